@@ -1,0 +1,210 @@
+#include "core/report/html.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <kainjow/mustache.hpp>
+#include <system_error>
+
+#include "core/model/error.h"
+#include "core/report/cells.h"
+#include "core/report/results.h"
+#include "core/store/format.h"
+#include "embedded/plot_mustache.h"
+#include "embedded/report_css.h"
+#include "embedded/report_js.h"
+#include "embedded/report_mustache.h"
+#include "embedded/table_mustache.h"
+
+// Text from a run reaches the page only through the templates' escaping tags. The raw tags take what this
+// file has rendered.
+namespace fusescope {
+namespace {
+
+namespace fs = std::filesystem;
+using Data = kainjow::mustache::data;
+using List = kainjow::mustache::list;
+using Object = kainjow::mustache::object;
+
+constexpr std::size_t kLongTextCharacters = 36;
+constexpr std::size_t kPixelsPerRegion = 14;
+
+std::string render(const char* text, const Object& data) {
+  kainjow::mustache::mustache page{text};
+  std::string html = page.render(Data(data));
+  if (!page.is_valid()) throw Error("A template of the report is broken: " + page.error_message());
+  return html;
+}
+
+// Mustache skips a section only for `false`, and looks a missing name up in the outer scopes.
+Data optional_data(const std::optional<std::string>& text) { return text ? Data(*text) : Data(false); }
+
+std::optional<std::string> cell_class(const Table& table, std::size_t row, std::size_t index) {
+  if (needs_care(table, row, index)) return "n care";
+  if (table.columns[index].unit != Unit::kText) return "n";
+  if (display_text(table.rows[row][index], Unit::kText).size() > kLongTextCharacters) return "long";
+  return std::nullopt;
+}
+
+Object cell_data(const Table& table, std::size_t row, std::size_t index) {
+  const Column& column = table.columns[index];
+  const Cell& cell = table.rows[row][index];
+  const std::string text = display_text(cell, column.unit);
+  const auto number = as_number(cell);
+  const auto share = bar_share(column, cell);
+  return {{"text", text},
+          {"kind", optional_data(cell_class(table, row, index))},
+          {"value", !is_known(cell) ? Data("")
+                    : number        ? Data(fmt::format("{}", *number))
+                                    : Data(false)},
+          {"bar", share ? Data(fmt::format("{:.1f}", 100 * *share)) : Data(false)},
+          {"detail", optional_data(cell_detail(table, row, index))},
+          {"link", column.key == "region" && is_known(cell)}};
+}
+
+std::string table_html(const Table& table) {
+  const std::vector<std::size_t> shown = shown_columns(table);
+  List columns;
+  for (const std::size_t index : shown) {
+    const Column& column = table.columns[index];
+    columns.emplace_back(
+        Object{{"title", column.title}, {"help", column.help}, {"number", column.unit != Unit::kText}});
+  }
+  List rows;
+  for (std::size_t row = 0; row < table.rows.size(); ++row) {
+    List cells;
+    for (const std::size_t index : shown) cells.emplace_back(cell_data(table, row, index));
+    rows.emplace_back(Object{{"cells", cells}});
+  }
+  return render(embedded::kTableTemplate, {{"columns", columns}, {"rows", rows}, {"any", !rows.empty()}});
+}
+
+// Positions are percentages, so that a chart fits any width while its text keeps its size.
+std::string percent_along(const PlotAxis& axis, double at, bool upward) {
+  const double share = (at - axis.low) / (axis.high - axis.low);
+  return fmt::format("{:.2f}%", 100 * (upward ? 1 - share : share));
+}
+
+List marks_data(const PlotAxis& axis, const std::vector<PlotMark>& marks, bool upward) {
+  List list;
+  for (const PlotMark& mark : marks) {
+    const bool in_first_half = mark.at < (axis.low + axis.high) / 2;
+    list.emplace_back(Object{
+        {"at", percent_along(axis, mark.at, upward)}, {"label", mark.label}, {"early", in_first_half}});
+  }
+  return list;
+}
+
+std::string plot_html(const Plot& plot) {
+  constexpr std::array kShapeIds{"circle", "square", "triangle", "diamond"};  // In the order of MarkerShape
+  List all_series;
+  for (const PlotSeries& series : plot.series) {
+    List points;
+    for (const PlotPoint& point : series.points) {
+      points.emplace_back(Object{{"x", percent_along(plot.x, point.x, false)},
+                                 {"y", percent_along(plot.y, point.y, true)},
+                                 {"region", point.region},
+                                 {"hollow", point.hollow},
+                                 {"tip", point.tip}});
+    }
+    all_series.emplace_back(Object{{"provider", series.provider},
+                                   {"color", std::string(series.style.color)},
+                                   {"shape", kShapeIds.at(static_cast<std::size_t>(series.style.shape))},
+                                   {"points", points}});
+  }
+  const std::size_t columns = plot.column_per_row ? static_cast<std::size_t>(plot.x.high) : 0;
+  List stripes;
+  for (std::size_t place = 2; place <= columns; place += 2) {
+    stripes.emplace_back(Object{{"x", percent_along(plot.x, static_cast<double>(place) - 0.5, false)},
+                                {"width", percent_along(plot.x, plot.x.low + 1, false)}});
+  }
+  return render(embedded::kPlotTemplate, {{"any", !all_series.empty()},
+                                          {"series", all_series},
+                                          {"stripes", stripes},
+                                          {"by_column", plot.column_per_row},
+                                          {"least_width", std::to_string(columns * kPixelsPerRegion)},
+                                          {"x_title", plot.x.title},
+                                          {"y_title", plot.y.title},
+                                          {"x_ticks", marks_data(plot.x, plot.x.ticks, false)},
+                                          {"y_ticks", marks_data(plot.y, plot.y.ticks, true)},
+                                          {"x_guides", marks_data(plot.x, plot.x.guides, false)},
+                                          {"y_guides", marks_data(plot.y, plot.y.guides, true)},
+                                          {"caption", plot.caption}});
+}
+
+Object region_data(const RegionResults& region) {
+  List programs;
+  for (const Listing& program : region.programs) {
+    programs.emplace_back(Object{{"title", program.title}, {"text", program.text}});
+  }
+  return {{"id", region.id},
+          {"heading", region.heading},
+          {"verdict", region.verdict},
+          {"ops", region.ops},
+          {"programs", programs},
+          {"timings", table_html(region.timings)},
+          {"source", table_html(region.source)},
+          {"kernels", table_html(region.kernels)},
+          {"traffic", table_html(region.traffic)}};
+}
+
+// Goes by SQLite's file header, so that a damaged run, or one of a later version, is protected too.
+bool is_run_file(const fs::path& path) {
+  constexpr std::streamoff kApplicationIdOffset = 68;
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return false;
+  std::ifstream file(path, std::ios::binary);
+  file.seekg(kApplicationIdOffset);
+  std::uint32_t id = 0;
+  for (int byte = 0; byte < 4; ++byte) id = (id << 8U) | static_cast<std::uint8_t>(file.get());
+  return id == kApplicationId;
+}
+
+}  // namespace
+
+std::string report_html(const Run& run, const std::string& title) {
+  const RunResults results = results_of(run);
+  List regions;
+  for (const RegionResults& region : results.by_region) regions.emplace_back(region_data(region));
+  return render(embedded::kReportTemplate,
+                {{"title", title},
+                 {"version", FUSESCOPE_VERSION},
+                 {"style", embedded::kReportStyle},
+                 {"script", embedded::kReportScript},
+                 {"command", results.command},
+                 {"machine", results.machine},
+                 {"started", optional_data(run.fact("run", "started"))},
+                 {"doubts", optional_data(results.doubts)},
+                 {"caveats", List(results.caveats.begin(), results.caveats.end())},
+                 {"ratio_note", results.ratio_note},
+                 {"regions", table_html(results.regions)},
+                 {"comparison", plot_html(results.comparison)},
+                 {"by_region", regions},
+                 {"bandwidth", plot_html(results.bandwidth)},
+                 {"kernels", table_html(results.kernels)},
+                 {"configs", results.configs ? Data(table_html(*results.configs)) : Data(false)},
+                 {"problems", table_html(results.problems)},
+                 {"facts", table_html(results.facts)}});
+}
+
+void write_report(const Run& run, const fs::path& run_path, const fs::path& output) {
+  std::error_code ignored;
+  if (fs::equivalent(run_path, output, ignored) || is_run_file(output)) {
+    throw InputError(
+        fmt::format("{} is a run, and a report never replaces one. Choose another name.", output.string()));
+  }
+  const std::string html = report_html(run, run_path.filename().string());
+  std::ofstream file(output, std::ios::binary);
+  if (file) {
+    file << html;
+    file.close();
+  }
+  if (!file) {
+    throw InputError(fmt::format("Cannot write {}: {}. Choose another path.", output.string(),
+                                 std::generic_category().message(errno)));
+  }
+}
+
+}  // namespace fusescope

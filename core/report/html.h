@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "core/model/run.h"
+
+namespace fusescope {
+
+// One page that holds its own style, charts and script, and asks the network for nothing.
+[[nodiscard]] std::string report_html(const Run& run, const std::string& title);
+
+// Throws InputError if the file cannot be written, or if it is a run.
+void write_report(const Run& run, const std::filesystem::path& run_path, const std::filesystem::path& output);
+
+}  // namespace fusescope

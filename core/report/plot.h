@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/analysis/table.h"
+#include "core/model/run.h"
+
+// Charts as data, which the app and the report each draw. Positions are linear: on a logarithmic axis they
+// are logarithms already, so neither renderer meets a zero that it cannot place.
+namespace fusescope {
+
+enum class MarkerShape : std::uint8_t { kCircle, kSquare, kTriangle, kDiamond };
+
+struct MarkerStyle {
+  std::string_view color;
+  MarkerShape shape = MarkerShape::kCircle;
+};
+
+struct PlotMark {
+  double at = 0;
+  std::string label;
+};
+
+struct PlotAxis {
+  std::string title;
+  double low = 0;
+  double high = 1;
+  std::vector<PlotMark> ticks;
+  std::vector<PlotMark> guides;  // Reference lines, such as the device's peak
+};
+
+struct PlotPoint {
+  double x = 0;
+  double y = 0;
+  std::size_t row = 0;  // In the table that the plot was made from
+  std::string region;
+  std::string tip;
+  bool hollow = false;  // A note qualifies the figure.
+};
+
+struct PlotSeries {
+  std::string provider;
+  MarkerStyle style;
+  std::vector<PlotPoint> points;
+};
+
+struct Plot {
+  PlotAxis x;
+  PlotAxis y;
+  std::vector<PlotSeries> series;  // Only those that have points
+  std::string caption;             // Says what is left out
+  bool column_per_row = false;     // Row n stands around x = n + 1.
+};
+
+// Each provider's cold device time, with the regions in the order of their table.
+[[nodiscard]] Plot comparison_plot(const Table& regions, const std::vector<std::string>& providers);
+
+// Each kernel's GB/s against its modelled bytes.
+[[nodiscard]] Plot bandwidth_plot(const Table& kernels, const std::vector<std::string>& providers,
+                                  const std::vector<Device>& devices);
+
+}  // namespace fusescope

@@ -1,0 +1,223 @@
+#include "core/report/results.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/analysis/comparison.h"
+#include "core/analysis/table_builder.h"
+#include "core/analysis/views.h"
+#include "core/region/source.h"
+#include "core/report/cells.h"
+
+namespace fusescope {
+namespace {
+
+Column& column_of(Table& table, std::string_view key) { return table.columns[table.column_index(key)]; }
+
+// Groups in one pass, since Table::where for each region would take quadratic time.
+class RegionRows {
+ public:
+  explicit RegionRows(const Table& table) : empty_{table.name, table.columns, {}} {
+    column_of(empty_, "region").primary = false;
+    for (std::size_t row = 0; row < table.rows.size(); ++row) {
+      tables_.try_emplace(text_at(table, row, "region"), empty_)
+          .first->second.rows.push_back(table.rows[row]);
+    }
+  }
+
+  Table take(const std::string& region) {
+    return std::move(tables_.try_emplace(region, empty_).first->second);
+  }
+
+ private:
+  Table empty_;
+  std::map<std::string, Table> tables_;
+};
+
+Table numbered(Table regions) {
+  regions.columns.insert(regions.columns.begin(),
+                         {"place", "#", Unit::kCount, true, "The region's place by gap, largest first."});
+  std::int64_t place = 0;
+  for (auto& row : regions.rows) {
+    const Cell cell = ++place;
+    row.insert(row.begin(), cell);
+  }
+  return regions;
+}
+
+// Joins each provider's cold and warm row into one.
+Table provider_timings(const Run& run) {
+  const Table timings = timings_view(run);
+  const Table cold = timings.where("cache", kCold);
+  const Table warm = timings.where("cache", kWarm);
+  Table joined{timings.name, {}, std::vector<std::vector<Cell>>(cold.rows.size())};
+  const auto add = [&](const Table& from, std::string_view key) -> Column& {
+    const std::size_t column = from.column_index(key);
+    for (std::size_t row = 0; row < joined.rows.size(); ++row)
+      joined.rows[row].push_back(from.rows.at(row)[column]);
+    return joined.columns.emplace_back(from.columns[column]);
+  };
+  for (const char* key : {"region", "provider"}) add(cold, key);
+  for (const auto& [from, cache, title] : {std::tuple{&cold, kCold, "Cold us"}, {&warm, kWarm, "Warm us"}}) {
+    Column& column = add(*from, "device_us");
+    column.key = fmt::format("{}_us", cache);
+    column.title = title;
+    column.help = fmt::format("Device time with a {} cache. {}", cache, column.help);
+  }
+  for (const char* key : {"wall_us", "wall_iqr_us"}) add(warm, key);
+  for (const char* key : {"gb_per_s", "peak_percent"}) add(cold, key).help += " From the cold time.";
+  add(cold, "copy_percent").primary = false;
+  for (const char* key : {"peak_memory_bytes", "kernels", "checked", "status", "program", "note"})
+    add(cold, key);
+  return joined;
+}
+
+Table kernel_table(const Run& run) {
+  Table kernels = kernels_view(run);
+  column_of(kernels, "bytes").title = "Bytes (modelled)";
+  column_of(kernels, "bytes").help += " For one launch.";
+  column_of(kernels, "median_us").primary = true;  // Bytes and GB/s are per launch, as this is.
+  return kernels;
+}
+
+Table source_table(const Region& region) {
+  TableBuilder table("source", region.source);
+  table.primary("file", "File", Unit::kText, "The line with the most work comes first.", &SourceLine::file);
+  table.primary("line", "Line", Unit::kCount, "The line's number.", &SourceLine::line);
+  table.primary("text", "Code", Unit::kText, "The line as it was when the run was recorded.",
+                &SourceLine::text);
+  return table.take();
+}
+
+// One unreadable definition must not hide the run's timings.
+std::vector<Listing> programs_of(const Region& region) {
+  try {
+    const RegionSource source = source_of(region);
+    std::vector<Listing> programs;
+    if (source.aten) programs.push_back({"ATen program", *source.aten});
+    if (source.nvfuser) programs.push_back({"nvFuser definition", *source.nvfuser});
+    return programs;
+  } catch (const std::exception& error) {
+    return {{"Unreadable program", error.what()}};
+  }
+}
+
+std::string verdict_sentence(const Table& regions, std::size_t row) {
+  const auto text = [&](std::string_view key) { return text_at(regions, row, key); };
+  if (!is_known(regions.at(row, "verdict")))
+    return "No verdict: it needs valid times from a subject and a rival.";
+  std::string sentence = fmt::format("{} over {}: {}", text("subject"), text("rival"), text("verdict"));
+  if (is_known(regions.at(row, "ratio"))) sentence += ", ratio " + text("ratio");
+  if (is_known(regions.at(row, "ratio_low"))) {
+    sentence += fmt::format(" (interval {} to {})", text("ratio_low"), text("ratio_high"));
+  }
+  return sentence + fmt::format(", gap {} us per step.", text("gap_us"));
+}
+
+std::string failure_sentences(const Table& timings) {
+  std::string text;
+  for (std::size_t row = 0; row < timings.rows.size(); ++row) {
+    const std::string status = text_at(timings, row, "status");
+    if (status != kStatusOk)
+      text += fmt::format("\n{} has no times: {}", text_at(timings, row, "provider"), status);
+  }
+  return text;
+}
+
+std::vector<RegionResults> region_results(const Run& run, const Table& regions, const Table& kernel_rows) {
+  std::map<std::string, const Region*> by_id;
+  for (const Region& region : run.regions) by_id[region.id] = &region;
+  RegionRows timings(provider_timings(run));
+  RegionRows kernels(kernel_rows);
+  Table traffic_rows = traffic_view(run);
+  column_of(traffic_rows, "bytes").title = "Bytes (modelled)";
+  RegionRows traffic(traffic_rows);
+  std::vector<RegionResults> results;
+  for (std::size_t row = 0; row < regions.rows.size(); ++row) {
+    const Region& region = *by_id.at(text_at(regions, row, "region"));
+    std::string heading = fmt::format("#{} {}, {}", row + 1, region.id, region.direction);
+    if (!region.source.empty()) heading += ", " + text_at(regions, row, "source");
+    results.push_back({.id = region.id,
+                       .heading = std::move(heading),
+                       .verdict = verdict_sentence(regions, row),
+                       .ops = text_at(regions, row, "ops"),
+                       .programs = programs_of(region),
+                       .timings = timings.take(region.id),
+                       .source = source_table(region),
+                       .kernels = kernels.take(region.id),
+                       .traffic = traffic.take(region.id)});
+    results.back().verdict += failure_sentences(results.back().timings);
+  }
+  return results;
+}
+
+// Where regions differ in their pair, each row has to name its own.
+void name_pairs(RunResults& results) {
+  Table& regions = results.regions;
+  std::vector<std::string> pairs;
+  for (std::size_t row = 0; row < regions.rows.size(); ++row) {
+    if (!is_known(regions.at(row, "rival"))) continue;
+    std::string pair =
+        fmt::format("{} over {}", text_at(regions, row, "subject"), text_at(regions, row, "rival"));
+    if (std::ranges::count(pairs, pair) == 0) pairs.push_back(std::move(pair));
+  }
+  results.ratio_note = "Times are cold device time per call.";
+  if (pairs.empty()) return;
+  for (const char* key : {"subject", "rival"}) column_of(regions, key).primary = pairs.size() > 1;
+  results.ratio_note += pairs.size() > 1 ? " Ratio and verdict are each row's subject over its rival."
+                                         : fmt::format(" Ratio and verdict are {}.", pairs.front());
+}
+
+void add_problem_notes(RunResults& results) {
+  const Table handicaps = results.problems.where("kind", "decomposed ops");
+  for (std::size_t row = 0; row < handicaps.rows.size(); ++row) {
+    results.caveats.push_back(text_at(handicaps, row, "message"));
+  }
+  std::vector<std::string> counts;
+  for (const char* severity : {"error", "warning"}) {
+    const std::size_t count = results.problems.where("severity", severity).rows.size();
+    if (count > 0) counts.push_back(fmt::format("{} {}{}", count, severity, count == 1 ? "" : "s"));
+  }
+  if (!counts.empty()) {
+    results.doubts =
+        fmt::format("This run has {}: some data is missing or doubtful.", fmt::join(counts, " and "));
+  }
+}
+
+std::string machine_text(const Table& facts) {
+  std::vector<std::string> parts;
+  const Table devices = facts.where("section", "device");
+  for (std::size_t row = 0; row < devices.rows.size(); ++row) parts.push_back(text_at(devices, row, "value"));
+  return parts.empty() ? "No device was measured." : fmt::format("{}", fmt::join(parts, "; "));
+}
+
+}  // namespace
+
+RunResults results_of(const Run& run) {
+  RunResults results{.command = run.fact("run", "command").value_or("-"),
+                     .regions = numbered(regions_view(run)),
+                     .kernels = kernel_table(run),
+                     .problems = problems_view(run),
+                     .facts = facts_view(run)};
+  if (std::ranges::count(view_names(), "configs") > 0) {
+    if (Table configs = make_view(run, "configs"); !configs.rows.empty())
+      results.configs = std::move(configs);
+  }
+  // The long list of versions goes last.
+  const auto is_version = [section = results.facts.column_index("section")](const std::vector<Cell>& row) {
+    return std::get<std::string>(row[section]) == "version";
+  };
+  std::ranges::stable_sort(results.facts.rows, {}, is_version);
+  results.machine = machine_text(results.facts);
+  name_pairs(results);
+  add_problem_notes(results);
+  results.by_region = region_results(run, results.regions, results.kernels);
+  const std::vector<std::string> providers = providers_of(run);
+  results.comparison = comparison_plot(results.regions, providers);
+  results.bandwidth = bandwidth_plot(results.kernels, providers, run.devices);
+  return results;
+}
+
+}  // namespace fusescope

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/analysis/table.h"
+#include "core/model/run.h"
+#include "core/report/plot.h"
+
+namespace fusescope {
+
+struct Listing {
+  std::string title;
+  std::string text;
+};
+
+struct RegionResults {
+  std::string id;
+  std::string heading;
+  std::string verdict;  // A sentence that names the pair, then a line for each provider that failed
+  std::string ops;
+  std::vector<Listing> programs;
+  Table timings;  // One row per provider
+  Table source;
+  Table kernels;
+  Table traffic;
+};
+
+// What the app and the report show of a run. It rearranges the views, and works out no figure of its own.
+struct RunResults {
+  std::string command;
+  std::string machine;
+  std::string ratio_note;
+  std::vector<std::string> caveats;   // To be shown wherever results are
+  std::optional<std::string> doubts;  // A count of the warnings and errors
+  Table regions;
+  Table kernels;
+  std::optional<Table> configs;
+  Table problems;
+  Table facts;
+  std::vector<RegionResults> by_region;  // In the order of `regions`
+  Plot comparison;
+  Plot bandwidth;
+};
+
+[[nodiscard]] RunResults results_of(const Run& run);
+
+}  // namespace fusescope

@@ -1,0 +1,19 @@
+// A click on a column's title sorts by it. Numbers sort on their unrounded data-v, which is empty if unknown.
+document.addEventListener("click", (event) => {
+  const header = event.target.closest("th");
+  if (!header) return;
+  const numeric = header.classList.contains("n");
+  const previous = header.getAttribute("aria-sort");
+  const ascending = previous ? previous === "descending" : !numeric;
+  for (const other of header.parentNode.cells) other.removeAttribute("aria-sort");
+  header.setAttribute("aria-sort", ascending ? "ascending" : "descending");
+
+  const body = header.closest("table").tBodies[0];
+  const rows = [...body.rows].sort((first, second) => {
+    const [a, b] = [first, second].map((row) => row.cells[header.cellIndex]);
+    if (a.dataset.v === "" || b.dataset.v === "") return (a.dataset.v === "") - (b.dataset.v === "");
+    const order = numeric ? a.dataset.v - b.dataset.v : a.textContent.localeCompare(b.textContent);
+    return ascending ? order : -order;
+  });
+  for (const row of rows) body.append(row);
+});

@@ -1,0 +1,207 @@
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <fstream>
+#include <sstream>
+
+#include "core/model/error.h"
+#include "core/report/cells.h"
+#include "core/report/html.h"
+#include "core/report/results.h"
+#include "core/store/reader.h"
+#include "core/store/writer.h"
+#include "tests/core/report_fixture.h"
+
+namespace fusescope {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+using testing::ThrowsMessage;
+
+std::size_t count_of(const std::string& text, const std::string& part) {
+  std::size_t count = 0;
+  for (auto at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) ++count;
+  return count;
+}
+
+void expect_finite(const std::string& html) {
+  EXPECT_THAT(html, Not(ContainsRegex("[\":>]-?(nan|inf)[%\"<]")));
+}
+
+void expect_inside_axes(const Plot& plot) {
+  const auto within = [](const PlotAxis& axis) {
+    return testing::AllOf(testing::Gt(axis.low), testing::Lt(axis.high));
+  };
+  EXPECT_FALSE(plot.x.ticks.empty());
+  EXPECT_GE(plot.y.ticks.size(), 2);
+  for (const PlotSeries& series : plot.series) {
+    for (const PlotPoint& point : series.points) {
+      EXPECT_THAT(point.x, within(plot.x));
+      EXPECT_THAT(point.y, within(plot.y));
+    }
+  }
+}
+
+TEST(Report, RanksAndLinksRegions) {
+  const std::string html = report_html(fixture::small_run(), "title");
+  for (const char* part : {"train.py --steps 2", "Test GPU", "Ratio and verdict are inductor over eager.",
+                           "href=\"#region-large\"", "y = large(x)", "op_large", "def nvfuser_fusion(fd):"}) {
+    EXPECT_THAT(html, HasSubstr(part));
+  }
+  EXPECT_LT(html.find("id=\"region-large\""), html.find("id=\"region-small\""));
+  EXPECT_LT(html.find("id=\"region-small\""), html.find("id=\"region-broken\""));
+  EXPECT_THAT(html, Not(ContainsRegex("https?:|src=|@import")));
+}
+
+TEST(Report, KeepsHostileTextAsText) {
+  const std::string html = report_html(fixture::hostile_run(), fixture::kHostile);
+  const std::string escaped =
+      "&lt;script&gt;alert(&quot;x&quot;)&lt;/script&gt;&lt;b&gt;&amp;amp;&apos;{{title}}";
+  EXPECT_THAT(html, HasSubstr("<h1>" + escaped + "</h1>"));
+  EXPECT_THAT(html, HasSubstr("id=\"region-" + escaped + "\""));
+  EXPECT_THAT(html, Not(HasSubstr("alert(\"")));
+  EXPECT_EQ(count_of(html, "<script"), 1);
+  EXPECT_THAT(html, HasSubstr("Unreadable program"));
+}
+
+TEST(Report, ShowsAFailureAndNoFigureForIt) {
+  const RunResults results = results_of(fixture::small_run());
+  const RegionResults& broken = results.by_region.back();
+  EXPECT_THAT(broken.verdict, HasSubstr("No verdict"));
+  EXPECT_EQ(text_at(broken.timings, 0, "status"), "wrong values");
+  EXPECT_EQ(text_at(broken.timings, 0, "cold_us"), "-");
+  EXPECT_THAT(results.comparison.caption, HasSubstr("unknown or zero: 1."));
+  EXPECT_THAT(report_html(fixture::small_run(), ""), HasSubstr("This run has 1 error:"));
+}
+
+TEST(Report, TakesEachTimingFromItsCacheState) {
+  const Table timings = results_of(fixture::small_run()).by_region.front().timings;
+  EXPECT_EQ(text_at(timings, 0, "provider"), "inductor");
+  EXPECT_EQ(text_at(timings, 0, "cold_us"), "100.0");
+  EXPECT_EQ(text_at(timings, 0, "warm_us"), "50.0");
+  EXPECT_EQ(text_at(timings, 0, "wall_us"), "200.0");
+  EXPECT_EQ(text_at(timings, 0, "gb_per_s"), "1500");
+}
+
+TEST(Report, StopsTheBarAtPeakButNotTheNumber) {
+  EXPECT_THAT(report_html(fixture::small_run(), ""), ContainsRegex("--bar:100.0%[^>]*>150.0<"));
+}
+
+TEST(Report, MarksABandwidthThatIsOnlyAnUpperBound) {
+  auto run = fixture::small_run();
+  run.measurements = {fixture::timed("large", "eager", 400, 150'000'000)};
+  EXPECT_FALSE(results_of(run).bandwidth.series.at(0).points.at(0).hollow);
+  run.measurements.front().kernels.front().traffic.front().low_bytes = 1000;
+  EXPECT_TRUE(results_of(run).bandwidth.series.at(0).points.at(0).hollow);
+  EXPECT_THAT(report_html(run, ""), ContainsRegex("class=\"n care\"[^>]*title=\"at most[^>]*>375.0<"));
+}
+
+TEST(Report, LabelsMeasuredBytesApart) {
+  auto run = fixture::small_run();
+  EXPECT_THAT(report_html(run, ""), Not(HasSubstr("(measured)")));
+  run.measurements.front().kernels.front().measured_bytes = 123'400;
+  const std::string html = report_html(run, "");
+  for (const char* part : {"Bytes (modelled)", "(measured)", "123.4 kB"}) EXPECT_THAT(html, HasSubstr(part));
+}
+
+TEST(Report, NamesEachRowsPairWherePairsDiffer) {
+  auto run = fixture::small_run();
+  run.measurements.push_back(fixture::timed("large", "nvfuser", 300, 150'000'000));
+  const RunResults results = results_of(run);
+  EXPECT_THAT(shown_columns(results.regions), testing::Contains(results.regions.column_index("subject")));
+  EXPECT_THAT(results.by_region.front().verdict, HasSubstr("nvfuser over inductor: slower, ratio 3.00"));
+}
+
+TEST(Report, SaysWhereInductorGotDecomposedOps) {
+  auto run = fixture::small_run();
+  EXPECT_THAT(report_html(run, ""), Not(HasSubstr("decomposed ops")));
+  run.regions.front().origin = "thunder";
+  EXPECT_THAT(report_html(run, ""), ContainsRegex("class=\"banner\">[^<]*decomposed ops"));
+}
+
+TEST(Report, RendersAnEmptyRun) {
+  const std::string html = report_html({}, "empty");
+  EXPECT_EQ(count_of(html, "Nothing to plot."), 2);
+  EXPECT_THAT(html, testing::EndsWith("</html>\n"));
+  expect_finite(html);
+}
+
+TEST(Report, LeavesZerosOffLogarithmicAxes) {
+  auto run = fixture::small_run();
+  run.devices.front().cache_bytes = 0;
+  run.devices.front().peak_gb_per_s.reset();
+  run.measurements = {fixture::timed("small", "inductor", 0, 100), fixture::timed("small", "eager", 5, 0),
+                      fixture::timed("large", "eager", 5, 100)};
+  const RunResults results = results_of(run);
+  EXPECT_THAT(results.bandwidth.caption, HasSubstr("2 of 3."));
+  expect_inside_axes(results.bandwidth);
+  expect_inside_axes(results.comparison);
+  expect_finite(report_html(run, ""));
+}
+
+TEST(Report, PlotsKernelsAgainstPeakAndCache) {
+  const Plot plot = results_of(fixture::small_run()).bandwidth;
+  const PlotPoint& point = plot.series.at(0).points.at(0);
+  EXPECT_DOUBLE_EQ(point.x, std::log10(150e6));
+  EXPECT_DOUBLE_EQ(point.y, 1500);
+  EXPECT_DOUBLE_EQ(plot.x.guides.at(0).at, std::log10(50e6));
+  EXPECT_DOUBLE_EQ(plot.y.guides.at(0).at, 1000);
+  EXPECT_NE(plot.series.at(0).style.shape, plot.series.at(1).style.shape);
+  EXPECT_THAT(plot.x.ticks, testing::Contains(testing::FieldsAre(6, "1 MB")));
+  expect_inside_axes(plot);
+}
+
+TEST(Report, FitsAHundredRegionsOfVeryDifferentTimes) {
+  fusescope::Run run{.devices = fixture::small_run().devices};
+  for (int index = 0; index < 100; ++index) {
+    run.regions.push_back(fixture::region(std::to_string(index), 1000));
+    run.measurements.push_back(fixture::timed(run.regions.back().id, "eager", std::pow(1.1, index), 1000));
+  }
+  const Plot plot = results_of(run).comparison;
+  EXPECT_EQ(plot.series.at(0).points.size(), 100);
+  EXPECT_LE(plot.x.ticks.size(), 20);
+  expect_inside_axes(plot);
+}
+
+class ReportFile : public testing::Test {
+ protected:
+  void SetUp() override {
+    fs::create_directories(folder);
+    const RunWriter writer(run_path, true, fixture::small_run());
+  }
+  void TearDown() override { fs::remove_all(folder); }
+
+  fs::path folder = fs::temp_directory_path() / ("fusescope_report_" + std::to_string(getpid()));
+  fs::path run_path = folder / "small.fusescope";
+};
+
+TEST_F(ReportFile, ReplacesAnOlderReport) {
+  std::ofstream(folder / "out.html") << "old";
+  write_report(read_run(run_path), run_path, folder / "out.html");
+  std::ostringstream text;
+  text << std::ifstream(folder / "out.html").rdbuf();
+  EXPECT_THAT(text.str(), HasSubstr("<h1>small.fusescope</h1>"));
+}
+
+TEST_F(ReportFile, NeverReplacesARun) {
+  fs::copy_file(run_path, folder / "other.html");
+  fs::create_symlink(run_path, folder / "link.html");
+  for (const fs::path& output : {run_path, folder / "other.html", folder / "link.html"}) {
+    EXPECT_THAT([&] { write_report({}, run_path, output); },
+                ThrowsMessage<InputError>(HasSubstr("is a run")));
+    EXPECT_EQ(read_run(output).regions.size(), 3);
+  }
+}
+
+TEST_F(ReportFile, SaysWhyItCannotWrite) {
+  EXPECT_THAT([&] { write_report({}, run_path, folder / "missing" / "out.html"); },
+              ThrowsMessage<InputError>(HasSubstr("out.html: No such file")));
+  EXPECT_THAT([&] { write_report({}, run_path, folder); }, ThrowsMessage<InputError>(HasSubstr("directory")));
+}
+
+}  // namespace
+}  // namespace fusescope
