@@ -1,0 +1,126 @@
+#include <CLI/CLI.hpp>
+#include <QApplication>
+#include <QDir>
+#include <QImageWriter>
+#include <QScreen>
+#include <QTimer>
+#include <cstdlib>
+#include <iostream>
+
+#include "ui/pages/main_window.h"
+#include "ui/pages/pages.h"
+
+namespace fusescope::ui {
+namespace {
+
+constexpr int kBadInput = 2;
+constexpr int kSettleMs = 100;  // Layouts and charts place themselves over a few turns of the event loop.
+constexpr QSize kDefaultSize(1440, 900);
+
+struct Arguments {
+  std::string run;
+  std::string page = kPages.front().name;
+  std::string screenshot;
+  std::vector<int> size;
+  bool sample = false;
+};
+
+void add_options(CLI::App& app, Arguments& arguments) {
+  std::vector<std::string> pages;
+  pages.reserve(kPages.size());
+  for (const PageKind& kind : kPages) pages.emplace_back(kind.name);
+  CLI::Option* run = app.add_option("run", arguments.run, "The run file");
+  app.add_flag("--sample", arguments.sample, "Open the sample run")->excludes(run);
+  app.add_option("--page", arguments.page, "The page to show")
+      ->check(CLI::IsMember(pages))
+      ->capture_default_str();
+  app.add_option("--screenshot", arguments.screenshot,
+                 "Save the window as a PNG file and exit; needs no display");
+  app.add_option("--size", arguments.size, "The window's size in pixels, such as 1280x720")
+      ->delimiter('x')
+      ->expected(2)
+      ->allow_extra_args(false)
+      ->check(CLI::Range(400, 8000))
+      ->option_text("WxH");
+  app.failure_message([](const CLI::App*, const CLI::Error& error) {
+    return "fusescope: " + std::string(error.what()) + ". See `fusescope gui --help`.\n";
+  });
+}
+
+int complain(const QString& message) {
+  std::cerr << "fusescope: " << message.toStdString() << '\n';
+  return kBadInput;
+}
+
+// Qt has no way to ask whether a display can be reached: it warns several times and aborts.
+void exit_without_display(QtMsgType type, const QMessageLogContext& /*context*/, const QString& message) {
+  static QString first_warning;
+  if (first_warning.isEmpty() && type != QtDebugMsg) first_warning = message.simplified();
+  if (type != QtFatalMsg) return;
+  std::_Exit(complain("Cannot open a window (Qt says: " + first_warning +
+                      "). Without a display, use --screenshot FILE.png or `fusescope report`."));
+}
+
+void save_and_exit(MainWindow& window, const QString& path) {
+  QTimer::singleShot(kSettleMs, &window, [&window, path] {
+    QImageWriter writer(path, "png");
+    const bool is_written = writer.write(window.grab().toImage());
+    QApplication::exit(is_written ? 0 : complain("Cannot write " + path + ": " + writer.errorString() + "."));
+  });
+}
+
+int show_window(const Arguments& arguments) {
+  const QString sample =
+      QDir::cleanPath(QApplication::applicationDirPath() + "/../resources/samples/llama.fusescope");
+  const QString run = arguments.sample ? sample : QString::fromStdString(arguments.run);
+  const QString screenshot = QString::fromStdString(arguments.screenshot);
+  MainWindow window(sample);
+  window.show_page(QString::fromStdString(arguments.page));
+  if (!arguments.size.empty()) {
+    window.resize(arguments.size[0], arguments.size[1]);
+  } else {
+    window.resize(screenshot.isEmpty() ? kDefaultSize.boundedTo(window.screen()->availableSize())
+                                       : kDefaultSize);
+  }
+  if (!screenshot.isEmpty()) {
+    if (!screenshot.endsWith(".png", Qt::CaseInsensitive)) {
+      return complain("--screenshot takes the name of a file to write, ending in .png, not " + screenshot +
+                      ".");
+    }
+    QObject::connect(&window.session(), &Session::opened, &window,
+                     [&] { save_and_exit(window, screenshot); });
+    QObject::connect(&window.session(), &Session::failed,
+                     [](const QString& message) { QApplication::exit(complain(message)); });
+    if (run.isEmpty()) save_and_exit(window, screenshot);
+  }
+  if (!run.isEmpty()) window.session().open(run);
+  window.show();
+  return QApplication::exec();
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Opens a run in the desktop app.", "fusescope gui");
+  Arguments arguments;
+  add_options(app, arguments);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kBadInput;
+  }
+  if (!arguments.screenshot.empty()) {
+    qputenv("QT_QPA_PLATFORM", "offscreen");
+    qunsetenv("QT_QPA_PLATFORMTHEME");  // GTK's theme wants a display of its own.
+    // The offscreen platform remarks on each window feature that it lacks.
+    qputenv("QT_LOGGING_RULES", "default.warning=false");
+  }
+  int qt_argc = 1;
+  const QtMessageHandler usual_handler = qInstallMessageHandler(exit_without_display);
+  const QApplication application(qt_argc, argv);
+  qInstallMessageHandler(usual_handler);
+  return show_window(arguments);
+}
+
+}  // namespace
+}  // namespace fusescope::ui
+
+int main(int argc, char** argv) { return fusescope::ui::run(argc, argv); }

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <QAbstractItemModelTester>
+#include <QHeaderView>
+#include <QLabel>
+#include <QSignalSpy>
+#include <QTemporaryDir>
+#include <QTest>
+
+#include "core/store/writer.h"
+#include "ui/pages/main_window.h"
+#include "ui/widgets/table_view.h"
+
+namespace fusescope::ui {
+
+// A shown window with a tester on every model, and the means to use it as a person would.
+class WindowDriver {
+ public:
+  WindowDriver() {
+    for (const TableView* view : window.findChildren<TableView*>()) {
+      auto* sorted = qobject_cast<QSortFilterProxyModel*>(view->model());
+      new QAbstractItemModelTester(sorted, sorted);
+      new QAbstractItemModelTester(sorted->sourceModel(), sorted);
+    }
+    window.resize(1280, 720);
+    window.show();
+  }
+
+  template <typename T>
+  T& find(const QString& name) {
+    T* found = window.findChild<T*>(name);
+    if (found == nullptr) qFatal("The window has no %s", qPrintable(name));
+    return *found;
+  }
+
+  QString write(const Run& run, const QString& name = "run.fusescope") const {
+    const RunWriter writer(folder.filePath(name).toStdString(), true, run);
+    return folder.filePath(name);
+  }
+
+  bool wait_until_open() {
+    const bool is_open = QSignalSpy(&window.session(), &Session::opened).wait(30'000);
+    QCoreApplication::processEvents();
+    return is_open;
+  }
+
+  bool open(const Run& run) {
+    window.session().open(write(run));
+    return wait_until_open();
+  }
+
+  // The texts of one column, from top to bottom.
+  QString column(const QString& table, const char* key) {
+    const auto& view = find<TableView>(table);
+    QStringList texts;
+    for (int row = 0; row < view.model()->rowCount(); ++row) texts << cell(view, row, key).data().toString();
+    return texts.join(' ');
+  }
+
+  void click_header(const QString& table, const char* key) {
+    const auto& view = find<TableView>(table);
+    const QPoint position(view.visualRect(cell(view, 0, key)).center().x(), 5);
+    QTest::mouseClick(view.horizontalHeader()->viewport(), Qt::LeftButton, {}, position);
+  }
+
+  void click_row(const QString& table, int row) {
+    const auto& view = find<TableView>(table);
+    QTest::mouseClick(view.viewport(), Qt::LeftButton, {},
+                      view.visualRect(cell(view, row, "region")).center());
+  }
+
+  // The regions of the selected rows.
+  QString selected(const QString& table) {
+    const auto& view = find<TableView>(table);
+    QStringList ids;
+    for (const QModelIndex& index : view.selectionModel()->selectedRows()) {
+      ids << cell(view, index.row(), "region").data().toString();
+    }
+    return ids.join(' ');
+  }
+
+  // Empty unless the label can be seen.
+  QString label(const QString& name) {
+    return find<QLabel>(name).isVisible() ? find<QLabel>(name).text() : QString();
+  }
+
+  static QModelIndex cell(const TableView& view, int row, const char* key) {
+    return view.model()->index(row, static_cast<int>(view.table().column_index(key)));
+  }
+
+  QTemporaryDir folder;
+  MainWindow window{FUSESCOPE_SAMPLE_RUN};
+};
+
+}  // namespace fusescope::ui

@@ -1,0 +1,190 @@
+#include <QAction>
+#include <QClipboard>
+#include <QFileDialog>
+#include <QLineEdit>
+#include <QMimeData>
+#include <QPlainTextEdit>
+#include <QPushButton>
+#include <QTextDocumentFragment>
+#include <QTimer>
+
+#include "tests/core/report_fixture.h"
+#include "tests/ui/window_driver.h"
+#include "ui/widgets/plot_view.h"
+
+namespace fusescope::ui {
+namespace {
+
+QByteArray contents(const QString& path) {
+  QFile file(path);
+  return file.open(QFile::ReadOnly) ? file.readAll() : QByteArray();
+}
+
+void click_point(WindowDriver& app, const QString& name, const PlotPoint& point) {
+  const auto& plot = app.find<PlotView>(name);
+  QTest::mouseClick(app.window.windowHandle(), Qt::LeftButton, {},
+                    plot.mapTo(&app.window, plot.position_of(point)));
+}
+
+}  // namespace
+
+class WindowTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  static void sorts_on_raw_values_with_unknown_last() {
+    WindowDriver app;
+    QVERIFY(app.open(fixture::small_run()));
+    QCOMPARE(app.column("regions", "region"), "large small broken");
+    QVERIFY(app.label("ratio note").contains("inductor over eager"));
+    app.click_header("regions", "inductor_us");
+    QCOMPARE(app.column("regions", "inductor_us"), "100.0 9.00 -");
+    app.click_header("regions", "inductor_us");
+    QCOMPARE(app.column("regions", "inductor_us"), "9.00 100.0 -");
+    app.click_header("regions", "inductor_us");
+    QCOMPARE(app.column("regions", "region"), "large small broken");
+  }
+
+  static void shows_the_region_chosen_in_a_sorted_table() {
+    WindowDriver app;
+    QVERIFY(app.open(fixture::small_run()));
+    QCOMPARE(app.selected("regions"), "large");
+    app.click_header("regions", "region");
+    app.click_row("regions", 2);
+    QCOMPARE(app.label("region heading"), "#2 small, forward, small.py:7");
+    QCOMPARE(app.column("region timings", "cold_us"), "9.00 18.0");
+    QCOMPARE(app.column("region kernels", "label"), "inductor_small eager_small");
+    QCOMPARE(app.column("region source", "text"), "y = small(x)");
+    QCOMPARE(app.column("region bytes", "bytes"), "900.0 kB 900.0 kB 900.0 kB");
+    const QString program = app.find<QPlainTextEdit>("region program").toPlainText();
+    QVERIFY(program.contains("op_small") && program.contains("def nvfuser_fusion"));
+    QCOMPARE(app.find<PlotView>("comparison").selected_row(), 1U);
+  }
+
+  static void charts_and_pages_share_the_selection() {
+    WindowDriver app;
+    QVERIFY(app.open(fixture::small_run()));
+    const RunResults& results = app.window.session().current()->results;
+    QTest::qWait(50);
+    click_point(app, "comparison", results.comparison.series.back().points.back());
+    QCOMPARE(app.selected("regions"), "broken");
+    QCOMPARE(app.column("region timings", "status"), "wrong values ok");
+
+    app.window.show_page("kernels");
+    QTest::qWait(50);
+    QVERIFY(app.find<TableView>("kernels").isVisible() && !app.find<TableView>("regions").isVisible());
+    QVERIFY(app.column("kernels", "peak_percent").startsWith("150.0 37.5"));
+    click_point(app, "bandwidth", results.bandwidth.series.front().points.back());
+    QCOMPARE(app.selected("kernels"), "small");
+    QCOMPARE(app.selected("regions"), "small");
+  }
+
+  static void searches_and_copies() {
+    WindowDriver app;
+    QVERIFY(app.open(fixture::small_run()));
+    auto& search = app.find<QLineEdit>("regions search");
+    QTest::keyClicks(&search, "OP_SM");
+    QCOMPARE(app.column("regions", "region"), "small");
+    QCOMPARE(app.selected("regions"), "");
+    search.clear();
+    QCOMPARE(app.selected("regions"), "large");
+    app.find<TableView>("regions").actions().front()->trigger();
+    const QStringList lines = QGuiApplication::clipboard()->text().split('\n', Qt::SkipEmptyParts);
+    QCOMPARE(lines.size(), 2);
+    QVERIFY(lines.back().contains("\"large\"") && lines.back().contains("150000000"));
+  }
+
+  static void reloads_and_keeps_the_selection() {
+    WindowDriver app;
+    Run run = fixture::small_run();
+    QVERIFY(app.open(run));
+    QVERIFY(app.label("doubts").contains("1 error"));
+    QCOMPARE(app.label("caveats"), "");
+    app.click_row("regions", 1);
+    run.measurements.at(4) = fixture::timed("broken", "inductor", 5000, 4000);
+    run.regions.front().origin = "thunder";
+    app.write(run);
+    app.find<QAction>("reload").trigger();
+    QVERIFY(app.wait_until_open());
+    QCOMPARE(app.column("regions", "region"), "broken large small");
+    QCOMPARE(app.selected("regions"), "small");
+    QCOMPARE(app.label("doubts"), "");
+    for (const char* page : {"compare", "kernels", "problems"}) {
+      app.window.show_page(page);
+      QVERIFY(app.label("caveats").contains("decomposed ops"));
+    }
+    QCOMPARE(app.column("problems", "kind"), "decomposed ops");
+    QVERIFY(app.column("facts", "value").contains("train.py --steps 2"));
+  }
+
+  static void shows_a_failure_in_place_and_recovers() {
+    WindowDriver app;
+    app.window.session().open(QCoreApplication::applicationFilePath());
+    QTRY_VERIFY(app.label("failure").contains("not a fusescope run"));
+    QVERIFY(app.find<QPushButton>("open sample").isVisible());
+    QVERIFY(!app.find<QAction>("export").isEnabled());
+    QVERIFY(app.open({}));
+    QCOMPARE(app.label("failure"), "");
+    QCOMPARE(app.label("region heading"), "This run has no regions.");
+  }
+
+  static void a_dropped_run_overtakes_an_earlier_request() {
+    WindowDriver app;
+    QMimeData data;
+    data.setUrls({QUrl::fromLocalFile(app.write(fixture::small_run()))});
+    const QSignalSpy failures(&app.window.session(), &Session::failed);
+    app.window.session().open(app.folder.filePath("missing"));
+    QDragEnterEvent enter({5, 5}, Qt::CopyAction, &data, Qt::LeftButton, {});
+    QDropEvent drop({5, 5}, Qt::CopyAction, &data, Qt::LeftButton, {});
+    QCoreApplication::sendEvent(&app.window, &enter);
+    QCoreApplication::sendEvent(&app.window, &drop);
+    QVERIFY(app.wait_until_open());
+    QCOMPARE(app.column("regions", "region"), "large small broken");
+    QCOMPARE(failures.size(), 0);
+  }
+
+  static void exports_a_report_but_never_over_the_run() {
+    WindowDriver app;
+    QVERIFY(app.open(fixture::small_run()));
+    const QString report = app.folder.filePath("out.html");
+    QTimer::singleShot(0, &app.window, [&] {
+      app.find<QLineEdit>("fileNameEdit").setText(report);
+      static_cast<QDialog*>(app.window.findChild<QFileDialog*>())->accept();
+    });
+    app.find<QAction>("export").trigger();
+    QTRY_VERIFY(contents(report).contains("id=\"region-large\""));
+
+    const QString path = app.window.session().current()->path;
+    const QByteArray before = contents(path);
+    app.window.session().export_report(path);
+    QTRY_VERIFY(app.label("failure").contains("is a run"));
+    QCOMPARE(contents(path), before);
+  }
+
+  static void keeps_hostile_text_as_text() {
+    WindowDriver app;
+    QVERIFY(app.open(fixture::hostile_run()));
+    QVERIFY(app.label("region heading").contains(fixture::kHostile));
+    for (const QLabel* label : app.window.findChildren<QLabel*>())
+      QCOMPARE(label->textFormat(), Qt::PlainText);
+    const QVariant tip =
+        WindowDriver::cell(app.find<TableView>("regions"), 0, "region").data(Qt::ToolTipRole);
+    QCOMPARE(QTextDocumentFragment::fromHtml(tip.toString()).toPlainText(), fixture::kHostile);
+  }
+
+  static void opens_the_sample_without_changing_it() {
+    WindowDriver app;
+    const QByteArray before = contents(FUSESCOPE_SAMPLE_RUN);
+    QVERIFY(!before.isEmpty());
+    QTest::mouseClick(&app.find<QPushButton>("open sample"), Qt::LeftButton);
+    QVERIFY(app.wait_until_open());
+    QCOMPARE(app.column("region timings", "provider"), "nvfuser inductor eager");
+    QVERIFY(app.find<QPlainTextEdit>("region program").toPlainText().contains("def region("));
+    QCOMPARE(contents(FUSESCOPE_SAMPLE_RUN), before);
+  }
+};
+
+}  // namespace fusescope::ui
+
+QTEST_MAIN(fusescope::ui::WindowTest)
+#include "window_test.moc"

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <QWidget>
+#include <array>
+
+#include "ui/models/session.h"
+
+namespace fusescope::ui {
+
+// A page follows the session's signals from the moment it is made.
+[[nodiscard]] QWidget* make_compare_page(Session& session);
+[[nodiscard]] QWidget* make_kernels_page(Session& session);
+[[nodiscard]] QWidget* make_problems_page(Session& session);
+
+struct PageKind {
+  const char* name;  // For --page
+  const char* title;
+  QWidget* (*make)(Session&);
+};
+
+// In the order of the tabs. The first is the default.
+inline constexpr std::array kPages{PageKind{"compare", "Compare", make_compare_page},
+                                   PageKind{"kernels", "Kernels", make_kernels_page},
+                                   PageKind{"problems", "Problems", make_problems_page}};
+
+}  // namespace fusescope::ui

@@ -1,0 +1,72 @@
+#include "ui/widgets/parts.h"
+
+#include <QBoxLayout>
+
+namespace fusescope::ui {
+namespace {
+
+QWidget* make_box(QBoxLayout::Direction direction, std::initializer_list<Pane> panes) {
+  auto* box = new QWidget;
+  auto* layout = new QBoxLayout(direction, box);
+  layout->setContentsMargins({});
+  layout->setSpacing(4);
+  for (const Pane& pane : panes) layout->addWidget(pane.widget, pane.share);
+  return box;
+}
+
+}  // namespace
+
+QLabel* make_label(const QString& name, const QString& text) {
+  auto* label = new QLabel;
+  label->setObjectName(name);
+  label->setTextFormat(Qt::PlainText);
+  label->setTextInteractionFlags(Qt::TextSelectableByMouse);
+  label->setWordWrap(true);
+  label->setMinimumWidth(1);  // A long path must not widen the window.
+  label->setText(text);
+  return label;
+}
+
+QLabel* make_heading(const QString& name, const QString& text) {
+  QLabel* label = make_label(name, text);
+  QFont font = label->font();
+  font.setBold(true);
+  label->setFont(font);
+  return label;
+}
+
+QLabel* make_banner(const QString& name, const QColor& color) {
+  QLabel* banner = make_label(name);
+  // A translucent tint suits light and dark palettes alike.
+  QColor tint = color;
+  tint.setAlpha(50);
+  banner->setStyleSheet(QString("QLabel { background: %1; border-left: 4px solid %2; padding: 3px; }")
+                            .arg(tint.name(QColor::HexArgb), color.name()));
+  banner->hide();
+  return banner;
+}
+
+void show_banner(QLabel* banner, const QString& text) {
+  banner->setText(text);
+  banner->setVisible(!text.isEmpty());
+}
+
+QWidget* make_column(std::initializer_list<Pane> panes) { return make_box(QBoxLayout::TopToBottom, panes); }
+
+QWidget* make_row(std::initializer_list<Pane> panes) { return make_box(QBoxLayout::LeftToRight, panes); }
+
+QSplitter* make_splitter(Qt::Orientation orientation, std::initializer_list<Pane> panes) {
+  // Sizes beyond any screen are scaled down together, which keeps their proportions.
+  constexpr int kPixelsPerShare = 1000;
+  auto* splitter = new QSplitter(orientation);
+  splitter->setChildrenCollapsible(false);
+  QList<int> sizes;
+  for (const Pane& pane : panes) {
+    splitter->addWidget(pane.widget);
+    sizes.push_back(pane.share * kPixelsPerShare);
+  }
+  splitter->setSizes(sizes);
+  return splitter;
+}
+
+}  // namespace fusescope::ui

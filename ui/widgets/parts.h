@@ -1,0 +1,27 @@
+#pragma once
+
+#include <QLabel>
+#include <QSplitter>
+#include <initializer_list>
+
+// Small pieces that pages are laid out with.
+namespace fusescope::ui {
+
+// Wraps, can be copied, and never takes its text for markup.
+[[nodiscard]] QLabel* make_label(const QString& name, const QString& text = {});
+[[nodiscard]] QLabel* make_heading(const QString& name, const QString& text = {});
+
+// A tinted label. It is hidden until show_banner gives it text.
+[[nodiscard]] QLabel* make_banner(const QString& name, const QColor& color);
+void show_banner(QLabel* banner, const QString& text);
+
+struct Pane {
+  QWidget* widget = nullptr;
+  int share = 0;  // Of the spare room
+};
+
+[[nodiscard]] QWidget* make_column(std::initializer_list<Pane> panes);
+[[nodiscard]] QWidget* make_row(std::initializer_list<Pane> panes);
+[[nodiscard]] QSplitter* make_splitter(Qt::Orientation orientation, std::initializer_list<Pane> panes);
+
+}  // namespace fusescope::ui

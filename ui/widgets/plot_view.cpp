@@ -1,0 +1,226 @@
+#include "ui/widgets/plot_view.h"
+
+#include <QBoxLayout>
+#include <QCategoryAxis>
+#include <QChartView>
+#include <QGraphicsLayout>
+#include <QLegendMarker>
+#include <QMouseEvent>
+#include <QScatterSeries>
+#include <QToolTip>
+#include <algorithm>
+#include <array>
+
+#include "ui/models/text.h"
+#include "ui/widgets/parts.h"
+
+namespace fusescope::ui {
+namespace {
+
+constexpr double kReachPixels = 12;
+constexpr double kCrowdedColumns = 40;
+
+// A category axis puts any label at any position, which Qt's logarithmic axis cannot.
+QAbstractAxis* make_axis(const PlotAxis& source, const QWidget& widget) {
+  auto* axis = new QCategoryAxis;
+  axis->setLabelsPosition(QCategoryAxis::AxisLabelsPositionOnValue);
+  axis->setStartValue(source.low - 1);
+  for (const PlotMark& tick : source.ticks) axis->append(to_qt(tick.label), tick.at);
+  axis->setRange(source.low, source.high);
+  axis->setTruncateLabels(false);
+  axis->setTitleText(to_qt(source.title));
+  axis->setTitleFont(widget.font());
+  axis->setLabelsFont(widget.font());
+  axis->setTitleBrush(widget.palette().text());
+  axis->setLabelsBrush(widget.palette().text());
+  axis->setGridLineColor(QColor(128, 128, 128, 60));
+  axis->setLinePenColor(QColor(128, 128, 128, 120));
+  return axis;
+}
+
+QScatterSeries* make_series(const PlotSeries& source, bool crowded, bool hollow) {
+  constexpr std::array kShapes{// In the order of MarkerShape
+                               QScatterSeries::MarkerShapeCircle, QScatterSeries::MarkerShapeRectangle,
+                               QScatterSeries::MarkerShapeTriangle,
+                               QScatterSeries::MarkerShapeRotatedRectangle};
+  auto* series = new QScatterSeries;
+  series->setName(as_rich_text(to_qt(source.provider)));
+  series->setMarkerShape(kShapes.at(static_cast<std::size_t>(source.style.shape)));
+  series->setMarkerSize((crowded ? 6 : 9) - (source.style.shape == MarkerShape::kSquare ? 1 : 0));
+  QColor color(to_qt(source.style.color));
+  series->setPen(QPen(color, 1));
+  color.setAlpha(hollow ? 0 : 200);
+  series->setBrush(color);
+  QList<QPointF> points;
+  for (const PlotPoint& point : source.points) {
+    if (point.hollow == hollow) points.emplace_back(point.x, point.y);
+  }
+  series->replace(points);
+  return series;
+}
+
+}  // namespace
+
+class PlotView::Canvas : public QChartView {
+ public:
+  explicit Canvas(PlotView* owner) : owner_(owner) {
+    setRenderHint(QPainter::Antialiasing);
+    setFrameShape(StyledPanel);
+    setMinimumSize(240, 170);
+    setBackgroundBrush(palette().base());
+    chart()->setBackgroundVisible(false);
+    chart()->layout()->setContentsMargins(0, 0, 0, 0);
+    chart()->setMargins({2, 0, 10, 2});
+    chart()->legend()->setMarkerShape(QLegend::MarkerShapeFromSeries);
+    chart()->legend()->setLabelBrush(palette().text());
+    chart()->legend()->setFont(font());
+    chart()->legend()->layout()->setContentsMargins(0, 0, 0, 0);
+  }
+
+  void set_plot(const Plot& plot) {
+    plot_ = plot;
+    selected_row.reset();
+    chart()->removeAllSeries();
+    for (QAbstractAxis* axis : chart()->axes()) {
+      chart()->removeAxis(axis);
+      delete axis;
+    }
+    if (plot.series.empty()) return;
+    chart()->addAxis(make_axis(plot.x, *this), Qt::AlignBottom);
+    chart()->addAxis(make_axis(plot.y, *this), Qt::AlignLeft);
+    chart()->axes(Qt::Horizontal).front()->setGridLineVisible(!plot.column_per_row);
+    for (const PlotSeries& source : plot.series) {
+      for (const bool hollow : {false, true}) {
+        QScatterSeries* series =
+            make_series(source, plot.column_per_row && plot.x.high > kCrowdedColumns, hollow);
+        chart()->addSeries(series);
+        for (QAbstractAxis* axis : chart()->axes()) series->attachAxis(axis);
+        chart()->legend()->markers(series).front()->setVisible(!hollow);
+      }
+    }
+  }
+
+  [[nodiscard]] QPointF scene_position(double x, double y) const {
+    return chart()->mapToScene(chart()->mapToPosition({x, y}));
+  }
+
+  std::optional<std::size_t> selected_row;
+
+ protected:
+  void drawBackground(QPainter* painter, const QRectF& rect) override {
+    QChartView::drawBackground(painter, rect);
+    if (!plot_.column_per_row || plot_.series.empty()) return;
+    for (std::size_t row = 1; static_cast<double>(row + 1) < plot_.x.high; row += 2) {
+      painter->fillRect(column_of(row), QColor(128, 128, 128, 22));
+    }
+    QColor highlight = palette().color(QPalette::Active, QPalette::Highlight);
+    highlight.setAlpha(70);
+    if (selected_row) painter->fillRect(column_of(*selected_row), highlight);
+  }
+
+  void drawForeground(QPainter* painter, const QRectF& /*rect*/) override {
+    painter->setPen(palette().color(QPalette::Text));
+    if (plot_.series.empty()) {
+      painter->drawText(sceneRect(), Qt::AlignCenter, "Nothing to plot");
+      return;
+    }
+    for (const PlotSeries& series : plot_.series) {
+      for (const PlotPoint& point : series.points) {
+        if (point.row != selected_row || plot_.column_per_row) continue;
+        painter->drawEllipse(scene_position(point.x, point.y), 9, 9);
+      }
+    }
+    draw_guides(*painter);
+  }
+
+  void mousePressEvent(QMouseEvent* event) override {
+    if (event->button() != Qt::LeftButton) return;
+    const QPointF position = mapToScene(event->pos());
+    if (plot_.column_per_row && !plot_.series.empty()) {
+      for (std::size_t row = 0; static_cast<double>(row + 1) < plot_.x.high; ++row) {
+        if (column_of(row).contains(position)) emit owner_->row_chosen(row);
+      }
+    } else if (const PlotPoint* point = point_near(position)) {
+      emit owner_->row_chosen(point->row);
+    }
+  }
+
+  bool viewportEvent(QEvent* event) override {
+    if (event->type() != QEvent::ToolTip) return QChartView::viewportEvent(event);
+    const auto* help = static_cast<QHelpEvent*>(event);
+    const PlotPoint* point = point_near(mapToScene(help->pos()));
+    QToolTip::showText(help->globalPos(), point == nullptr ? QString() : as_rich_text(to_qt(point->tip)),
+                       this);
+    return true;
+  }
+
+ private:
+  [[nodiscard]] QRectF column_of(std::size_t row) const {
+    const auto left = static_cast<double>(row) + 0.5;
+    return {scene_position(left, plot_.y.high), scene_position(left + 1, plot_.y.low)};
+  }
+
+  [[nodiscard]] const PlotPoint* point_near(const QPointF& position) const {
+    const PlotPoint* nearest = nullptr;
+    double least_pixels = kReachPixels;
+    for (const PlotSeries& series : plot_.series) {
+      for (const PlotPoint& point : series.points) {
+        const double pixels = QLineF(position, scene_position(point.x, point.y)).length();
+        if (pixels >= least_pixels) continue;
+        least_pixels = pixels;
+        nearest = &point;
+      }
+    }
+    return nearest;
+  }
+
+  void draw_guides(QPainter& painter) const {
+    painter.setPen(QPen(palette().text(), 1, Qt::DashLine));
+    for (const PlotMark& guide : plot_.y.guides) {
+      const QPointF start = scene_position(plot_.x.low, guide.at);
+      painter.drawLine(start, scene_position(plot_.x.high, guide.at));
+      painter.drawText(start + QPointF(6, -4), to_qt(guide.label));
+    }
+    for (const PlotMark& guide : plot_.x.guides) {
+      const QPointF start = scene_position(guide.at, plot_.y.low);
+      painter.drawLine(start, scene_position(guide.at, plot_.y.high));
+      const QString label = to_qt(guide.label);
+      const int width = painter.fontMetrics().horizontalAdvance(label);
+      const bool fits_right = start.x() + 6 + width < scene_position(plot_.x.high, plot_.y.low).x();
+      painter.drawText(start + QPointF(fits_right ? 6 : -6 - width, -5), label);
+    }
+  }
+
+  PlotView* owner_;
+  Plot plot_;
+};
+
+PlotView::PlotView(const QString& name, QWidget* parent)
+    : QWidget(parent), canvas_(new Canvas(this)), caption_(make_label(name + " caption")) {
+  setObjectName(name);
+  setAccessibleName(name);
+  auto* layout = new QVBoxLayout(this);
+  layout->setContentsMargins({});
+  layout->setSpacing(2);
+  layout->addWidget(canvas_, 1);
+  layout->addWidget(caption_);
+}
+
+void PlotView::set_plot(const Plot& plot) {
+  canvas_->set_plot(plot);
+  canvas_->viewport()->update();
+  caption_->setText(to_qt(plot.caption));
+}
+
+void PlotView::select_row(std::optional<std::size_t> row) {
+  canvas_->selected_row = row;
+  canvas_->viewport()->update();
+}
+
+std::optional<std::size_t> PlotView::selected_row() const { return canvas_->selected_row; }
+
+QPoint PlotView::position_of(const PlotPoint& point) const {
+  return canvas_->viewport()->mapTo(this, canvas_->mapFromScene(canvas_->scene_position(point.x, point.y)));
+}
+
+}  // namespace fusescope::ui

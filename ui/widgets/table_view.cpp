@@ -1,0 +1,196 @@
+#include "ui/widgets/table_view.h"
+
+#include <QApplication>
+#include <QClipboard>
+#include <QHeaderView>
+#include <QLineEdit>
+#include <QMenu>
+#include <QPainter>
+#include <QScopedValueRollback>
+#include <QScrollBar>
+#include <QStyledItemDelegate>
+#include <algorithm>
+#include <utility>
+
+#include "core/report/cells.h"
+#include "core/report/text.h"
+#include "ui/models/text.h"
+
+namespace fusescope::ui {
+namespace {
+
+constexpr int kWidestColumnCharacters = 40;
+constexpr int kWidestLastColumnCharacters = 120;
+constexpr int kBarColumnCharacters = 14;
+constexpr int kRowsToMeasure = 200;
+
+class BarDelegate : public QStyledItemDelegate {
+ public:
+  using QStyledItemDelegate::QStyledItemDelegate;
+
+  void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+    QStyledItemDelegate::paint(painter, option, index);
+    const QVariant share = index.data(kBarShareRole);
+    if (!share.isValid()) return;
+    QRectF bar = option.rect.adjusted(1, 2, -1, -2);
+    painter->fillRect(bar, QColor(128, 128, 128, 30));
+    bar.setWidth(bar.width() * share.toDouble());
+    const bool needs_care = index.data(kNeedsCareRole).toBool();
+    painter->fillRect(bar, needs_care ? QColor(128, 128, 128, 70) : QColor(40, 160, 230, 90));
+  }
+
+ protected:
+  void initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const override {
+    QStyledItemDelegate::initStyleOption(option, index);
+    option->font.setItalic(index.data(kNeedsCareRole).toBool());
+    // Paths and kernel names differ at their ends, but sentences and lists are read from their start.
+    if (option->text.contains(' ')) option->textElideMode = Qt::ElideRight;
+  }
+};
+
+}  // namespace
+
+TableView::TableView(const QString& name, QWidget* parent)
+    : QTableView(parent), source_(new TableModel(this)), sorted_(new SortedTableModel(source_, this)) {
+  setObjectName(name);
+  setAccessibleName(name);
+  QTableView::setModel(sorted_);
+  setItemDelegate(new BarDelegate(this));
+  setSelectionBehavior(SelectRows);
+  setHorizontalScrollMode(ScrollPerPixel);
+  setAlternatingRowColors(true);
+  setTabKeyNavigation(false);
+  setWordWrap(false);
+  setTextElideMode(Qt::ElideMiddle);
+  verticalHeader()->hide();
+  verticalHeader()->setMinimumSectionSize(fontMetrics().height() + 6);
+  verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 6);
+
+  QHeaderView* header = horizontalHeader();
+  header->setHighlightSections(false);
+  header->setResizeContentsPrecision(kRowsToMeasure);
+  header->setSortIndicatorClearable(true);
+  header->setSortIndicator(-1, Qt::AscendingOrder);
+  setSortingEnabled(true);
+  connect(header, &QHeaderView::sortIndicatorChanged, this, [this, header](int column) {
+    if (column >= 0) setColumnWidth(column, std::max(columnWidth(column), header->sectionSizeHint(column)));
+  });
+  header->setContextMenuPolicy(Qt::CustomContextMenu);
+  connect(header, &QWidget::customContextMenuRequested, this, &TableView::show_column_menu);
+
+  QAction* copy = addAction("Copy rows as CSV", QKeySequence::Copy, this, &TableView::copy_selection);
+  copy->setShortcutContext(Qt::WidgetShortcut);
+  setContextMenuPolicy(Qt::ActionsContextMenu);
+}
+
+void TableView::set_table(Table table) {
+  const QScopedValueRollback guard(rearranging_, true);
+  // Another run may have other providers, and so other columns at the sorted position.
+  if (!std::ranges::equal(table.columns, source_->table().columns, {}, &Column::key, &Column::key)) {
+    sortByColumn(-1, Qt::AscendingOrder);
+  }
+  chosen_row_.reset();
+  source_->set_table(std::move(table));
+  arrange_columns();
+}
+
+void TableView::select_row(std::optional<std::size_t> row) {
+  const QScopedValueRollback guard(rearranging_, true);
+  chosen_row_ = row;
+  const QModelIndex index =
+      row ? sorted_->mapFromSource(source_->index(static_cast<int>(*row), 0)) : QModelIndex();
+  if (!index.isValid()) {
+    selectionModel()->clear();
+  } else if (!selectionModel()->isRowSelected(index.row())) {
+    const QModelIndex visible = index.siblingAtColumn(std::max(0, columnAt(0)));
+    selectionModel()->setCurrentIndex(visible,
+                                      QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
+  }
+}
+
+QWidget* TableView::make_search_box() {
+  auto* box = new QLineEdit;
+  box->setObjectName(objectName() + " search");
+  box->setAccessibleName(box->objectName());
+  box->setPlaceholderText("Search");
+  box->setClearButtonEnabled(true);
+  connect(box, &QLineEdit::textChanged, this, [this](const QString& text) {
+    const QScopedValueRollback guard(rearranging_, true);
+    // Else Qt moves the selection to a neighbour of a row that the search removes.
+    selectionModel()->clear();
+    sorted_->setFilterFixedString(text);
+    select_row(chosen_row_);
+  });
+  return box;
+}
+
+void TableView::fit_height() {
+  setFixedHeight(horizontalHeader()->sizeHint().height() + verticalHeader()->length() +
+                 horizontalScrollBar()->sizeHint().height() + 2 * frameWidth());
+}
+
+void TableView::wrap_last_column() {
+  setWordWrap(true);
+  setVerticalScrollMode(ScrollPerPixel);
+  horizontalHeader()->setStretchLastSection(true);
+  verticalHeader()->setSectionResizeMode(QHeaderView::ResizeToContents);
+}
+
+void TableView::selectionChanged(const QItemSelection& selected, const QItemSelection& deselected) {
+  QTableView::selectionChanged(selected, deselected);
+  if (rearranging_ || !selectionModel()->hasSelection()) return;
+  const QModelIndex chosen = selectionModel()->isSelected(currentIndex())
+                                 ? currentIndex()
+                                 : QModelIndex(selectionModel()->selection().first().topLeft());
+  chosen_row_ = sorted_->mapToSource(chosen).row();
+  emit row_chosen(*chosen_row_);
+}
+
+void TableView::arrange_columns() {
+  const std::vector<std::size_t> shown = shown_columns(table());
+  const int character_width = fontMetrics().averageCharWidth();
+  for (int index = 0; index < source_->columnCount({}); ++index) {
+    const Column& column = table().columns[index];
+    const bool is_shown = shown_by_user_.value(to_qt(column.key), std::ranges::count(shown, index) > 0);
+    setColumnHidden(index, !is_shown);
+    if (!is_shown) continue;
+    // The last column pushes no other out of sight, so it is not cut short.
+    const bool is_last = !shown.empty() && std::cmp_equal(index, shown.back());
+    const int widest = (is_last ? kWidestLastColumnCharacters : kWidestColumnCharacters) * character_width;
+    const int content_width = std::min(sizeHintForColumn(index) + character_width / 2, widest);
+    // Qt's own hint keeps room for the sort indicator in every column.
+    const int title_width = index == horizontalHeader()->sortIndicatorSection()
+                                ? horizontalHeader()->sectionSizeHint(index)
+                                : fontMetrics().horizontalAdvance(to_qt(column.title)) + 2 * character_width;
+    const int bar_width = bar_share(column, 0.0) ? kBarColumnCharacters * character_width : 0;
+    const bool fills_rest = is_last && horizontalHeader()->stretchLastSection();
+    setColumnWidth(index, std::max({fills_rest ? 0 : content_width, title_width, bar_width}));
+  }
+}
+
+void TableView::show_column_menu(const QPoint& position) {
+  QMenu menu;
+  for (int index = 0; index < source_->columnCount({}); ++index) {
+    const Column& column = table().columns[index];
+    QAction* action = menu.addAction(to_qt(column.title).replace("&", "&&"));
+    action->setCheckable(true);
+    action->setChecked(!isColumnHidden(index));
+    connect(action, &QAction::toggled, this, [this, key = to_qt(column.key)](bool is_shown) {
+      shown_by_user_[key] = is_shown;
+      arrange_columns();
+    });
+  }
+  menu.exec(horizontalHeader()->mapToGlobal(position));
+}
+
+void TableView::copy_selection() const {
+  Table copied{table().name, table().columns, {}};
+  for (int row = 0; row < sorted_->rowCount(); ++row) {
+    if (selectionModel()->rowIntersectsSelection(row)) {
+      copied.rows.push_back(table().rows[sorted_->mapToSource(sorted_->index(row, 0)).row()]);
+    }
+  }
+  if (!copied.rows.empty()) QApplication::clipboard()->setText(to_qt(table_csv(copied)));
+}
+
+}  // namespace fusescope::ui
