@@ -1,0 +1,24 @@
+#include "core/model/json.h"
+
+namespace fusescope {
+
+std::string json_text(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+FUSESCOPE_DEFINE_JSON(Traffic, tensor, access, layout, bytes, low_bytes)
+FUSESCOPE_DEFINE_JSON(Clocks, sm_mhz, memory_mhz, throttle_reasons)
+FUSESCOPE_DEFINE_JSON(Kernel, name, kind, grid, block, registers, shared_bytes, spills, segment, config,
+                      measured_bytes, traffic)
+FUSESCOPE_DEFINE_JSON(Sample, duration_ns, round, rejected, clocks, kernel_ns)
+FUSESCOPE_DEFINE_JSON(Series, kind, stopped_on, calls_per_sample, samples)
+FUSESCOPE_DEFINE_JSON(Measurement, region, provider, status, checked, program, peak_memory_bytes, settled,
+                      kernels, series)
+FUSESCOPE_DEFINE_JSON(SourceLine, file, line, text)
+FUSESCOPE_DEFINE_JSON(Region, id, family, origin, direction, device, incumbent, calls, ops, source, traffic,
+                      definition)
+FUSESCOPE_DEFINE_JSON(Device, id, name, cache_bytes, peak_gb_per_s, peak_basis, floor_ns)
+FUSESCOPE_DEFINE_JSON(CopyBaseline, device, bytes, samples_ns)
+FUSESCOPE_DEFINE_JSON(Problem, severity, kind, count, message)
+FUSESCOPE_DEFINE_JSON(Fact, section, name, value)
+FUSESCOPE_DEFINE_JSON(Run, facts, devices, regions, measurements, copies, problems)
+
+}  // namespace fusescope

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+
+#include "core/model/run.h"
+
+// An empty optional is null.
+template <typename T>
+struct nlohmann::adl_serializer<std::optional<T>> {
+  static void to_json(nlohmann::json& json, const std::optional<T>& value) {
+    json = value ? nlohmann::json(*value) : nlohmann::json();
+  }
+  static void from_json(const nlohmann::json& json, std::optional<T>& value) {
+    value = json.is_null() ? std::nullopt : std::optional<T>(json.get<T>());
+  }
+};
+
+// Declares the conversions in a header, so that only one file pays to compile them.
+#define FUSESCOPE_DECLARE_JSON(Type)           \
+  void to_json(Json& json, const Type& value); \
+  void from_json(const Json& json, Type& value)  // NOLINT(bugprone-macro-parentheses): a type
+
+// Members that the JSON lacks keep their defaults.
+#define FUSESCOPE_DEFINE_JSON(Type, ...)                                                   \
+  void to_json(Json& nlohmann_json_j, const Type& nlohmann_json_t) {                       \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, __VA_ARGS__))               \
+  }                                                                                        \
+  /* NOLINTNEXTLINE(bugprone-macro-parentheses): a type */                                 \
+  void from_json(const Json& nlohmann_json_j, Type& nlohmann_json_t) {                     \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(FUSESCOPE_JSON_READ_IF_PRESENT, __VA_ARGS__)) \
+  }
+#define FUSESCOPE_JSON_READ_IF_PRESENT(member) \
+  ::fusescope::read_if_present(nlohmann_json_j, #member, nlohmann_json_t.member);
+
+namespace fusescope {
+
+using Json = nlohmann::json;
+
+template <typename T>
+void read_if_present(const Json& json, const char* key, T& value) {
+  if (const auto found = json.find(key); found != json.end()) value = found->template get<T>();
+}
+
+// Paths and program output need not be valid UTF-8.
+[[nodiscard]] std::string json_text(const Json& json);
+
+FUSESCOPE_DECLARE_JSON(Traffic);
+FUSESCOPE_DECLARE_JSON(Clocks);
+FUSESCOPE_DECLARE_JSON(Kernel);
+FUSESCOPE_DECLARE_JSON(Sample);
+FUSESCOPE_DECLARE_JSON(Series);
+FUSESCOPE_DECLARE_JSON(Measurement);
+FUSESCOPE_DECLARE_JSON(SourceLine);
+FUSESCOPE_DECLARE_JSON(Region);
+FUSESCOPE_DECLARE_JSON(Device);
+FUSESCOPE_DECLARE_JSON(CopyBaseline);
+FUSESCOPE_DECLARE_JSON(Problem);
+FUSESCOPE_DECLARE_JSON(Fact);
+FUSESCOPE_DECLARE_JSON(Run);
+
+}  // namespace fusescope

@@ -1,0 +1,43 @@
+#include "core/model/measurement.h"
+
+#include <algorithm>
+
+namespace fusescope {
+namespace {
+
+std::optional<std::int64_t> total(const std::vector<Traffic>& traffic, std::int64_t Traffic::*member) {
+  if (traffic.empty()) return std::nullopt;
+  std::int64_t sum = 0;
+  for (const Traffic& entry : traffic) sum += entry.*member;
+  return sum;
+}
+
+}  // namespace
+
+std::vector<double> Series::valid_durations_ns() const {
+  std::vector<double> durations;
+  for (const Sample& sample : samples) {
+    if (!sample.rejected) durations.push_back(sample.duration_ns);
+  }
+  return durations;
+}
+
+const Series* Measurement::find_series(std::string_view kind) const {
+  const auto found = std::ranges::find(series, kind, &Series::kind);
+  return found == series.end() ? nullptr : &*found;
+}
+
+std::vector<double> Measurement::valid_durations_ns(std::string_view kind) const {
+  const Series* found = find_series(kind);
+  return ok() && found != nullptr ? found->valid_durations_ns() : std::vector<double>{};
+}
+
+std::optional<std::int64_t> total_bytes(const std::vector<Traffic>& traffic) {
+  return total(traffic, &Traffic::bytes);
+}
+
+std::optional<std::int64_t> total_low_bytes(const std::vector<Traffic>& traffic) {
+  return total(traffic, &Traffic::low_bytes);
+}
+
+}  // namespace fusescope

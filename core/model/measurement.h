@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fusescope {
+
+inline constexpr std::string_view kEager = "eager";
+inline constexpr std::string_view kInductor = "inductor";
+inline constexpr std::string_view kNvfuser = "nvfuser";
+inline constexpr std::string_view kStatusOk = "ok";
+
+// Kinds of series. The first two hold device time.
+inline constexpr std::string_view kCold = "cold";
+inline constexpr std::string_view kWarm = "warm";
+inline constexpr std::string_view kWall = "wall";
+// Cold calls with a timer around each kernel, for devices that have no tracer.
+inline constexpr std::string_view kColdParts = "cold_parts";
+
+// What a region or kernel reads from one buffer, or writes to it.
+struct Traffic {
+  std::string tensor;
+  std::string access;  // "read" or "write"
+  std::string layout;
+  std::int64_t bytes = 0;
+  std::int64_t low_bytes = 0;  // Below `bytes` where the addresses depend on data.
+};
+
+struct Clocks {
+  std::int64_t sm_mhz = 0;
+  std::int64_t memory_mhz = 0;
+  std::int64_t throttle_reasons = 0;  // NVML's bit mask
+};
+
+// One launch within a call.
+struct Kernel {
+  std::string name;
+  std::string kind;  // "kernel", "copy", "memset" or "host"
+  std::optional<std::string> grid;
+  std::optional<std::string> block;
+  std::optional<std::int64_t> registers;
+  std::optional<std::int64_t> shared_bytes;
+  std::optional<std::int64_t> spills;
+  std::optional<std::string> segment;
+  std::optional<std::string> config;
+  std::optional<std::int64_t> measured_bytes;
+  std::vector<Traffic> traffic;  // Empty where the bytes are unknown.
+};
+
+struct Sample {
+  double duration_ns = 0;  // Per call
+  std::int64_t round = 0;
+  std::optional<std::string> rejected;  // Why the sample does not count
+  std::optional<Clocks> clocks;
+  std::vector<std::int64_t> kernel_ns;  // In the order of Measurement::kernels
+};
+
+struct Series {
+  std::string kind;
+  std::string stopped_on;  // "precision", "time" or "count"
+  std::int64_t calls_per_sample = 1;
+  std::vector<Sample> samples;
+
+  [[nodiscard]] std::vector<double> valid_durations_ns() const;
+};
+
+// One provider on one region.
+struct Measurement {
+  std::string region;
+  std::string provider;
+  std::string status{kStatusOk};  // Or the reason why there are no times
+  bool checked = false;
+  std::optional<std::string> program;
+  std::optional<std::int64_t> peak_memory_bytes;
+  std::optional<bool> settled;  // Whether warm-up reached a steady time
+  std::vector<Kernel> kernels;
+  std::vector<Series> series;
+
+  [[nodiscard]] bool ok() const { return status == kStatusOk; }
+  [[nodiscard]] const Series* find_series(std::string_view kind) const;
+  // Empty for a failed measurement, so that no figure can come from one.
+  [[nodiscard]] std::vector<double> valid_durations_ns(std::string_view kind) const;
+};
+
+[[nodiscard]] std::optional<std::int64_t> total_bytes(const std::vector<Traffic>& traffic);
+[[nodiscard]] std::optional<std::int64_t> total_low_bytes(const std::vector<Traffic>& traffic);
+
+}  // namespace fusescope

@@ -1,0 +1,51 @@
+#include "core/model/run.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/model/error.h"
+
+namespace fusescope {
+
+std::optional<std::string> Run::fact(std::string_view section, std::string_view name) const {
+  for (const Fact& entry : facts) {
+    if (entry.section == section && entry.name == name) return entry.value;
+  }
+  return std::nullopt;
+}
+
+const Device* Run::find_device(std::string_view id) const {
+  const auto found = std::ranges::find(devices, id, &Device::id);
+  return found == devices.end() ? nullptr : &*found;
+}
+
+const Region& Run::region(std::string_view id) const {
+  const auto matches = [&](const Region& region) { return region.id.starts_with(id); };
+  const auto count = std::ranges::count_if(regions, matches);
+  if (count != 1) {
+    throw InputError(fmt::format("{} region id starts with '{}'. The `regions` view lists the ids.",
+                                 count == 0 ? "No" : "More than one", id));
+  }
+  return *std::ranges::find_if(regions, matches);
+}
+
+std::vector<const Measurement*> Run::measurements_of(const Region& region) const {
+  std::vector<const Measurement*> found;
+  for (const Measurement& measurement : measurements) {
+    if (measurement.region == region.id) found.push_back(&measurement);
+  }
+  return found;
+}
+
+void add_problem(std::vector<Problem>& problems, Problem problem) {
+  for (Problem& known : problems) {
+    if (known.kind == problem.kind && known.message == problem.message) {
+      known.count += problem.count;
+      return;
+    }
+  }
+  problems.push_back(std::move(problem));
+}
+
+}  // namespace fusescope

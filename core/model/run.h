@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/model/measurement.h"
+
+namespace fusescope {
+
+struct SourceLine {
+  std::string file;
+  std::int64_t line = 0;
+  std::string text;
+
+  bool operator==(const SourceLine&) const = default;
+};
+
+struct Region {
+  std::string id;
+  std::string family;
+  std::string origin;     // "thunder", "fx" or "nvfuser"
+  std::string direction;  // "forward" or "backward"
+  std::string device;
+  std::optional<std::string> incumbent;
+  std::int64_t calls = 0;
+  std::vector<std::string> ops;
+  std::vector<SourceLine> source;  // The line with the most work comes first.
+  std::vector<Traffic> traffic;
+  std::string definition;  // JSON of a RegionDefinition
+};
+
+struct Device {
+  std::string id;  // "cpu" or "cuda:0"
+  std::string name;
+  std::int64_t cache_bytes = 0;
+  std::optional<double> peak_gb_per_s;
+  std::string peak_basis;  // "nominal" or "measured copy"
+  double floor_ns = 0;     // Differences below this are the timer's grain.
+};
+
+// Cold times of a plain copy that moves `bytes`: half of them read, half written.
+struct CopyBaseline {
+  std::string device;
+  std::int64_t bytes = 0;
+  std::vector<double> samples_ns;
+};
+
+struct Problem {
+  std::string severity;  // "error", "warning" or "info"
+  std::string kind;
+  std::int64_t count = 1;
+  std::string message;
+};
+
+struct Fact {
+  std::string section;  // "run", "machine" or "version"
+  std::string name;
+  std::string value;
+};
+
+struct Run {
+  std::vector<Fact> facts;
+  std::vector<Device> devices;
+  std::vector<Region> regions;
+  std::vector<Measurement> measurements;
+  std::vector<CopyBaseline> copies;
+  std::vector<Problem> problems;
+
+  [[nodiscard]] std::optional<std::string> fact(std::string_view section, std::string_view name) const;
+  [[nodiscard]] const Device* find_device(std::string_view id) const;
+  // Takes an id, or a prefix that only one id has. Throws InputError otherwise.
+  [[nodiscard]] const Region& region(std::string_view id) const;
+  [[nodiscard]] std::vector<const Measurement*> measurements_of(const Region& region) const;
+};
+
+// Adds to the count of an equal problem, if the list has one.
+void add_problem(std::vector<Problem>& problems, Problem problem);
+
+}  // namespace fusescope

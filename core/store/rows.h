@@ -1,0 +1,21 @@
+#pragma once
+
+#include <SQLiteCpp/Database.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/model/json.h"
+
+// Columns are named after the members of the model's structs, so rows move through their JSON form.
+namespace fusescope {
+
+// Inserts objects with equal keys. Arrays and objects become JSON text. Returns the last row id.
+std::int64_t insert_rows(SQLite::Database& database, const std::string& table, const std::vector<Json>& rows,
+                         const std::string& on_conflict = "");
+
+// Columns declared as JSON or BOOLEAN come back as such.
+[[nodiscard]] std::vector<Json> select_rows(const SQLite::Database& database, const std::string& query);
+
+}  // namespace fusescope

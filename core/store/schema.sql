@@ -1,0 +1,43 @@
+-- docs/run-file.md explains each column.
+CREATE TABLE facts (
+  section TEXT NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL,
+  PRIMARY KEY (section, name));
+
+CREATE TABLE devices (
+  id TEXT PRIMARY KEY, name TEXT NOT NULL, cache_bytes INTEGER NOT NULL,
+  peak_gb_per_s REAL, peak_basis TEXT NOT NULL, floor_ns REAL NOT NULL);
+
+CREATE TABLE regions (
+  id TEXT PRIMARY KEY, family TEXT NOT NULL, origin TEXT NOT NULL, direction TEXT NOT NULL,
+  device TEXT NOT NULL, incumbent TEXT, calls INTEGER NOT NULL,
+  ops JSON NOT NULL, source JSON NOT NULL, traffic JSON NOT NULL, definition TEXT NOT NULL);
+
+CREATE TABLE measurements (
+  id INTEGER PRIMARY KEY, region TEXT NOT NULL REFERENCES regions, provider TEXT NOT NULL,
+  status TEXT NOT NULL, checked BOOLEAN NOT NULL, program TEXT, peak_memory_bytes INTEGER, settled BOOLEAN,
+  UNIQUE (region, provider));
+
+CREATE TABLE kernels (
+  measurement INTEGER NOT NULL REFERENCES measurements, position INTEGER NOT NULL,
+  name TEXT NOT NULL, kind TEXT NOT NULL, grid TEXT, block TEXT, registers INTEGER, shared_bytes INTEGER,
+  spills INTEGER, segment TEXT, config TEXT, measured_bytes INTEGER, traffic JSON NOT NULL,
+  PRIMARY KEY (measurement, position));
+
+CREATE TABLE series (
+  id INTEGER PRIMARY KEY, measurement INTEGER NOT NULL REFERENCES measurements, kind TEXT NOT NULL,
+  stopped_on TEXT NOT NULL, calls_per_sample INTEGER NOT NULL,
+  UNIQUE (measurement, kind));
+
+CREATE TABLE samples (
+  series INTEGER NOT NULL REFERENCES series, position INTEGER NOT NULL, round INTEGER NOT NULL,
+  duration_ns REAL NOT NULL, rejected TEXT, sm_mhz INTEGER, memory_mhz INTEGER, throttle_reasons INTEGER,
+  kernel_ns JSON NOT NULL,
+  PRIMARY KEY (series, position)) WITHOUT ROWID;
+
+CREATE TABLE copies (
+  device TEXT NOT NULL, bytes INTEGER NOT NULL, samples_ns JSON NOT NULL,
+  PRIMARY KEY (device, bytes));
+
+CREATE TABLE problems (
+  severity TEXT NOT NULL, kind TEXT NOT NULL, count INTEGER NOT NULL, message TEXT NOT NULL,
+  UNIQUE (kind, message));
