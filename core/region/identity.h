@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "core/region/definition.h"
+
+namespace fusescope {
+
+// Both take a canonical definition. Names, source lines and the values in tensors have no part in them.
+[[nodiscard]] std::string region_id(const RegionDefinition& definition);
+[[nodiscard]] std::string region_family(const RegionDefinition& definition);
+
+}  // namespace fusescope
