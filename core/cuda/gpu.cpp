@@ -1,0 +1,96 @@
+#include "core/cuda/gpu.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "core/cuda/driver_api.h"
+#include "core/model/error.h"
+#include "embedded/read_all_ptx.h"
+
+namespace fusescope::cuda {
+namespace {
+
+std::int64_t attribute(CUdevice device, CUdevice_attribute which) {
+  int value = 0;
+  FUSESCOPE_DRIVER(cuDeviceGetAttribute, &value, which, device);
+  return value;
+}
+
+GpuProperties properties_of(CUdevice device) {
+  std::array<char, 256> name{};
+  std::array<char, 32> bus_id{};
+  FUSESCOPE_DRIVER(cuDeviceGetName, name.data(), name.size(), device);
+  FUSESCOPE_DRIVER(cuDeviceGetPCIBusId, bus_id.data(), bus_id.size(), device);
+  const std::int64_t clock_khz = attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
+  const std::int64_t bus_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
+  constexpr double kTransfersPerClock = 2;
+  return {.name = name.data(),
+          .pci_bus_id = bus_id.data(),
+          .l2_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
+          .peak_gb_per_s = kTransfersPerClock * static_cast<double>(clock_khz * bus_bytes) / 1e6};
+}
+
+}  // namespace
+
+const Library& driver_library() {
+  static const Library kLibrary({"libcuda.so.1"}, "Install NVIDIA's driver.");
+  return kLibrary;
+}
+
+void check(CUresult result, const char* call) {
+  if (result == CUDA_SUCCESS) return;
+  const char* text = "unknown error";
+  FUSESCOPE_SYMBOL(driver_library(), cuGetErrorString)(result, &text);
+  throw MeasureError(fmt::format("{} failed: {}", call, text));
+}
+
+Buffer::Buffer(std::int64_t bytes) : bytes_(bytes) {
+  CUdeviceptr address = 0;
+  FUSESCOPE_DRIVER(cuMemAlloc, &address, bytes);
+  address_ = address;
+  constexpr unsigned char kFill = 0x5a;
+  FUSESCOPE_DRIVER(cuMemsetD8, address, kFill, bytes);
+}
+
+// Freeing fails after a device fault, when there is nothing left to save.
+Buffer::~Buffer() { FUSESCOPE_SYMBOL(driver_library(), cuMemFree)(address_); }
+
+Gpu::Gpu(int index) : index_(index) {
+  CUdevice device = 0;
+  FUSESCOPE_DRIVER(cuInit, 0);
+  FUSESCOPE_DRIVER(cuDeviceGet, &device, index);
+  FUSESCOPE_DRIVER(cuDevicePrimaryCtxRetain, &context_, device);
+  make_current();
+  properties_ = properties_of(device);
+  CUmodule module = nullptr;
+  FUSESCOPE_DRIVER(cuModuleLoadData, &module, embedded::kReadAllPtx);
+  FUSESCOPE_DRIVER(cuModuleGetFunction, &read_kernel_, module, "fusescope_flush_l2");
+}
+
+void Gpu::make_current() const { FUSESCOPE_DRIVER(cuCtxSetCurrent, context_); }
+
+void Gpu::synchronize() const { FUSESCOPE_DRIVER(cuCtxSynchronize); }
+
+std::int64_t Gpu::free_bytes() const {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  FUSESCOPE_DRIVER(cuMemGetInfo, &free, &total);
+  return static_cast<std::int64_t>(free);
+}
+
+void Gpu::read_all(const Buffer& buffer) const {
+  constexpr unsigned kThreads = 512;
+  std::uint64_t address = buffer.address();
+  std::int64_t words = buffer.bytes() / 16;
+  std::array<void*, 2> parameters{&address, &words};
+  const auto blocks = static_cast<unsigned>((words + kThreads - 1) / kThreads);
+  FUSESCOPE_DRIVER(cuLaunchKernel, read_kernel_, blocks, 1, 1, kThreads, 1, 1, 0, nullptr, parameters.data(),
+                   nullptr);
+}
+
+void Gpu::copy(const Buffer& from, const Buffer& to) const {
+  FUSESCOPE_DRIVER(cuMemcpyDtoDAsync, to.address(), from.address(), from.bytes(), nullptr);
+}
+
+}  // namespace fusescope::cuda

@@ -1,0 +1,149 @@
+#include "core/cuda/tracer.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <chrono>
+#include <cstdlib>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "core/cuda/cupti_api.h"
+#include "core/model/error.h"
+
+namespace fusescope::cuda {
+namespace {
+
+constexpr std::size_t kBufferBytes = std::size_t{1} << 20U;
+constexpr auto kExternalKind =
+    CUPTI_EXTERNAL_CORRELATION_KIND_CUSTOM2;  // Kineto and nvFuser take the others.
+constexpr std::array kKinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                            CUPTI_ACTIVITY_KIND_MEMCPY,
+                            CUPTI_ACTIVITY_KIND_MEMCPY2,
+                            CUPTI_ACTIVITY_KIND_MEMSET,
+                            CUPTI_ACTIVITY_KIND_DRIVER,
+                            CUPTI_ACTIVITY_KIND_RUNTIME,
+                            CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION};
+
+struct FilledBuffer {
+  std::unique_ptr<std::uint8_t, decltype(&std::free)> data;
+  std::size_t valid_bytes = 0;
+};
+
+// CUPTI's callbacks take no user pointer. This is never destroyed, because they can come during exit.
+struct Inbox {
+  std::mutex mutex;
+  std::vector<FilledBuffer> buffers;
+  std::uint64_t next_span_id = 1;
+};
+
+Inbox& inbox() {
+  static auto* const kInbox = new Inbox;
+  return *kInbox;
+}
+
+void CUPTIAPI give_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records) noexcept {
+  *buffer = static_cast<std::uint8_t*>(std::calloc(kBufferBytes, 1));
+  *size = *buffer == nullptr ? 0 : kBufferBytes;
+  *most_records = 0;
+}
+
+void CUPTIAPI take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
+                          std::size_t /*size*/, std::size_t valid_bytes) noexcept {
+  const std::scoped_lock lock(inbox().mutex);
+  inbox().buffers.push_back({{buffer, &std::free}, valid_bytes});
+}
+
+// Calling CUPTI with the mutex held can deadlock, so the buffers are taken out first.
+std::vector<FilledBuffer> take_filled_buffers() {
+  const std::scoped_lock lock(inbox().mutex);
+  return std::exchange(inbox().buffers, {});
+}
+
+void CUPTIAPI ignore_callback(void* /*user*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/,
+                              const void* /*data*/) noexcept {}
+
+void refuse_other_clients() {
+  CUpti_SubscriberHandle subscriber = nullptr;
+  const CUptiResult result =
+      FUSESCOPE_SYMBOL(cupti_library(), cuptiSubscribe)(&subscriber, ignore_callback, nullptr);
+  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+    throw MeasureError(
+        "Another profiler holds CUPTI in this process: Nsight, Proton, or nvFuser's own (NVFUSER_PROF). Run "
+        "without it.");
+  }
+  check(result, "cuptiSubscribe");
+  FUSESCOPE_CUPTI(cuptiUnsubscribe, subscriber);
+}
+
+}  // namespace
+
+const Library& cupti_library() {
+  static const Library kLibrary({"libcupti.so.13", "libcupti.so.12"}, "Install a CUDA build of torch.");
+  return kLibrary;
+}
+
+void check(CUptiResult result, const char* call) {
+  if (result == CUPTI_SUCCESS) return;
+  const char* text = "unknown error";
+  FUSESCOPE_SYMBOL(cupti_library(), cuptiGetResultString)(result, &text);
+  throw MeasureError(fmt::format("{} failed: {}", call, text));
+}
+
+Tracer::Tracer(const Gpu& gpu) : gpu_(gpu) {
+  refuse_other_clients();
+  FUSESCOPE_CUPTI(cuptiActivityRegisterCallbacks, give_buffer, take_buffer);
+  for (const CUpti_ActivityKind kind : kKinds) FUSESCOPE_CUPTI(cuptiActivityEnable, kind);
+}
+
+// Disables rather than finalizes, which is known to crash with CUDA graphs. Errors have nowhere to go.
+Tracer::~Tracer() {
+  std::uint64_t id = 0;
+  if (in_span_) FUSESCOPE_SYMBOL(cupti_library(), cuptiActivityPopExternalCorrelationId)(kExternalKind, &id);
+  for (const CUpti_ActivityKind kind : kKinds) FUSESCOPE_SYMBOL(cupti_library(), cuptiActivityDisable)(kind);
+  FUSESCOPE_SYMBOL(cupti_library(), cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  take_filled_buffers();
+}
+
+// The two waits are the API calls that carry the span's first and last correlation id.
+void Tracer::begin_span() {
+  FUSESCOPE_CUPTI(cuptiActivityPushExternalCorrelationId, kExternalKind, inbox().next_span_id++);
+  in_span_ = true;
+  gpu_.synchronize();
+}
+
+void Tracer::end_span() {
+  gpu_.synchronize();
+  Span span{.end_ns = std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count()};
+  in_span_ = false;
+  FUSESCOPE_CUPTI(cuptiActivityPopExternalCorrelationId, kExternalKind, &span.id);
+  spans_.push_back(span);
+}
+
+Trace Tracer::trace_clock() {
+  constexpr int kSpansPerHalf = 7;
+  for (int span = 0; span < 2 * kSpansPerHalf; ++span) {
+    if (span == kSpansPerHalf) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    begin_span();
+    end_span();
+  }
+  return collect();
+}
+
+Trace Tracer::collect() {
+  gpu_.synchronize();
+  FUSESCOPE_CUPTI(cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  Trace trace{.spans = std::exchange(spans_, {})};
+  FUSESCOPE_CUPTI(cuptiActivityGetNumDroppedRecords, nullptr, 0, &trace.dropped_records);
+  const auto next_record = FUSESCOPE_SYMBOL(cupti_library(), cuptiActivityGetNextRecord);
+  for (const FilledBuffer& buffer : take_filled_buffers()) {
+    CUpti_Activity* record = nullptr;
+    while (next_record(buffer.data.get(), buffer.valid_bytes, &record) == CUPTI_SUCCESS) {
+      if (auto raw = copy_record(record)) trace.records.push_back(std::move(*raw));
+    }
+  }
+  return trace;
+}
+
+}  // namespace fusescope::cuda

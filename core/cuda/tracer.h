@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/cuda/activity.h"
+#include "core/cuda/gpu.h"
+
+namespace fusescope::cuda {
+
+// Traces GPU activity with CUPTI for as long as it lives. There can be one at a time in a process.
+class Tracer {
+ public:
+  // Throws MeasureError if another client holds CUPTI.
+  explicit Tracer(const Gpu& gpu);
+  ~Tracer();
+  Tracer(const Tracer&) = delete;
+  Tracer& operator=(const Tracer&) = delete;
+
+  // Both wait for the GPU to be idle.
+  void begin_span();
+  void end_span();
+
+  // Hands over the spans that ended since the last call.
+  [[nodiscard]] Trace collect();
+
+  // Traces a few empty spans for ns_per_tick().
+  [[nodiscard]] Trace trace_clock();
+
+ private:
+  const Gpu& gpu_;
+  std::vector<Span> spans_;
+  bool in_span_ = false;
+};
+
+}  // namespace fusescope::cuda

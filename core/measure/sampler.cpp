@@ -1,0 +1,156 @@
+#include "core/measure/sampler.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "core/measure/attribution.h"
+#include "core/measure/series_sampler.h"
+
+namespace fusescope {
+namespace {
+
+// Long enough that the wait at the end of a wall sample is about 1% of it.
+constexpr double kWallSampleNs = 1e6;
+constexpr double kMostCallsPerSample = 1000;
+
+struct WarmUp {
+  bool settled = false;
+  std::int64_t calls_per_sample = 1;
+};
+
+WarmUp warm_up(TimedDevice& device, const Workload& workload, double cap_s) {
+  constexpr std::size_t kSteadyBatches = 3;
+  constexpr double kSteadySpread = 1.1;
+  if (workload.announce) workload.announce();
+  const auto timer = device.start_host_timer();
+  const auto time_calls_ns = [&](std::int64_t calls) {
+    workload.prepare_call();
+    timer->begin();
+    workload.run(calls);
+    timer->end();
+    return std::max(1.0, timer->collect().front().sample.duration_ns);
+  };
+  time_calls_ns(1);  // The first call may compile.
+
+  WarmUp result;
+  std::vector<double> call_ns;
+  for (double spent_ns = 0; !result.settled && (call_ns.size() < kSteadyBatches || spent_ns < cap_s * 1e9);) {
+    const double batch_ns = time_calls_ns(result.calls_per_sample);
+    spent_ns += batch_ns;
+    call_ns.push_back(batch_ns / static_cast<double>(result.calls_per_sample));
+    // Fresh arguments are needed for each call, so such calls cannot run back to back.
+    if (!workload.restore) {
+      result.calls_per_sample =
+          std::llround(std::clamp(kWallSampleNs / call_ns.back(), 1.0, kMostCallsPerSample));
+    }
+    if (call_ns.size() < kSteadyBatches) continue;
+    const auto [least, most] = std::minmax_element(call_ns.end() - kSteadyBatches, call_ns.end());
+    result.settled = *most <= kSteadySpread * *least;
+  }
+  return result;
+}
+
+std::vector<SeriesDraft> drafts_of(const std::vector<Workload>& workloads, std::string_view kind) {
+  std::vector<SeriesDraft> drafts;
+  drafts.reserve(workloads.size());
+  for (const Workload& workload : workloads) drafts.push_back({&workload, {.kind = std::string(kind)}});
+  return drafts;
+}
+
+// A sample that launched anything else is not a sample of the same work.
+std::vector<Kernel> keep_usual_launches(const std::vector<SeriesDraft*>& drafts) {
+  const auto names_of = [](const std::vector<Kernel>& kernels) {
+    std::string names;
+    for (const Kernel& kernel : kernels) names += kernel.name + '\n';
+    return names;
+  };
+  std::map<std::string, int> votes;
+  int most_votes = 0;
+  std::vector<Kernel> usual;
+  for (const SeriesDraft* draft : drafts) {
+    for (std::size_t index = 0; index < draft->launches.size(); ++index) {
+      if (draft->series.samples[index].rejected || ++votes[names_of(draft->launches[index])] <= most_votes)
+        continue;
+      ++most_votes;
+      usual = draft->launches[index];
+    }
+  }
+  for (SeriesDraft* draft : drafts) {
+    for (std::size_t index = 0; index < draft->launches.size(); ++index) {
+      auto& rejected = draft->series.samples[index].rejected;
+      if (!rejected && names_of(draft->launches[index]) != names_of(usual)) {
+        rejected = "the call launched other kernels than most calls";
+      }
+    }
+  }
+  return usual;
+}
+
+void attribute_kernels(TimedDevice& device, CallTimer& timer, const Workload& workload,
+                       const SamplerOptions& options, Measurement& measurement) {
+  if (!workload.run_parts) return attribute_by_name(measurement.kernels, workload.parts);
+  if (device.traces_kernels()) {
+    workload.prepare_call();
+    workload.run_parts(timer);
+    return attribute_by_launch(measurement.kernels, workload.parts, timer.collect());
+  }
+  if (!device.can_flush()) return;
+  std::vector<SeriesDraft> draft{{&workload, {.kind = std::string(kColdParts)}}};
+  sample_in_rounds(device, timer, draft, options, device.info().floor_ns);
+  measurement.kernels = parts_as_kernels(workload.parts);
+  measurement.series.push_back(std::move(draft.front().series));
+}
+
+void fail_if_mostly_rejected(Measurement& measurement) {
+  for (const Series& series : measurement.series) {
+    if (2 * series.valid_durations_ns().size() >= series.samples.size()) continue;
+    const auto rejected =
+        std::ranges::find_if(series.samples, [](const Sample& sample) { return !!sample.rejected; });
+    measurement.status = "most samples were invalid: " + *rejected->rejected;
+  }
+}
+
+}  // namespace
+
+std::vector<Measurement> sample(TimedDevice& device, const std::vector<Workload>& workloads,
+                                const SamplerOptions& options) {
+  const double floor_ns = device.info().floor_ns;
+  std::vector<Measurement> measurements(workloads.size());
+  std::vector<SeriesDraft> wall = drafts_of(workloads, kWall);
+  for (std::size_t index = 0; index < workloads.size(); ++index) {
+    const WarmUp warm =
+        warm_up(device, workloads[index], options.time_cap_s.value_or(device.default_time_cap_s()));
+    measurements[index].settled = warm.settled;
+    wall[index].series.calls_per_sample = warm.calls_per_sample;
+  }
+  sample_in_rounds(device, *device.start_host_timer(), wall, options, floor_ns);
+
+  const auto timer = device.start_timer();
+  std::vector<SeriesDraft> cold = drafts_of(workloads, kCold);
+  std::vector<SeriesDraft> warm = drafts_of(workloads, kWarm);
+  if (device.can_flush()) sample_in_rounds(device, *timer, cold, options, floor_ns);
+  sample_in_rounds(device, *timer, warm, options, floor_ns);
+
+  for (std::size_t index = 0; index < workloads.size(); ++index) {
+    Measurement& measurement = measurements[index];
+    measurement.kernels = keep_usual_launches({&cold[index], &warm[index]});
+    for (auto* drafts : {&cold, &warm, &wall}) {
+      Series& series = (*drafts)[index].series;
+      if (!series.samples.empty()) measurement.series.push_back(std::move(series));
+    }
+    attribute_kernels(device, *timer, workloads[index], options, measurement);
+    fail_if_mostly_rejected(measurement);
+  }
+  return measurements;
+}
+
+std::vector<double> time_copy(TimedDevice& device, std::int64_t bytes) {
+  const std::optional<Workload> copy = bytes > 0 ? device.make_copy(bytes) : std::nullopt;
+  if (!copy) return {};
+  std::vector<SeriesDraft> draft{{&*copy, {.kind = std::string(kCold)}}};
+  sample_in_rounds(device, *device.start_timer(), draft, {.most_samples = 10, .least_samples = 10}, 0);
+  return draft.front().series.valid_durations_ns();
+}
+
+}  // namespace fusescope

@@ -1,0 +1,36 @@
+#include "core/measure/timed_device.h"
+
+#include <chrono>
+#include <utility>
+
+namespace fusescope {
+namespace {
+
+class HostTimer final : public CallTimer {
+ public:
+  explicit HostTimer(TimedDevice& device) : device_(device) {}
+
+  void begin() override {
+    device_.synchronize();
+    start_ = std::chrono::steady_clock::now();
+  }
+
+  void end() override {
+    device_.synchronize();
+    const std::chrono::duration<double, std::nano> elapsed = std::chrono::steady_clock::now() - start_;
+    calls_.push_back({.sample = {.duration_ns = elapsed.count()}});
+  }
+
+  std::vector<TimedCall> collect() override { return std::exchange(calls_, {}); }
+
+ private:
+  TimedDevice& device_;
+  std::chrono::steady_clock::time_point start_;
+  std::vector<TimedCall> calls_;
+};
+
+}  // namespace
+
+std::unique_ptr<CallTimer> TimedDevice::start_host_timer() { return std::make_unique<HostTimer>(*this); }
+
+}  // namespace fusescope
