@@ -1,0 +1,117 @@
+#include "core/analysis/comparison.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace fusescope {
+namespace {
+
+std::optional<double> to_us(std::optional<double> ns) {
+  return ns ? std::optional(*ns / 1000) : std::nullopt;
+}
+
+bool comes_before(const std::string& left, const std::string& right) {
+  const auto rank = [](const std::string& name) { return name == kNvfuser ? 0 : name == kEager ? 2 : 1; };
+  return std::pair(rank(left), left) < std::pair(rank(right), right);
+}
+
+std::optional<std::string> quickest(const Comparison& comparison, std::string_view kind) {
+  std::optional<std::string> provider;
+  double least_us = INFINITY;
+  for (const Measurement* measurement : comparison.measurements) {
+    const auto time_us = median_us(*measurement, kind);
+    if (time_us && *time_us < least_us) {
+      least_us = *time_us;
+      provider = measurement->provider;
+    }
+  }
+  return provider;
+}
+
+void choose_pair(Comparison& comparison) {
+  if (comparison.device_us(kNvfuser) && comparison.device_us(kInductor)) {
+    comparison.subject = kNvfuser;
+    comparison.rival = kInductor;
+  } else if (comparison.find(kInductor) != nullptr && comparison.find(kEager) != nullptr) {
+    comparison.subject = kInductor;
+    comparison.rival = kEager;
+  } else if (!comparison.measurements.empty()) {
+    comparison.subject = comparison.measurements.front()->provider;
+  }
+}
+
+std::optional<double> per_step(const Region& region, std::optional<double> from_us,
+                               std::optional<double> to_us) {
+  if (!from_us || !to_us) return std::nullopt;
+  return static_cast<double>(region.calls) * std::max(0.0, *from_us - *to_us);
+}
+
+Comparison compare(const Run& run, const Region& region) {
+  Comparison comparison{.region = &region,
+                        .device = run.find_device(region.device),
+                        .measurements = run.measurements_of(region)};
+  std::ranges::sort(comparison.measurements, comes_before, &Measurement::provider);
+  choose_pair(comparison);
+  if (comparison.rival && comparison.device != nullptr) {
+    comparison.verdict =
+        judge(comparison.find(*comparison.subject)->valid_durations_ns(kCold),
+              comparison.find(*comparison.rival)->valid_durations_ns(kCold), comparison.device->floor_ns);
+  }
+  if (comparison.verdict) {
+    comparison.gap_us =
+        static_cast<double>(region.calls) *
+        std::abs(*comparison.device_us(*comparison.subject) - *comparison.device_us(*comparison.rival));
+  }
+  comparison.best = quickest(comparison, kCold);
+  comparison.wall_best = quickest(comparison, kWall);
+  if (comparison.best) {
+    const auto best_us = comparison.device_us(*comparison.best);
+    comparison.recoverable_us =
+        per_step(region, comparison.device_us(region.incumbent.value_or("")), best_us);
+    comparison.headroom_us =
+        per_step(region, best_us, copy_us(run, region.device, total_bytes(region.traffic)));
+  }
+  return comparison;
+}
+
+}  // namespace
+
+const Measurement* Comparison::find(std::string_view provider) const {
+  const auto found = std::ranges::find(measurements, provider, &Measurement::provider);
+  return found == measurements.end() ? nullptr : *found;
+}
+
+std::optional<double> Comparison::device_us(std::string_view provider) const {
+  const Measurement* measurement = find(provider);
+  return measurement == nullptr ? std::nullopt : median_us(*measurement, kCold);
+}
+
+std::vector<Comparison> compare_regions(const Run& run) {
+  std::vector<Comparison> comparisons;
+  comparisons.reserve(run.regions.size());
+  for (const Region& region : run.regions) comparisons.push_back(compare(run, region));
+  std::ranges::stable_sort(comparisons, std::greater{}, &Comparison::gap_us);
+  return comparisons;
+}
+
+std::vector<std::string> providers_of(const Run& run) {
+  std::vector<std::string> providers;
+  for (const Measurement& measurement : run.measurements) {
+    if (std::ranges::count(providers, measurement.provider) == 0) providers.push_back(measurement.provider);
+  }
+  std::ranges::sort(providers, comes_before);
+  return providers;
+}
+
+std::optional<double> median_us(const Measurement& measurement, std::string_view kind) {
+  return to_us(median(measurement.valid_durations_ns(kind)));
+}
+
+std::optional<double> copy_us(const Run& run, std::string_view device, std::optional<std::int64_t> bytes) {
+  for (const CopyBaseline& copy : run.copies) {
+    if (copy.device == device && copy.bytes == bytes) return to_us(median(copy.samples_ns));
+  }
+  return std::nullopt;
+}
+
+}  // namespace fusescope

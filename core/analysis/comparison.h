@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/model/run.h"
+#include "core/stats/verdict.h"
+
+namespace fusescope {
+
+// How the providers of one region stand. Points into the run, and uses cold device time unless named.
+struct Comparison {
+  const Region* region = nullptr;
+  const Device* device = nullptr;  // Null until something was measured on it
+  std::vector<const Measurement*> measurements;
+  std::optional<std::string> subject;
+  std::optional<std::string> rival;
+  std::optional<Verdict> verdict;
+  std::optional<std::string> best;
+  std::optional<std::string> wall_best;
+  std::optional<double> gap_us;
+  std::optional<double> recoverable_us;
+  std::optional<double> headroom_us;
+
+  [[nodiscard]] const Measurement* find(std::string_view provider) const;
+  [[nodiscard]] std::optional<double> device_us(std::string_view provider) const;
+};
+
+// Largest gap first.
+[[nodiscard]] std::vector<Comparison> compare_regions(const Run& run);
+
+// The providers that the run has, compilers first.
+[[nodiscard]] std::vector<std::string> providers_of(const Run& run);
+
+[[nodiscard]] std::optional<double> median_us(const Measurement& measurement, std::string_view kind);
+
+// The cold time of the run's copy of exactly that many bytes.
+[[nodiscard]] std::optional<double> copy_us(const Run& run, std::string_view device,
+                                            std::optional<std::int64_t> bytes);
+
+}  // namespace fusescope

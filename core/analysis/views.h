@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/analysis/table.h"
+#include "core/model/run.h"
+
+// docs/views.md lists the keys. Rows that belong to regions come in the order of the regions' gaps.
+namespace fusescope {
+
+[[nodiscard]] Table regions_view(const Run& run);
+[[nodiscard]] Table timings_view(const Run& run);
+[[nodiscard]] Table kernels_view(const Run& run);
+[[nodiscard]] Table traffic_view(const Run& run);
+[[nodiscard]] Table problems_view(const Run& run);
+[[nodiscard]] Table facts_view(const Run& run);
+
+[[nodiscard]] std::vector<std::string> view_names();
+// Throws InputError for an unknown name.
+[[nodiscard]] Table make_view(const Run& run, std::string_view name);
+
+}  // namespace fusescope

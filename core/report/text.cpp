@@ -1,0 +1,112 @@
+#include "core/report/text.h"
+
+#include <csv.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/analysis/views.h"
+
+namespace fusescope {
+namespace {
+
+// Control characters in a path or an error message must not steer the terminal.
+std::string printable(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
+  return text;
+}
+
+std::string csv_field(const Cell& cell) {
+  if (const auto* integer = std::get_if<std::int64_t>(&cell)) return std::to_string(*integer);
+  if (const auto* real = std::get_if<double>(&cell)) return fmt::format("{}", *real);
+  if (const auto* flag = std::get_if<bool>(&cell)) return *flag ? "true" : "false";
+  if (std::holds_alternative<std::monostate>(cell)) return "";
+  const auto* items = std::get_if<std::vector<std::string>>(&cell);
+  std::string text =
+      items != nullptr ? fmt::format("{}", fmt::join(*items, " ")) : std::get<std::string>(cell);
+  if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
+  std::string quoted(csv_write(nullptr, 0, text.data(), text.size()), '\0');
+  csv_write(quoted.data(), quoted.size(), text.data(), text.size());
+  return quoted;
+}
+
+// Each region's own figures stand once, on the line of its first provider.
+Table ranking_table(const Table& regions, const Table& timings) {
+  const std::vector<std::string> region_keys{"region", "direction", "source", "calls",
+                                             "ratio",  "verdict",   "gap_us"};
+  const std::vector<std::string> cold_keys{"provider", "device_us", "gb_per_s", "peak_percent", "kernels"};
+  const std::vector<std::string> warm_keys{"wall_us", "wall_iqr_us", "peak_memory_bytes", "status"};
+  Table table;
+  for (const auto& [view, keys] :
+       {std::pair(&regions, &region_keys), {&timings, &cold_keys}, {&timings, &warm_keys}}) {
+    for (const std::string& key : *keys) table.columns.push_back(view->columns[view->column_index(key)]);
+  }
+  for (std::size_t region = 0; region < regions.rows.size(); ++region) {
+    const Table own = timings.where("region", std::get<std::string>(regions.at(region, "region")));
+    const Table cold = own.where("cache", kCold);
+    const Table warm = own.where("cache", kWarm);
+    for (std::size_t provider = 0; provider < cold.rows.size(); ++provider) {
+      std::vector<Cell>& row = table.rows.emplace_back();
+      for (const std::string& key : region_keys)
+        row.push_back(provider == 0 ? regions.at(region, key) : std::string());
+      for (const std::string& key : cold_keys) row.push_back(cold.at(provider, key));
+      for (const std::string& key : warm_keys) row.push_back(warm.at(provider, key));
+    }
+  }
+  return table;
+}
+
+}  // namespace
+
+std::string table_text(const Table& table) {
+  std::vector<std::string> lines(table.rows.size() + 1);
+  for (std::size_t index = 0; index < table.columns.size(); ++index) {
+    const Column& column = table.columns[index];
+    const auto is_unknown = [&](const auto& row) {
+      return std::holds_alternative<std::monostate>(row[index]);
+    };
+    if (!column.primary || (!table.rows.empty() && std::ranges::all_of(table.rows, is_unknown))) continue;
+    std::vector<std::string> texts{printable(column.title)};
+    for (const auto& row : table.rows) texts.push_back(printable(display_text(row[index], column.unit)));
+    const std::size_t width = std::ranges::max(texts, {}, &std::string::size).size();
+    for (std::size_t line = 0; line < lines.size(); ++line) {
+      lines[line] += column.unit == Unit::kText ? fmt::format("{:<{}}  ", texts[line], width)
+                                                : fmt::format("{:>{}}  ", texts[line], width);
+    }
+  }
+  std::string text;
+  for (const std::string& line : lines) text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+  return text;
+}
+
+std::string table_csv(const Table& table) {
+  std::vector<std::string> fields;
+  for (const Column& column : table.columns) fields.push_back(csv_field(column.key));
+  std::string text = fmt::format("{}\n", fmt::join(fields, ","));
+  for (const auto& row : table.rows) {
+    std::ranges::transform(row, fields.begin(), csv_field);
+    text += fmt::format("{}\n", fmt::join(fields, ","));
+  }
+  return text;
+}
+
+std::string ranking_text(const Run& run) {
+  const Table regions = regions_view(run);
+  std::string text = table_text(ranking_table(regions, timings_view(run)));
+  std::vector<std::string> pairs;
+  for (std::size_t row = 0; row < regions.rows.size(); ++row) {
+    const auto* rival = std::get_if<std::string>(&regions.at(row, "rival"));
+    if (rival == nullptr) continue;
+    std::string pair = fmt::format("{} over {}", std::get<std::string>(regions.at(row, "subject")), *rival);
+    if (std::ranges::count(pairs, pair) == 0) pairs.push_back(std::move(pair));
+  }
+  text += "\nDevice time is with a cold cache; wall time is warm and includes host work.\n";
+  if (!pairs.empty()) {
+    text += fmt::format("Ratio and verdict are {}{}.\n", fmt::join(pairs, ", or "),
+                        pairs.size() > 1 ? "; the regions view names each region's pair" : "");
+  }
+  return text;
+}
+
+}  // namespace fusescope

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "core/analysis/table.h"
+#include "core/model/run.h"
+
+namespace fusescope {
+
+// The primary columns, aligned for a terminal. Columns without any value are left out.
+[[nodiscard]] std::string table_text(const Table& table);
+
+// Every column, unrounded. Text that a spreadsheet would take for a formula gets a leading apostrophe.
+[[nodiscard]] std::string table_csv(const Table& table);
+
+// What `record` prints: the ranked regions, with a line for each provider.
+[[nodiscard]] std::string ranking_text(const Run& run);
+
+}  // namespace fusescope
