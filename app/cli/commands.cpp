@@ -1,0 +1,96 @@
+#include "app/cli/commands.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+#include <iostream>
+
+#include "app/cli/installation.h"
+#include "app/cli/progress_bar.h"
+#include "core/analysis/table_json.h"
+#include "core/analysis/views.h"
+#include "core/model/error.h"
+#include "core/record/recorder.h"
+#include "core/report/html.h"
+#include "core/report/text.h"
+#include "core/store/reader.h"
+
+namespace fusescope::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+volatile std::sig_atomic_t stop_requested = 0;
+
+fs::path default_output(const std::vector<std::string>& command) {
+  const auto script =
+      std::ranges::find_if(command, [](const std::string& word) { return word.ends_with(".py"); });
+  return (script == command.end() ? "run" : fs::path(*script).stem().string()) + ".fusescope";
+}
+
+// What qualifies the figures is said wherever they are shown.
+void print_caveats(const Run& run, const std::string& path) {
+  const Table problems = problems_view(run);
+  const Table handicaps = problems.where("kind", "decomposed ops");
+  if (!handicaps.rows.empty()) std::cerr << std::get<std::string>(handicaps.at(0, "message")) << '\n';
+  const std::size_t doubts = problems.rows.size() - problems.where("severity", "info").rows.size();
+  if (doubts > 0)
+    std::cerr << fmt::format("Warnings and errors: {}. See `fusescope show {} problems`.\n", doubts, path);
+}
+
+void record_with_progress(const RecordOptions& options) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    static_cast<void>(std::signal(signal, [](int) { stop_requested = 1; }));
+  }
+  ProgressBar bar;
+  record(options, {.on_progress = [&](const Progress& progress) { bar.update(progress); },
+                   .on_notice = [&](const std::string& message) { bar.print(message); },
+                   .wants_stop = [] { return stop_requested != 0; }});
+}
+
+}  // namespace
+
+void record_command(RecordOptions options, bool quiet) {
+  options.python = python_executable();
+  options.package = package_folder();
+  if (options.output.empty()) options.output = default_output(options.command);
+  record_with_progress(options);
+  if (quiet) return;
+  const Run run = read_run(options.output);
+  std::cout << ranking_text(run) << std::flush;
+  print_caveats(run, options.output);
+  std::cerr << fmt::format("Saved {0}. Open it with `fusescope gui {0}`.\n", options.output.string());
+}
+
+void show_command(const std::string& run, const std::string& view, const std::string& format) {
+  const Run contents = read_run(run);
+  const Table table = make_view(contents, view);
+  std::cout << (format == "json"  ? table_json(table)
+                : format == "csv" ? table_csv(table)
+                                  : table_text(table))
+            << std::flush;
+  if (view != "problems" && view != "facts") print_caveats(contents, run);
+}
+
+void report_command(const std::string& run, std::string output) {
+  if (output.empty()) output = fs::path(run).filename().replace_extension(".html");
+  write_report(read_run(run), run, output);
+  std::cerr << "Wrote " << output << ".\n";
+}
+
+void gui_command(const std::vector<std::string>& arguments) {
+  if (!fs::exists(gui_executable())) {
+    throw InputError(
+        "This fusescope was built without Qt. Install qt6-base-dev and qt6-charts-dev and build it again, or "
+        "use "
+        "`fusescope report`.");
+  }
+  std::vector<std::string> command{gui_executable()};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  become(command);
+}
+
+void doctor_command() { become({python_executable(), "-m", "fusescope.doctor"}); }
+
+}  // namespace fusescope::cli

@@ -1,0 +1,36 @@
+#include "app/cli/installation.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <system_error>
+
+#include "core/model/error.h"
+#include "core/record/process.h"
+
+namespace fusescope::cli {
+namespace {
+
+std::filesystem::path own_folder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
+
+std::string variable_or(const std::string& name, const std::string& fallback) {
+  return current_environment().try_emplace(name, fallback).first->second;
+}
+
+}  // namespace
+
+std::string python_executable() { return variable_or("FUSESCOPE_PYTHON", "python3"); }
+
+std::filesystem::path package_folder() {
+  return variable_or("FUSESCOPE_PACKAGE", own_folder().parent_path());
+}
+
+std::filesystem::path gui_executable() { return own_folder() / "fusescope-gui"; }
+
+void become(std::vector<std::string> command) {
+  execvp(command.front().c_str(), c_strings(command).data());
+  throw InputError(
+      fmt::format("Cannot run {}: {}.", command.front(), std::generic_category().message(errno)));
+}
+
+}  // namespace fusescope::cli

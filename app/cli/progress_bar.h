@@ -1,0 +1,31 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "core/record/options.h"
+
+namespace fusescope::cli {
+
+// Draws on standard error: one line that is redrawn on a terminal, and an occasional line in a log.
+class ProgressBar {
+ public:
+  ProgressBar();
+  ~ProgressBar() { clear(); }
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+
+  void update(const Progress& progress);
+  void print(const std::string& message);
+
+ private:
+  void clear();
+
+  bool on_terminal_;
+  bool drawn_ = false;
+  std::string last_line_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::time_point next_draw_;
+};
+
+}  // namespace fusescope::cli

@@ -1,0 +1,1 @@
+"""Watches an unchanged script and reports its regions to the recorder."""

@@ -1,0 +1,232 @@
+"""Patches the places where a script enters a model: torch.compile, nn.Module, Thunder and nvFuser."""
+
+import atexit
+import contextlib
+import functools
+import json
+import sys
+import types
+from collections.abc import Callable, Iterator
+from typing import Any
+from unittest import mock
+
+import torch
+import torch._dynamo  # It notes the real nn.Module.__call__ on import, so it must come before the patch.
+from torch import nn
+from torch.optim.optimizer import register_optimizer_step_post_hook
+from torch.utils._pytree import tree_leaves
+
+from fusescope import native
+from fusescope.capture.imports import when_imported
+from fusescope.capture.nvfuser_source import NvfuserSource
+from fusescope.capture.router import Router
+from fusescope.capture.session import Session, in_backward
+from fusescope.capture.thunder_source import keeping_source_lines
+
+_COMPILE = torch.compile
+_MODULE_CALL = nn.Module.__call__
+# Past its recompile limit Dynamo runs code eagerly, unseen. Regions have fixed sizes, so graphs should too.
+_DYNAMO_SETTINGS = {
+    "recompile_limit": 256,
+    "accumulated_recompile_limit": 4096,
+    "automatic_dynamic_shapes": False,
+}
+
+
+def _is_compiled(callee: Any) -> bool:
+    return (
+        isinstance(callee, torch._dynamo.OptimizedModule)
+        or getattr(callee, "_compiled_call_impl", None) is not None
+        or hasattr(callee, "_torchdynamo_orig_callable")
+        or type(callee).__name__ in ("ThunderModule", "ThunderFXCompiledObject")
+        or (isinstance(callee, types.FunctionType) and hasattr(callee, "_lc_cd"))
+    )
+
+
+class Hooks(contextlib.ExitStack):
+    """Captures into `session` until it is closed."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._router = Router(session)
+        self._nvfuser = NvfuserSource(session)
+        self._inside = False
+        self._inside_thunder = False
+        self._routed: dict[object, Callable[..., Any] | None] = {}
+
+        self._patch_optimizers()
+        self._patch_entries()
+        self.callback(when_imported("nvfuser_direct", self._patch_nvfuser))
+        if session.source != "nvfuser":
+            self.enter_context(torch._dynamo.config.patch(_DYNAMO_SETTINGS))
+            self._patch_backends()
+            self.callback(when_imported("thunder", self._patch_thunder))
+
+    def call_outermost(self, callee: Any, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        """Calls `function` on behalf of `callee`, through Dynamo if the script has not compiled it."""
+        if self._inside or not self._session.active or in_backward():
+            return function(*args, **kwargs)
+        self._session.enter(id(callee))
+        with self._model_running():
+            if self._session.source == "nvfuser" or _is_compiled(callee):
+                return function(*args, **kwargs)
+            return self._route(callee, "eager", args, kwargs)
+
+    def _patch(self, owner: Any, name: str, replacement: Any) -> None:
+        self.enter_context(mock.patch.object(owner, name, replacement))
+
+    @contextlib.contextmanager
+    def _model_running(self) -> Iterator[None]:
+        """Lifts the patch on modules meanwhile, so that Dynamo sees torch as it is."""
+        was_inside, self._inside = self._inside, True
+        try:
+            with mock.patch.object(nn.Module, "__call__", _MODULE_CALL):
+                yield
+        finally:
+            self._inside = was_inside
+
+    def _route(self, callee: Any, incumbent: str, args: Any, kwargs: Any) -> Any:
+        kind = getattr(callee, "__code__", type(callee))
+        if kind not in self._routed:
+            backend = functools.partial(self._router.compile, incumbent=incumbent)
+            self._routed[kind] = torch._dynamo.optimize(backend)(_new_caller())
+        if routed := self._routed[kind]:
+            try:
+                return routed(callee, args, kwargs)
+            except torch._dynamo.exc.TorchDynamoException as error:
+                self._routed[kind] = None
+                reason = native.summary_of(error)
+        result = callee(*args, **kwargs)  # If the fault is the script's own, it is raised here.
+        if routed:
+            self._session.problem(
+                "not captured", f"Dynamo cannot trace {kind!r}, which is left out: {reason}"
+            )
+        return result
+
+    def _patch_optimizers(self) -> None:
+        create = torch.optim.Optimizer.__init__
+
+        def init(optimizer: Any, *args: Any, **kwargs: Any) -> None:
+            self._session.has_optimizer = True
+            create(optimizer, *args, **kwargs)
+
+        self._patch(torch.optim.Optimizer, "__init__", init)
+        stepped = torch.compiler.disable(lambda optimizer, *_: self._session.optimizer_stepped(optimizer))
+        self.callback(register_optimizer_step_post_hook(stepped).remove)
+
+    def _patch_entries(self) -> None:
+        def call_module(module: nn.Module, *args: Any, **kwargs: Any) -> Any:
+            if torch.compiler.is_compiling():
+                return _MODULE_CALL(module, *args, **kwargs)
+            return self.call_outermost(module, functools.partial(_MODULE_CALL, module), args, kwargs)
+
+        @functools.wraps(_COMPILE)
+        def compile_(model: Any = None, **options: Any) -> Any:
+            if model is None:
+                return functools.partial(compile_, **options)
+            if sys._getframe(1).f_code.co_name == "make_compiled" and self._session.source != "nvfuser":
+                self._router.thunder.note_work_for_inductor()
+                return model
+            with self._model_running():
+                compiled = _COMPILE(model, **options)
+            return self._counted(compiled) if isinstance(compiled, types.FunctionType) else compiled
+
+        self._patch(nn.Module, "__call__", call_module)
+        self._patch(torch, "compile", compile_)
+
+    def _counted(self, compiled: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(compiled)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if torch.compiler.is_compiling():
+                return compiled(*args, **kwargs)
+            return self.call_outermost(compiled, compiled, args, kwargs)
+
+        return call
+
+    def _patch_backends(self) -> None:
+        def inductor(wrapper: Any, module: Any, inputs: Any, **_: Any) -> Any:
+            return self._router.compile(module, inputs, "inductor", inductor_options=wrapper.config)
+
+        def other(wrapper: Any, module: Any, inputs: Any) -> Any:
+            if type(wrapper.compiler_fn).__name__ == "ThunderCompiler":
+                return self._router.compile(module, inputs, "nvfuser", thunder_compiler=wrapper.compiler_fn)
+            return self._router.compile(module, inputs, "eager" if "eager" in wrapper.compiler_name else None)
+
+        self._patch(torch._TorchCompileInductorWrapper, "__call__", inductor)
+        self._patch(torch._TorchCompileWrapper, "__call__", other)
+
+    def _patch_thunder(self) -> None:
+        thunder = sys.modules["thunder"]
+        jit = thunder.jit
+
+        @functools.wraps(jit)
+        def counted_jit(function: Any, *args: Any, **options: Any) -> Any:
+            jitted = jit(function, *args, **options)
+            if isinstance(function, torch.fx.GraphModule) and self._inside:
+                return jitted
+            if not isinstance(jitted, nn.Module):
+                return self._counted(self._thunder_or_fx(jitted, function))
+            jitted._forward_fn = self._thunder_or_fx(jitted._forward_fn, function)
+            return jitted
+
+        self._patch(thunder, "jit", counted_jit)
+        self.callback(when_imported("thunder.executors.nvfuserex_impl", self._patch_fusions))
+
+    def _thunder_or_fx(self, jitted: Callable[..., Any], original: Any) -> Callable[..., Any]:
+        @functools.wraps(jitted)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            weights = list(original.parameters()) if isinstance(original, nn.Module) else []
+            if self._router.takes_thunder([*tree_leaves((args, kwargs)), *weights]):
+                return jitted(*args, **kwargs)
+            return self._route(original, "nvfuser" if torch.cuda.is_available() else "eager", args, kwargs)
+
+        return torch.compiler.disable(call)  # type: ignore[no-any-return]
+
+    def _patch_fusions(self) -> None:
+        executor = sys.modules["thunder.executors.nvfuserex_impl"]
+        self._patch(
+            executor.nvFuserExecutor, "flatten", keeping_source_lines(executor.nvFuserExecutor.flatten)
+        )
+        wrapper_type = executor.FusionDefinitionWrapper
+        real_call = wrapper_type.__call__
+
+        def call(wrapper: Any, *args: Any) -> Any:
+            self._inside_thunder = True
+            try:
+                with self._model_running():
+                    return self._router.thunder.call(wrapper, args, lambda: real_call(wrapper, *args))
+            finally:
+                self._inside_thunder = False
+
+        self._patch(wrapper_type, "__call__", call)
+
+    def _patch_nvfuser(self) -> None:
+        definition_type = sys.modules["nvfuser_direct"].FusionDefinition
+        real_execute = definition_type.execute
+
+        def execute(fusion: Any, inputs: Any, **kwargs: Any) -> Any:
+            run = functools.partial(real_execute, fusion, inputs, **kwargs)
+            if self._inside_thunder or self._session.source in ("thunder", "fx") or not self._session.active:
+                return run()
+            options = {name: kwargs.get(f"_{name}_options") or [] for name in ("enable", "disable")}
+            is_outermost = not self._inside
+            with self._model_running():
+                return self._nvfuser.execute(fusion, list(inputs), options, run, is_outermost)
+
+        self._patch(definition_type, "execute", torch.compiler.disable(execute))
+
+
+def _new_caller() -> Callable[..., Any]:
+    """Dynamo keeps compiled code per code object, so each kind of callee gets one of its own."""
+
+    def call(callee: Any, args: Any, kwargs: Any) -> Any:
+        return callee(*args, **kwargs)
+
+    return types.FunctionType(call.__code__.replace(), call.__globals__)
+
+
+def capture_this_process(options_json: str) -> None:
+    session = Session(**json.loads(options_json))
+    atexit.register(session.finish)
+    atexit.register(Hooks(session).close)

@@ -1,0 +1,112 @@
+"""Chooses who cuts each graph that Dynamo hands over, and says why."""
+
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import fx
+
+from fusescope import availability, native
+from fusescope.capture.fx_source import fx_backend
+from fusescope.capture.session import Session
+from fusescope.capture.thunder_source import ThunderSource
+from fusescope.regions.tensors import device_of
+
+
+class Router:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self.thunder = ThunderSource(session)
+
+    def takes_thunder(self, tensors: Sequence[Any]) -> bool:
+        session = self._session
+        if session.source == "fx":
+            session.chose("fx", "they were asked for")
+            return False
+        failure = availability.thunder_failure(device_of(tensors))
+        if failure is None:
+            session.chose(
+                "thunder", "they were asked for" if session.source == "thunder" else "nvFuser can run here"
+            )
+            return True
+        if session.source == "thunder":
+            session.fail(f"Cannot take thunder regions: {failure}. `--regions fx` needs neither.")
+        severity = "info" if failure.startswith(availability.NEEDS_GPU) else "warning"
+        session.chose("fx", "nvFuser cannot run")
+        session.problem(
+            "nvfuser unavailable", f"{failure}. Comparing torch.compile with eager.", severity, once=True
+        )
+        return False
+
+    def compile(
+        self,
+        module: fx.GraphModule,
+        example_inputs: Sequence[Any],
+        incumbent: str | None,
+        inductor_options: Mapping[str, Any] | None = None,
+        thunder_compiler: Callable[..., Any] | None = None,
+    ) -> Callable[..., Any]:
+        """`thunder_compiler` is the script's own, if it has one, and carries its options."""
+        self._session.begin()
+        made = [node.meta.get("example_value") for node in module.graph.nodes]
+        if not self.takes_thunder([*example_inputs, *made]):
+            return self._compile_fx(module, example_inputs, incumbent, inductor_options)
+        from thunder.dynamo import ThunderCompiler
+
+        untouched = fx.GraphModule(module, copy.deepcopy(module.graph))
+
+        def fall_back(error: Exception, inputs: Sequence[Any]) -> Callable[..., Any]:
+            reason = native.summary_of(error)
+            if self._session.source == "thunder":
+                self._session.fail(f"Thunder cannot trace this code ({reason}). Try `--regions fx`.")
+            self._session.chose("fx", "Thunder cannot trace some of the code")
+            self._session.problem(
+                "thunder failed", f"Thunder failed on a graph, which is cut by fx instead: {reason}"
+            )
+            return self._compile_fx(untouched, inputs, incumbent, inductor_options)
+
+        try:
+            split = (thunder_compiler or ThunderCompiler())(module, example_inputs)
+        except Exception as error:
+            return fall_back(error, example_inputs)
+        self.thunder.adopt(split, incumbent)
+        return _FirstChoice(split, fall_back)
+
+    def _compile_fx(
+        self,
+        module: fx.GraphModule,
+        example_inputs: Sequence[Any],
+        incumbent: str | None,
+        options: Mapping[str, Any] | None,
+    ) -> Callable[..., Any]:
+        try:
+            compiled: Callable[..., Any] = fx_backend(self._session, incumbent, options)(
+                module, example_inputs
+            )
+        except torch._dynamo.exc.RestartAnalysis:
+            raise
+        except Exception as error:
+            self._session.problem(
+                "not captured", f"A graph could not be traced, and is left out: {native.summary_of(error)}"
+            )
+            return module.forward
+        return compiled
+
+
+class _FirstChoice:
+    """Thunder traces at the first call, so only then is it known whether it can."""
+
+    def __init__(self, first: Callable[..., Any], make_second: Callable[..., Callable[..., Any]]) -> None:
+        self._chosen = first
+        self._make_second: Callable[..., Callable[..., Any]] | None = make_second
+
+    def __call__(self, *args: Any) -> Any:
+        make_second, self._make_second = self._make_second, None
+        try:
+            return self._chosen(*args)
+        except Exception as error:
+            if make_second is None:
+                raise
+            self._chosen = make_second(error, args)
+        return self._chosen(*args)

@@ -1,0 +1,148 @@
+"""One process's capture: its messages to the recorder, and its count of calls and steps."""
+
+import os
+import sys
+import threading
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from fusescope import native
+from fusescope.capture.versions import version_facts
+from fusescope.native import Json
+
+_GRACE_S = 15
+
+
+class StopScript(SystemExit):
+    """Ends the script as sys.exit would: quietly, and with its clean-up."""
+
+
+def in_backward() -> bool:
+    return bool(torch._C._current_graph_task_id() != -1)
+
+
+class Session:
+    """Appends messages to a file in `spool`, which core/record/capture.cpp reads."""
+
+    def __init__(
+        self, spool: str, regions: str = "auto", steps: int | None = None, reference: Any = None
+    ) -> None:
+        self.source = regions
+        self.reference = reference
+        self.has_optimizer = False
+        self._path = Path(spool) / f"{os.getpid()}.jsonl"
+        self._pid = os.getpid()
+        self._steps = steps
+        self._said: set[str] = set()
+        self._regions: set[str] = set()
+        self._stepping_optimizer: int | None = None
+        self._optimizer_steps = 0
+        self._calls_since_optimizer: Counter[str] = Counter()
+        self._call_steps = 0
+        self._calls_since_entry: Counter[str] = Counter()
+        self._entered: set[object] = set()
+        self._stopping = False
+
+    @property
+    def active(self) -> bool:
+        """Data loader workers and other forks are not part of the step."""
+        return os.getpid() == self._pid and not self._stopping and torch.utils.data.get_worker_info() is None
+
+    def send(self, event: str, **fields: Any) -> None:
+        with self._path.open("ab") as file:
+            file.write(native.encode({"event": event, **fields}) + b"\n")
+
+    def begin(self) -> None:
+        """Called at the first sign of a model, by when the script has set its environment."""
+        if self._first_time("interpreter"):
+            self.send("interpreter", executable=sys.executable, environment=dict(os.environ))
+
+    def notice(self, message: str) -> None:
+        if self._first_time(message):
+            self.send("notice", message=message)
+
+    def problem(self, kind: str, message: str, severity: str = "warning", once: bool = False) -> None:
+        if self._first_time(message) or not once:
+            self.send("problem", problem={"severity": severity, "kind": kind, "message": message})
+
+    def chose(self, source: str, reason: str) -> None:
+        if self._first_time(f"source {source}"):
+            self.send("facts", facts=[{"section": "run", "name": f"{source} regions", "value": reason}])
+            self.notice(f"Taking {source} regions: {reason}.")
+
+    def add_region(
+        self, definition: Json, lines: list[Json], origin: str, incumbent: str | None
+    ) -> str | None:
+        """Returns the region's id, or None if it does no work."""
+        region = native.call("finish_region", definition=definition, lines=lines)
+        if region and region["id"] not in self._regions:
+            self._regions.add(region["id"])
+            direction = "backward" if in_backward() else "forward"
+            self.send(
+                "region", region=region | {"origin": origin, "direction": direction, "incumbent": incumbent}
+            )
+        return region["id"] if region else None
+
+    def count(self, region_ids: Iterable[str]) -> None:
+        for region_id in region_ids:
+            self._calls_since_optimizer[region_id] += 1
+            self._calls_since_entry[region_id] += 1
+
+    def enter(self, callee: object) -> None:
+        """Without an optimizer, a step ends when an outermost callee comes round again: after its backward."""
+        self.begin()
+        if self._optimizer_steps or in_backward():
+            return
+        if callee in self._entered and self._calls_since_entry:
+            self._call_steps += 1
+            self._entered.clear()
+            self._end_step(self._calls_since_entry, 0 if self.has_optimizer else self._call_steps)
+        self._entered.add(callee)
+
+    def optimizer_stepped(self, optimizer: object) -> None:
+        """Of several optimizers, the first one's steps are counted."""
+        self._stepping_optimizer = self._stepping_optimizer or id(optimizer)
+        if self.active and id(optimizer) == self._stepping_optimizer:
+            self._optimizer_steps += 1
+            self._end_step(self._calls_since_optimizer, self._optimizer_steps)
+        elif self._stopping:
+            raise StopScript
+
+    def finish(self) -> None:
+        if os.getpid() != self._pid or not self._regions or not self._first_time("finish"):
+            return
+        if not self._optimizer_steps and self._calls_since_entry:
+            self.send("calls", calls=self._calls_since_entry)
+        self.send("facts", facts=version_facts())
+
+    def fail(self, message: str) -> None:
+        self.send("failed", message=message)
+        self._stop()
+
+    def _first_time(self, key: str) -> bool:
+        is_new = key not in self._said
+        self._said.add(key)
+        return is_new
+
+    def _end_step(self, calls: Counter[str], steps_done: int) -> None:
+        if calls:
+            self.send("calls", calls=calls)
+        calls.clear()
+        if self._steps and steps_done >= self._steps:
+            self.finish()
+            self.notice(f"Stopping the script after step {steps_done}. --steps changes that.")
+            self.send("stopped")
+            self._stop()
+
+    def _stop(self) -> None:
+        self._stopping = True
+        if self._steps:
+            # A script may catch the exception, or hang on its way out.
+            watchdog = threading.Timer(_GRACE_S, os._exit, [0])
+            watchdog.daemon = True
+            watchdog.start()
+        raise StopScript

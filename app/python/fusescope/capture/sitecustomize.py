@@ -1,0 +1,28 @@
+"""Starts capture in every Python that the user's command runs. The recorder puts this on PYTHONPATH."""
+
+import importlib.machinery
+import importlib.util
+import os
+import sys
+
+
+def _run_hidden_sitecustomize() -> None:
+    own = os.path.realpath(__file__)
+    others = [path for path in sys.path if os.path.realpath(os.path.join(path, "sitecustomize.py")) != own]
+    spec = importlib.machinery.PathFinder.find_spec("sitecustomize", others)
+    if spec and spec.loader:
+        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+
+
+def _start_capture() -> None:
+    from fusescope.capture.hooks import capture_this_process
+
+    capture_this_process(os.environ["FUSESCOPE_CAPTURE"])
+
+
+_run_hidden_sitecustomize()
+# The script may start tools that run on an older Python.
+if "FUSESCOPE_CAPTURE" in os.environ and sys.version_info >= (3, 10):
+    from fusescope.capture.imports import when_imported
+
+    when_imported("torch", _start_capture)

@@ -1,0 +1,114 @@
+"""The `thunder` source: the nvFusion regions of Thunder's traces, seen as they run."""
+
+import linecache
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from torch import fx, nn
+
+from fusescope import native
+from fusescope.capture.nvfuser_source import describe_alone
+from fusescope.capture.session import Session
+from fusescope.native import Json
+from fusescope.regions.lines import innermost_line, line_of_node
+from fusescope.regions.settings import current_settings
+from fusescope.regions.tensors import signature_of
+from fusescope.regions.thunder import ThunderFusion
+
+
+def keeping_source_lines(flatten: Callable[..., list[Any]]) -> Callable[..., list[Any]]:
+    """Thunder drops a symbol's line when it breaks the symbol into nvFuser's primitives."""
+
+    def flatten_with_lines(executor: Any, symbol: Any) -> list[Any]:
+        pieces = flatten(executor, symbol)
+        for piece in pieces:
+            if piece.source_filename is None:
+                piece.source_filename, piece.source_positions = (
+                    symbol.source_filename,
+                    symbol.source_positions,
+                )
+        return pieces
+
+    return flatten_with_lines
+
+
+class ThunderSource:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._fusions: dict[int, ThunderFusion] = {}
+        self._region_ids: dict[tuple[Any, ...], list[str]] = {}
+        self._failed: set[int] = set()
+        self._nodes_by_file: dict[str, dict[str, fx.Node]] = {}
+        self._incumbents_by_file: dict[str, str | None] = {}
+
+    def adopt(self, split: nn.Module, incumbent: str | None) -> None:
+        """Takes in a Dynamo graph as Thunder has split it. Thunder's source lines point into these modules."""
+        for module in split.modules():
+            if isinstance(module, fx.GraphModule):
+                file = module.forward.__code__.co_filename
+                self._nodes_by_file[file] = {node.name: node for node in module.graph.nodes}
+                self._incumbents_by_file[file] = incumbent
+            elif type(module).__name__ == "LazyInductorModule":
+                module.compiled_fn = module.graph_module  # type: ignore[assignment]
+                self.note_work_for_inductor()
+
+    def note_work_for_inductor(self) -> None:
+        self._session.problem(
+            "outside nvFuser",
+            "Thunder gives some pieces, such as cross entropy, to Inductor. They are not nvFuser regions and "
+            "are not measured; `--regions fx` covers them.",
+            "info",
+        )
+
+    def call(self, wrapper: Any, args: Sequence[Any], run: Callable[[], Any]) -> Any:
+        if id(wrapper) not in self._fusions:
+            self._fusions[id(wrapper)] = ThunderFusion(wrapper)
+        fusion = self._fusions[id(wrapper)]
+        key = (id(wrapper), signature_of(args))
+        outputs = None
+        if key not in self._region_ids:
+            self._region_ids[key], outputs = self._add_region(fusion, args, run)
+        self._session.count(self._region_ids[key])
+        return outputs if outputs is not None else self._run_or_stand_in(fusion, args, run)
+
+    def _run_or_stand_in(self, fusion: ThunderFusion, args: Sequence[Any], run: Callable[[], Any]) -> Any:
+        """nvFuser really runs, because its choice of strides shapes the regions that follow."""
+        if id(fusion) not in self._failed:
+            try:
+                return run()
+            except RuntimeError:
+                self._failed.add(id(fusion))  # A worker will meet the same error, and record it.
+        return fusion.eager()(*args)
+
+    def _add_region(
+        self, fusion: ThunderFusion, args: Sequence[Any], run: Callable[[], Any]
+    ) -> tuple[list[str], Any]:
+        outputs = None
+        try:
+            definition = fusion.describe(args)
+        except Exception as error:
+            self._session.problem(
+                "no reference",
+                f"A region has no ATen form, so only nvFuser is timed, unchecked: {native.summary_of(error)}",
+            )
+            definition, outputs = describe_alone(fusion.definition(args), args, run)
+        definition["settings"] = current_settings() | {"nvfuser": fusion.options()}
+        lines = [line for symbol in fusion.symbols for line in self._line_of(symbol)]
+        region_id = self._session.add_region(definition, lines, "thunder", self._incumbent_of(fusion))
+        return [region_id] if region_id else [], outputs
+
+    def _incumbent_of(self, fusion: ThunderFusion) -> str | None:
+        files = (symbol.source_filename for symbol in fusion.symbols)
+        known = [self._incumbents_by_file[file] for file in files if file in self._incumbents_by_file]
+        # Some symbols of a backward trace have no file. They belong to the graph that was adopted last.
+        return (known or [*self._incumbents_by_file.values()][-1:] or ["nvfuser"])[0]
+
+    def _line_of(self, symbol: Any) -> list[Json]:
+        file, positions = symbol.source_filename, symbol.source_positions
+        if not file or not positions:
+            return []
+        if file not in self._nodes_by_file:
+            return innermost_line([(file, positions.lineno)])
+        name = linecache.getline(file, positions.lineno).partition("=")[0].partition(":")[0].strip()
+        node = self._nodes_by_file[file].get(name)
+        return line_of_node(node) if node else []

@@ -1,0 +1,49 @@
+"""Calls the C++ core through its C API."""
+
+import ctypes
+import functools
+import json
+from typing import Any
+
+from fusescope.installation import LIBRARY
+
+Json = dict[str, Any]
+
+
+class InputError(ValueError):
+    """Bad usage, or missing or unreadable input."""
+
+
+class MeasureError(RuntimeError):
+    """The code under test failed, or could not be measured."""
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    loaded = ctypes.CDLL(str(LIBRARY))
+    loaded.fusescope_call.restype = loaded.fusescope_sample.restype = ctypes.c_void_p
+    loaded.fusescope_free.argtypes = [ctypes.c_void_p]
+    return loaded
+
+
+def encode(request: Json) -> bytes:
+    """A path or source line may hold bytes that are not UTF-8, which JSON cannot carry."""
+    return json.dumps(request, allow_nan=False, ensure_ascii=False).encode(errors="replace")
+
+
+def take_reply(address: int) -> Any:
+    reply = json.loads(ctypes.string_at(address))
+    library().fusescope_free(address)
+    if "error" in reply:
+        raise (InputError if reply["kind"] == "input" else MeasureError)(reply["error"])
+    return reply["result"]
+
+
+def call(function: str, **request: Any) -> Any:
+    return take_reply(library().fusescope_call(function.encode(), encode(request)))
+
+
+def summary_of(error: BaseException) -> str:
+    """The start of an error's text. Compilers' errors run to pages."""
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+    return f"{type(error).__name__}: {' '.join(lines[:2])}"[:400].rstrip(": ")

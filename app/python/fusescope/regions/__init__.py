@@ -1,0 +1,1 @@
+"""Turns live graphs, fusions and tensors into the stored form of a region, and back."""

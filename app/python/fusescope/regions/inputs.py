@@ -1,0 +1,101 @@
+"""Makes a region's inputs from their descriptions."""
+
+import base64
+import zlib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import torch
+
+from fusescope.native import Json
+from fusescope.regions.tensors import without_expansion
+
+
+def _end_bytes(layout: Json) -> int:
+    last = layout["offset"] + sum(
+        (size - 1) * step for size, step in zip(layout["shape"], layout["strides"], strict=True)
+    )
+    return int(max(last + 1, 0) * layout["element_bytes"])
+
+
+def _floats(like: torch.Tensor, contents: Json, generator: torch.Generator) -> torch.Tensor:
+    wide = torch.float64 if like.dtype == torch.float64 else torch.float32
+    values = torch.empty(like.shape, dtype=wide, device=like.device).normal_(generator=generator)
+    values.mul_(contents["spread"]).add_(contents["mean"]).clamp_(contents["low"], contents["high"])
+    positive, negative = contents["positive_infinities"], contents["negative_infinities"]
+    if positive or negative:
+        draw = torch.empty_like(values).uniform_(generator=generator)
+        values.masked_fill_(draw < positive, torch.inf).masked_fill_(draw >= 1 - negative, -torch.inf)
+    return values
+
+
+def _fill(tensor: torch.Tensor, contents: Json, generator: torch.Generator) -> None:
+    target = without_expansion(tensor)
+    if target.numel() == 0:
+        return
+    if target.is_complex():
+        target = torch.view_as_real(target)
+    if "data" in contents:
+        data = bytearray(zlib.decompress(base64.b64decode(contents["data"])))
+        target.copy_(torch.frombuffer(data, dtype=target.dtype).view(target.shape))
+    elif target.is_floating_point():
+        target.copy_(_floats(target, contents, generator))
+    elif target.dtype == torch.bool:
+        target.copy_(torch.empty_like(target).bernoulli_(contents["density"], generator=generator))
+    else:
+        target.copy_(
+            torch.empty_like(target).random_(contents["low"], contents["high"] + 1, generator=generator)
+        )
+
+
+def _scalar(contents: Any) -> Any:
+    if isinstance(contents, list):
+        return [_scalar(item) for item in contents]
+    return eval(contents["expr"], {"torch": torch}) if isinstance(contents, dict) else contents
+
+
+class Inputs:
+    """Tensors with the recorded shapes, strides, offsets and aliasing. Their values are the same each time."""
+
+    def __init__(
+        self, definition: Json, written_storages: Iterable[int] = (), real: Mapping[str, Any] | None = None
+    ) -> None:
+        """`real` gives tensors to copy values from, by input name."""
+        device = torch.device(definition["device"])
+        layouts = [value["tensor"] for value in definition["inputs"] if value["tensor"]]
+        buffers: dict[int, torch.Tensor] = {}
+        for layout in sorted(layouts, key=_end_bytes, reverse=True):
+            if layout["storage"] not in buffers:
+                where = "cpu" if layout["device_type"] == "cpu" else device
+                buffers[layout["storage"]] = torch.zeros(_end_bytes(layout), dtype=torch.uint8, device=where)
+
+        self._values: dict[str, Any] = {}
+        for seed, value in enumerate(definition["inputs"]):
+            name, layout = value["name"], value["tensor"]
+            if not layout:
+                self._values[name] = _scalar(value["contents"])
+                continue
+            buffer = buffers[layout["storage"]]
+            tensor = torch.empty(0, dtype=getattr(torch, layout["dtype"]), device=buffer.device)
+            tensor.set_(buffer.untyped_storage(), layout["offset"], layout["shape"], layout["strides"])
+            if real and name in real:
+                without_expansion(tensor).copy_(without_expansion(real[name].detach()))
+            else:
+                _fill(tensor, value["contents"], torch.Generator(buffer.device).manual_seed(seed))
+            self._values[name] = tensor
+
+        written = set(written_storages) & set(buffers)
+        self._originals = [(buffers[storage], buffers[storage].clone()) for storage in written]
+        self.written: list[torch.Tensor] = [
+            self._values[value["name"]]
+            for value in definition["inputs"]
+            if value["tensor"] and value["tensor"]["storage"] in written
+        ]
+
+    def arguments(self, program: Json) -> list[Any]:
+        return [self._values[name] for name in program["arguments"]]
+
+    def restore(self) -> None:
+        """Undoes updates in place."""
+        for buffer, original in self._originals:
+            buffer.copy_(original)

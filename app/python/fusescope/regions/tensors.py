@@ -1,0 +1,114 @@
+"""Describes tensors so that others like them can be made later."""
+
+import base64
+import math
+import zlib
+from typing import Any
+
+import torch
+from torch.multiprocessing.reductions import StorageWeakRef
+
+from fusescope.native import Json
+
+_SAMPLED_FLOATS = 1 << 20
+_MOST_EXACT_BOOLS = 1 << 16
+_MOST_EXACT_INTEGERS = 1 << 22
+
+
+def encode_constant(value: Any) -> Any:
+    """The JSON form of an op's argument that is not a tensor. Raises TypeError if it has none."""
+    if isinstance(value, (list, tuple)):
+        return [encode_constant(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"expr": f"float('{value}')"}
+    if value is None or isinstance(value, (bool, int, float, str)):
+        return value
+    if isinstance(value, complex):
+        return {"expr": f"complex('{value}')"}
+    if isinstance(value, torch.device):
+        return {"expr": "torch.device('cpu')" if value.type == "cpu" else "device"}
+    if isinstance(value, (torch.dtype, torch.layout, torch.memory_format)):
+        return {"expr": str(value)}
+    raise TypeError(f"an argument of type {type(value).__name__} cannot be stored")
+
+
+def dtype_name(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+class Layouts:
+    """Gives layouts in which views of one buffer have one storage number. Keeps no memory alive."""
+
+    def __init__(self) -> None:
+        self._storages: dict[StorageWeakRef, int] = {}
+
+    def of(self, tensor: torch.Tensor) -> Json:
+        if tensor.layout != torch.strided or tensor.is_nested:
+            raise TypeError("sparse and nested tensors cannot be stored")
+        storage = StorageWeakRef(tensor.untyped_storage())
+        return {
+            "dtype": dtype_name(tensor.dtype),
+            "element_bytes": tensor.element_size(),
+            "shape": list(tensor.shape),
+            "strides": list(tensor.stride()),
+            "offset": tensor.storage_offset(),
+            "storage": self._storages.setdefault(storage, len(self._storages)),
+            "device_type": tensor.device.type,
+        }
+
+    def input(self, name: str, value: Any) -> Json:
+        if isinstance(value, torch.Tensor):
+            return {"name": name, "tensor": self.of(value), "contents": contents_of(value)}
+        return {"name": name, "contents": encode_constant(value)}
+
+
+def without_expansion(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor[tuple(slice(0, 1) if stride == 0 else slice(None) for stride in tensor.stride())]
+
+
+def signature_of(args: Any) -> tuple[Any, ...]:
+    """What must be equal for two calls to be calls of the same regions."""
+    return tuple((a.dtype, a.device, a.shape, a.stride()) for a in args if isinstance(a, torch.Tensor))
+
+
+def device_of(tensors: Any) -> torch.device:
+    """Where the work is done. Scalars on the CPU may take part in work elsewhere."""
+    devices = [tensor.device for tensor in tensors if isinstance(tensor, torch.Tensor)]
+    return next((device for device in devices if device.type != "cpu"), torch.device("cpu"))
+
+
+def _float_contents(flat: torch.Tensor) -> Json:
+    values = flat[:: flat.numel() // _SAMPLED_FLOATS | 1].to("cpu", torch.float64)
+    finite = values[values.isfinite()]
+    if finite.numel() == 0:
+        finite = torch.zeros(1)
+    scale = finite.abs().max().item() or 1.0  # Masks hold the dtype's least value, whose square overflows.
+    spread, mean = torch.std_mean(finite / scale, correction=0)
+    return {
+        "low": finite.min().item(),
+        "high": finite.max().item(),
+        "mean": mean.item() * scale,
+        "spread": spread.item() * scale,
+        "positive_infinities": values.isposinf().double().mean().item(),
+        "negative_infinities": values.isneginf().double().mean().item(),
+    }
+
+
+def contents_of(tensor: torch.Tensor) -> Json:
+    """Statistics for floats, so that no weight is stored. Integers steer addresses, so they are kept."""
+    flat = without_expansion(tensor.detach()).reshape(-1)
+    if flat.numel() == 0:
+        return {}
+    if flat.is_complex():
+        return _float_contents(torch.view_as_real(flat.resolve_conj()).reshape(-1))
+    if flat.is_floating_point():
+        return _float_contents(flat)
+    if flat.dtype == torch.bool:
+        contents, most_exact = {"density": flat.count_nonzero().item() / flat.numel()}, _MOST_EXACT_BOOLS
+    else:
+        low, high = torch.aminmax(flat if flat.dtype.is_signed else flat.long())
+        contents, most_exact = {"low": low.item(), "high": high.item()}, _MOST_EXACT_INTEGERS
+    if flat.numel() > most_exact:
+        return contents
+    data = torch.empty(flat.shape, dtype=flat.dtype).copy_(flat).view(torch.uint8).numpy().tobytes()
+    return {**contents, "data": base64.b64encode(zlib.compress(data)).decode()}

@@ -1,0 +1,56 @@
+"""Describes one of Thunder's nvFusion regions: nvFuser's definition, and the same ops in ATen."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+from unittest import mock
+
+import torch
+
+from fusescope.native import Json
+from fusescope.regions import aten
+from fusescope.regions.nvfuser import describe_fusion
+
+
+class ThunderFusion:
+    """Wraps Thunder's FusionDefinitionWrapper."""
+
+    def __init__(self, wrapper: Any) -> None:
+        self._wrapper = wrapper
+        # The wrapper keeps its symbols only in the closure that builds its definition.
+        closure = inspect.getclosurevars(wrapper.get_fd.__wrapped__).nonlocals
+        self.symbols: list[Any] = closure["bsyms"]
+        self._inputs = closure["sorted_unique_inputs"]
+        self._outputs = closure["sorted_unique_outputs"]
+
+    def eager(self) -> Callable[..., Any]:
+        """The function that Thunder would hand to torch.compile for this region."""
+        from thunder.executors.torch_compile import make_compiled
+
+        with mock.patch.object(torch, "compile", lambda function, **_: function):
+            function: Callable[..., Any] = make_compiled(
+                [*map(_with_plain_random, self.symbols)], self._inputs, self._outputs
+            )
+        return function
+
+    def definition(self, args: Sequence[Any]) -> Any:
+        return self._wrapper.get_fd(self._wrapper.to_descriptors(args))
+
+    def options(self) -> Json:
+        return {"enable": self._wrapper.enable_options or [], "disable": self._wrapper.disable_options or []}
+
+    def describe(self, args: Sequence[Any]) -> Json:
+        names = aten.input_names(len(args))
+        return aten.describe_function(self.eager(), args, names) | {
+            "nvfuser": describe_fusion(self.definition(args), names)
+        }
+
+
+def _with_plain_random(symbol: Any) -> Any:
+    """Thunder passes nvFuser a seed that differs in each step. PyTorch's generator keeps its own."""
+    from thunder.core import prims
+
+    if symbol.sym.id is not prims.PrimIDs.UNIFORM_PHILOX:
+        return symbol
+    kwargs = {key: value for key, value in symbol.kwargs.items() if key not in ("seed", "offset")}
+    return prims.uniform.bind(*symbol.args, **kwargs, output=symbol.output)

@@ -1,0 +1,178 @@
+"""Takes one region through compilation, the check against eager, and the sampler."""
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+
+import torch
+
+from fusescope import native, sampling
+from fusescope.native import Json
+from fusescope.regions.inputs import Inputs
+from fusescope.regions.programs import Programs
+from fusescope.worker import check
+from fusescope.worker.memory import peak_memory_bytes
+from fusescope.worker.providers import Call, Eager, Provider, make_provider
+
+
+class DeviceLostError(Exception):
+    """After a device assert or an illegal access, nothing more can run in this process."""
+
+
+class RegionBench:
+    """`announce` hears of each provider before it runs, and of None when no provider is at work."""
+
+    def __init__(
+        self,
+        region: Json,
+        programs: Programs | None = None,
+        announce: Callable[[str | None], None] = lambda _: None,
+    ) -> None:
+        self._region = region
+        self._programs = programs or Programs.of(region)
+        self._device = self._programs.device
+        self._listener = announce
+        self._current: str | None = None
+        self._compiled: dict[str, Provider] = {}
+        self._failures: dict[str, str] = {}
+
+    @torch.no_grad()
+    def compile(self, providers: Iterable[str], configs: bool = False) -> None:
+        inputs = self._programs.make_inputs()
+        for name in providers:
+            self._announce(name)
+            try:
+                self._compiled[name] = make_provider(
+                    name, self._programs, self._region["origin"], inputs, keep_candidates=configs
+                )
+                self._synchronize()
+            except Exception as error:
+                self._fail(name, f"failed to compile: {native.summary_of(error)}")
+
+    @torch.no_grad()
+    def measure(self, providers: Sequence[str], copied_bytes: Sequence[int] = ()) -> Json:
+        """The part of a run that holds this region's results. Needs the device to itself."""
+        inputs = self._programs.make_inputs()
+        measurements = self._sample(self._check_all(providers, inputs), inputs)
+        measurements += [
+            {"provider": name, "status": self._failures[name]} for name in providers if name in self._failures
+        ]
+        self._announce(None)
+        del inputs
+        device = str(self._device)
+        run: Json = {
+            "measurements": [measurement | {"region": self._region["id"]} for measurement in measurements],
+            "devices": [native.call("device", device=device)],
+        }
+        sized = run | {"regions": [self._region]}
+        return run | {
+            "copies": native.call("time_copies", run=sized, device=device, copied_bytes=list(copied_bytes))
+        }
+
+    def _announce(self, provider: str | None) -> None:
+        self._current = provider
+        self._listener(provider)
+
+    def _synchronize(self) -> None:
+        if self._device.type == "cuda":
+            torch.cuda.synchronize(self._device)
+
+    def _fail(self, name: str, reason: str) -> None:
+        try:
+            self._synchronize()
+        except RuntimeError as error:
+            raise DeviceLostError(f"faulted on the device: {native.summary_of(error)}") from error
+        self._failures[name] = reason
+
+    def _results(self, call: Call, inputs: Inputs) -> list[torch.Tensor]:
+        """The outputs, then the inputs that the region updates."""
+        inputs.restore()
+        results = [*call(), *inputs.written]
+        self._synchronize()
+        return [result.clone() for result in results] if inputs.written else results
+
+    def _exact_results(self, inputs: Inputs) -> list[torch.Tensor] | None:
+        inputs.restore()
+        arguments = inputs.arguments(self._programs.definition["aten"])
+        try:
+            wide = {id(tensor): check.widened(tensor) for tensor in arguments}
+            with check.InFloat64():
+                outputs = self._programs.aten_function()(*(wide[id(tensor)] for tensor in arguments))
+        except RuntimeError:
+            return None  # No room, or an op without a float64 form. Eager's word is then final.
+        return [*outputs, *(wide[id(tensor)] for tensor in inputs.written)]
+
+    def _check_all(self, providers: Sequence[str], inputs: Inputs) -> dict[str, Json]:
+        """What is known of each provider that may be timed."""
+        candidates = [name for name in providers if name not in self._failures]
+        expected = None
+        if self._programs.definition["aten"]:
+            self._announce("eager")
+            try:
+                expected = self._results(Eager(self._programs, self._region["origin"]).bind(inputs), inputs)
+            except Exception as error:
+                reason = f"failed to run: {native.summary_of(error)}"
+                for name in candidates:
+                    self._fail(name, reason if name == "eager" else f"no reference: eager {reason}")
+                return {}
+        exact = functools.cache(lambda: self._exact_results(inputs))
+        passed = {}
+        for name in candidates:
+            self._announce(name)
+            try:
+                passed[name] = self._check(name, inputs, expected, exact)
+            except check.WrongValuesError as error:
+                self._fail(name, f"wrong values: {error}")
+            except Exception as error:
+                self._fail(name, f"failed to run: {native.summary_of(error)}")
+        return passed
+
+    def _check(
+        self,
+        name: str,
+        inputs: Inputs,
+        expected: check.Tensors | None,
+        exact: Callable[[], check.Tensors | None],
+    ) -> Json:
+        provider = self._compiled[name]
+        call = provider.bind(inputs)
+        self._results(call, inputs)  # Inductor tunes its kernels in the first call.
+        checked = False
+        if expected is not None and self._programs.is_random:
+            check.check_random(self._results(call, inputs), expected)
+        elif expected is not None:
+            checked = name == "eager" or check.check_values(self._results(call, inputs), expected, exact)
+        inputs.restore()
+        return {
+            "provider": name,
+            "program": provider.program,
+            "checked": checked,
+            "peak_memory_bytes": peak_memory_bytes(self._device, call),
+        }
+
+    def _sample(self, passed: dict[str, Json], inputs: Inputs) -> list[Json]:
+        while passed:
+            workloads = [self._workload(name, inputs) for name in passed]
+            try:
+                sampled = sampling.sample(str(self._device), workloads)
+            except native.MeasureError as error:
+                for name in passed:
+                    self._fail(name, f"could not be timed: {error}")
+                break
+            except Exception as error:
+                if self._current not in passed:
+                    raise
+                self._fail(self._current, f"failed while being timed: {native.summary_of(error)}")
+                del passed[self._current]
+            else:
+                return [times | known for times, known in zip(sampled, passed.values(), strict=True)]
+        return []
+
+    def _workload(self, name: str, inputs: Inputs) -> sampling.Workload:
+        provider = self._compiled[name]
+        return sampling.Workload(
+            provider.bind(inputs),
+            restore=inputs.restore if inputs.written else None,
+            announce=functools.partial(self._announce, name),
+            call_in_parts=provider.bind_in_parts(inputs),
+            parts=provider.parts(inputs),
+        )

@@ -1,0 +1,91 @@
+"""Compiles a region with Inductor, as torch.compile would, but without Dynamo's cost per call."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+from unittest import mock
+
+import torch
+import torch._inductor
+
+from fusescope import native
+from fusescope.native import Json
+from fusescope.regions import aten
+from fusescope.regions.inputs import Inputs
+from fusescope.regions.programs import Programs
+from fusescope.worker.inductor_kernels import KernelLog
+from fusescope.worker.providers import ATEN_FORMS, Call, Provider
+
+_FIXED_OPTIONS = {
+    "triton.cudagraphs": False,  # They belong to the whole graph, not to a region.
+    "cpp_wrapper": False,
+    "fx_graph_cache": False,  # A hit would skip the code generation that we watch.
+    "compile_threads": 1,
+}
+
+
+class Inductor(Provider):
+    def __init__(
+        self, programs: Programs, origin: str, inputs: Inputs, mode: str, keep_candidates: bool = False
+    ) -> None:
+        self.program = ATEN_FORMS[origin]
+        self._programs = programs
+        arguments = inputs.arguments(programs.definition["aten"])
+        module = aten.trace(programs.aten_function(), arguments)
+        # Inductor may lay an intermediate out otherwise than eager did, and a view of it would then fail.
+        for node in module.graph.find_nodes(op="call_function", target=torch.ops.aten.view.default):
+            node.target = torch.ops.aten.reshape.default
+        module.graph.set_codegen(torch.fx.graph.CodeGen())
+        module.recompile()
+
+        options = programs.definition["settings"]["inductor"] | torch._inductor.list_mode_options(
+            mode or "default"
+        )
+        if keep_candidates:
+            options |= {"autotune_local_cache": False, "autotune_remote_cache": False}
+        layouts = [value for value in programs.definition["inputs"] if value["tensor"]]
+        with KernelLog(layouts) as self.log:
+            self._compiled = torch._inductor.compile(module, arguments, options=options | _FIXED_OPTIONS)
+        self.candidates = {
+            name: list(getattr(kernel, "launchers", [])) for name, kernel in self.log.kernels().items()
+        }
+
+    def bind(self, inputs: Inputs) -> Call:
+        """The compiled function has no guards and no eager path: it runs the generated code or raises."""
+        return functools.partial(self._compiled, *inputs.arguments(self._programs.definition["aten"]))
+
+    def bind_in_parts(self, inputs: Inputs) -> Call | None:
+        if self._programs.device.type != "cpu" or not self.log.parts:
+            return None
+        call = self.bind(inputs)
+        marked = {name: _marked(kernel) for name, kernel in self.log.kernels().items()}
+
+        def call_in_parts() -> list[torch.Tensor]:
+            with mock.patch.multiple(self.log.module, **marked):  # type: ignore[call-overload]
+                return call()
+
+        return call_in_parts
+
+    def parts(self, inputs: Inputs) -> list[Json]:  # noqa: ARG002
+        kernels = self.log.kernels()
+        chosen = {name: getattr(kernel, "launchers", [])[:1] for name, kernel in kernels.items()}
+        return [
+            part | {"config": next(map(config_text, chosen[part["name"]]), None)} for part in self.log.parts
+        ]
+
+
+def config_text(launcher: Any) -> str:
+    config = launcher.config
+    settings = config.kwargs | {"num_warps": config.num_warps, "num_stages": config.num_stages}
+    return ", ".join(f"{key}={value}" for key, value in settings.items())
+
+
+def _marked(kernel: Callable[..., None]) -> Callable[..., None]:
+    begin, end = native.library().fusescope_begin_part, native.library().fusescope_end_part
+
+    def call(*args: Any) -> None:
+        begin()
+        kernel(*args)
+        end()
+
+    return call

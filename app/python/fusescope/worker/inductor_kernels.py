@@ -1,0 +1,162 @@
+"""Watches Inductor generate code, to learn which memory each of its kernels touches."""
+
+import contextlib
+import math
+from collections.abc import Sequence
+from typing import Any
+from unittest import mock
+
+import sympy
+from torch._inductor.codegen.wrapper import PythonWrapperCodegen
+from torch._inductor.dependencies import MemoryDep, WeakDep
+from torch._inductor.graph import GraphLowering
+from torch._inductor.scheduler import Scheduler
+from torch._inductor.virtualized import V
+from torch.utils._sympy.functions import FloorDiv, ModularIndexing
+
+from fusescope.native import Json
+from fusescope.regions.tensors import dtype_name
+
+
+def strided_form(index: Any, ranges: dict[Any, int]) -> Json | None:
+    """An index expression as shape, strides and offset. None if it is not a strided view of its buffer."""
+    ranges = dict(ranges)
+    for variable, size in list(ranges.items()):
+        atoms = [atom for atom in index.atoms(FloorDiv, ModularIndexing) if atom.args[0] == variable]
+        if not atoms:
+            continue
+        # A variable that is divided becomes digits, cut at each divisor: x = d0 + 64 * d1 for x // 64.
+        spans = {a: (int(a.args[1]), int(a.args[1] * a.args[2]) if len(a.args) == 3 else size) for a in atoms}
+        cuts = sorted({1, size} | {min(cut, size) for span in spans.values() for cut in span})
+        if any(high % low for low, high in zip(cuts, cuts[1:], strict=False)):
+            return None
+        digits = {low: sympy.Dummy(integer=True) for low in cuts[:-1]}
+        ranges |= {digits[low]: high // low for low, high in zip(cuts, cuts[1:], strict=False)}
+        index = index.xreplace(
+            {
+                part: sympy.Add(
+                    *(digit * (low // start) for low, digit in digits.items() if start <= low < end)
+                )
+                for part, (start, end) in (spans | {variable: (1, size)}).items()
+            }
+        )
+    terms = sympy.expand(index, identity=True).as_coefficients_dict()
+    offset = terms.pop(sympy.Integer(1), 0)
+    if not all(term in ranges for term in terms):
+        return None
+    order = sorted(terms, key=lambda term: -abs(terms[term]))
+    return {
+        "shape": [ranges[t] for t in order],
+        "strides": [int(terms[t]) for t in order],
+        "offset": int(offset),
+    }
+
+
+def _reach(view: Json) -> tuple[int, int]:
+    steps = [(size - 1) * stride for size, stride in zip(view["shape"], view["strides"], strict=True)]
+    return view["offset"] + sum(min(s, 0) for s in steps), view["offset"] + sum(max(s, 0) for s in steps)
+
+
+def _unmasked_loads(node: Any) -> set[str] | None:
+    """None if no load is under a mask. A cat or pad loads each source over the whole output, masked."""
+    body = getattr(node, "_body", None)
+    if body is None or not body.subblocks:
+        return None
+    return {call.args[1] for call in body.root_block.graph.find_nodes(op="call_method", target="load")}
+
+
+class KernelLog(contextlib.ExitStack):
+    """Within its `with` block, one graph is compiled. `inputs` describe that graph's arguments."""
+
+    def __init__(self, inputs: Sequence[Json]) -> None:
+        super().__init__()
+        self.parts: list[Json] = []
+        self.module: Any = None
+        self._inputs = inputs
+        self._pending: list[Any] = []
+        self._storages: dict[str, int] = {}
+
+    def __enter__(self) -> "KernelLog":
+        def after(owner: Any, name: str, note: Any) -> None:
+            real = getattr(owner, name)
+
+            def watched(instance: Any, *args: Any, **kwargs: Any) -> Any:
+                result = real(instance, *args, **kwargs)
+                note(result, *args)
+                return result
+
+            self.enter_context(mock.patch.object(owner, name, watched))
+
+        after(
+            Scheduler,
+            "enter_context",
+            lambda _, node: self._pending.extend([] if node.is_extern() else node.get_nodes()),
+        )
+        after(
+            PythonWrapperCodegen,
+            "generate_kernel_call",
+            lambda _, name, arguments: self._add_part(name, arguments),
+        )
+        after(GraphLowering, "compile_to_module", lambda module: setattr(self, "module", module))
+        return self
+
+    def kernels(self) -> dict[str, Any]:
+        return {part["name"]: getattr(self.module, part["name"]) for part in self.parts}
+
+    def _add_part(self, name: str, arguments: Sequence[Any]) -> None:
+        """On the CPU one kernel holds all the nodes since the last one."""
+        nodes, self._pending = self._pending, []
+        real_name = V.graph.scheduler.mutation_real_name
+        passed = set(map(str, arguments))
+        accesses: list[Json] = []
+        made_here: set[str] = set()
+        for node in nodes:
+            for dep in node.read_writes.reads:
+                if dep.name not in made_here and not isinstance(dep, WeakDep):
+                    accesses.append(
+                        self._access(real_name.get(dep.name, dep.name), dep, _unmasked_loads(node))
+                    )
+            for dep in node.read_writes.writes:
+                made_here.add(dep.name)
+                buffer = real_name.get(dep.name, dep.name)
+                if buffer in passed or dep.name in passed:
+                    accesses.append(self._access(buffer, dep, None) | {"write": True})
+        self.parts.append(
+            {"name": name, "segment": str(len(self.parts)), "kernel_suffix": name, "accesses": accesses}
+        )
+
+    def _access(self, buffer: str, dep: Any, unmasked: set[str] | None) -> Json:
+        name, whole, base_offset = self._describe(buffer)
+        view = None
+        elements = math.prod(whole["shape"])
+        if isinstance(dep, MemoryDep):
+            view = strided_form(dep.index, dict(zip(dep.var_names, map(int, dep.size), strict=True)))
+            elements = min(elements, math.prod(map(int, dep.size)))
+        if view and unmasked is not None:
+            first, last = _reach(view)
+            if dep.name not in unmasked or first < whole["offset"] or last > _reach(whole)[1]:
+                view = None
+        layout = whole | (view or {})
+        layout["offset"] += base_offset
+        return {
+            "tensor": name,
+            "view": layout,
+            "at_most_bytes": None if view else elements * whole["element_bytes"],
+        }
+
+    def _describe(self, buffer: str) -> tuple[str, Json, int]:
+        """A buffer's name for people, its layout as kernels index it, and where that starts in its storage."""
+        arguments = list(V.graph.graph_inputs)
+        if buffer in arguments and len(arguments) == len(self._inputs):
+            value = self._inputs[arguments.index(buffer)]
+            return value["name"], value["tensor"] | {"offset": 0}, value["tensor"]["offset"]
+        layout = V.graph.get_buffer(buffer).get_layout()
+        whole = {
+            "dtype": dtype_name(layout.dtype),
+            "element_bytes": layout.dtype.itemsize,
+            "shape": [int(size) for size in layout.size],
+            "strides": [int(stride) for stride in layout.stride],
+            "offset": 0,
+            "storage": self._storages.setdefault(buffer, len(self._inputs) + len(self._storages)),
+        }
+        return buffer, whole, 0

@@ -1,0 +1,121 @@
+#include <fmt/core.h>
+
+#include <map>
+#include <set>
+
+#include "core/analysis/table_json.h"
+#include "core/analysis/views.h"
+#include "core/capi/fusescope.h"
+#include "core/capi/reply.h"
+#include "core/measure/devices.h"
+#include "core/measure/sampler.h"
+#include "core/model/error.h"
+#include "core/region/cut.h"
+#include "core/region/op_traits.h"
+#include "core/region/region.h"
+#include "core/region/resize.h"
+#include "core/region/source.h"
+#include "core/region/traffic.h"
+#include "core/stats/quantile.h"
+#include "core/store/reader.h"
+
+namespace fusescope {
+namespace {
+
+Run run_in(const Json& request) {
+  return request.contains("path") ? read_run(request["path"].get<std::string>())
+                                  : request.at("run").get<Run>();
+}
+
+Json cut(const Json& request) {
+  std::vector<GraphNode> nodes;
+  for (const Json& node : request.at("nodes")) nodes.push_back({node.at("target"), node.at("inputs")});
+  return cut_graph(nodes);
+}
+
+Json finish_region(const Json& request) {
+  std::optional<Region> region = make_region(request.at("definition").get<RegionDefinition>());
+  if (region) region->source = rank_source_lines(request.at("lines"));
+  return region;
+}
+
+// All that a worker needs to run a definition.
+Json programs(const Json& request) {
+  const auto definition = request.at("definition").get<RegionDefinition>();
+  const Layouts layouts = layouts_of(definition);
+  Json eager_parts = Json::array();
+  for (const Op& op : definition.aten.value_or(Program{}).ops) {
+    if (!is_part(op, layouts)) continue;
+    eager_parts.push_back({{"name", op.target},
+                           {"segment", op.results.empty() ? op.target : op.results.front().name},
+                           {"accesses", accesses_of(op, layouts)}});
+  }
+  std::set<std::int64_t> written_storages;
+  for (const Access& access : accesses_of(definition)) {
+    if (access.write) written_storages.insert(access.view.storage);
+  }
+  const RegionSource source = source_of(definition);
+  return {{"aten", source.aten},
+          {"aten_in_parts", source_of(definition, true).aten},
+          {"nvfuser", source.nvfuser},
+          {"eager_parts", eager_parts},
+          {"written_storages", written_storages}};
+}
+
+Json resize(const Json& request) {
+  return resize_definition(request.at("definition").get<RegionDefinition>(), request.at("size"),
+                           request.at("new_size"));
+}
+
+// A copy for the region, and one for each kernel size, except where `copied_bytes` has that size already.
+Json time_copies(const Json& request) {
+  const Run run = request.at("run");
+  TimedDevice& device = find_timed_device(request.at("device"));
+  std::set<std::int64_t> sizes;
+  for (const Region& region : run.regions) sizes.insert(total_bytes(region.traffic).value_or(0));
+  for (const Measurement& measurement : run.measurements) {
+    for (const Kernel& kernel : measurement.kernels) sizes.insert(total_bytes(kernel.traffic).value_or(0));
+  }
+  for (const std::int64_t bytes : request.at("copied_bytes")) sizes.erase(bytes);
+  std::vector<CopyBaseline> copies;
+  for (const std::int64_t bytes : sizes) {
+    CopyBaseline copy{device.info().id, bytes, time_copy(device, bytes)};
+    if (!copy.samples_ns.empty()) copies.push_back(std::move(copy));
+  }
+  return copies;
+}
+
+const std::map<std::string, Json (*)(const Json&)>& functions() {
+  static const std::map<std::string, Json (*)(const Json&)> kFunctions{
+      {"cut", cut},
+      {"finish_region", finish_region},
+      {"programs", programs},
+      {"resize", resize},
+      {"time_copies", time_copies},
+      {"device", [](const Json& request) -> Json { return find_timed_device(request.at("device")).info(); }},
+      {"region",
+       [](const Json& request) -> Json {
+         return run_in(request).region(request.at("id").get<std::string>());
+       }},
+      {"view",
+       [](const Json& request) {
+         return Json::parse(table_json(make_view(run_in(request), request.at("name").get<std::string>())));
+       }},
+      {"quantile",
+       [](const Json& request) -> Json { return quantile(request.at("values"), request.at("share")); }},
+      {"version", [](const Json&) -> Json { return FUSESCOPE_VERSION; }}};
+  return kFunctions;
+}
+
+}  // namespace
+}  // namespace fusescope
+
+char* fusescope_call(const char* function, const char* request) {
+  using namespace fusescope;
+  return reply_with([&] {
+    const auto found = functions().find(function);
+    if (found == functions().end())
+      throw InputError(fmt::format("The C API has no function '{}'.", function));
+    return found->second(Json::parse(request));
+  });
+}

@@ -1,0 +1,38 @@
+/* The C surface that the Python package loads. Requests and replies are JSON; docs/architecture.md lists
+ * them. A reply is {"result": ...} or {"error": MESSAGE, "kind": "input" | "measure"}. Free it with
+ * fusescope_free. */
+#pragma once
+
+#include <stddef.h> /* NOLINT(modernize-deprecated-headers): a C header */
+#include <stdint.h> /* NOLINT(modernize-deprecated-headers) */
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+/* Callbacks that return int give 0 for success. All but `run` may be null. */
+struct FusescopeWorkload {
+  int (*run)(int64_t calls);
+  int (*restore)(void);
+  int64_t (*compilations)(void);
+  int (*announce)(void);
+  int (*run_parts)(void); /* Calls fusescope_begin_part and fusescope_end_part around each part. */
+};
+
+char* fusescope_call(const char* function, const char* request);
+char* fusescope_sample(const char* request, const struct FusescopeWorkload* workloads, size_t count);
+void fusescope_free(char* reply);
+
+void fusescope_begin_part(void);
+void fusescope_end_part(void);
+
+/* Both callbacks get the device's index. `flush_cache` may be null. */
+void fusescope_register_device(const char* type, int (*synchronize)(int), int (*flush_cache)(int));
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,113 @@
+#include "core/record/capture.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core/model/error.h"
+
+namespace fusescope {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<std::string> command_to_run(const RecordOptions& options) {
+  std::vector<std::string> command = options.command;
+  if (command.front().ends_with(".py")) {
+    if (!fs::is_regular_file(command.front()) || access(command.front().c_str(), R_OK) != 0) {
+      throw InputError(
+          fmt::format("The script {} is missing or unreadable. Check its path.", command.front()));
+    }
+    command.insert(command.begin(), options.python);
+  }
+  return command;
+}
+
+std::unique_ptr<Process> start(const RecordOptions& options, const Workspace& workspace) {
+  Environment environment = workspace.with_package(current_environment());
+  environment["FUSESCOPE_CAPTURE"] = json_text({{"spool", workspace.spool().string()},
+                                                {"regions", options.regions},
+                                                {"steps", options.steps},
+                                                {"reference", options.reference}});
+  // Standard output is for results. A background process that reads a terminal would be stopped for good.
+  const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  const int input = isatty(STDIN_FILENO) != 0 ? nothing.get() : STDIN_FILENO;
+  return std::make_unique<Process>(command_to_run(options), environment,
+                                   std::map<int, int>{{STDIN_FILENO, input}, {STDOUT_FILENO, STDERR_FILENO}});
+}
+
+}  // namespace
+
+Capture::SpoolFile::SpoolFile(const fs::path& path)
+    : descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)), reader(descriptor.get()) {}
+
+Capture::Capture(const RecordOptions& options, const Workspace& workspace, const RecordObserver& observer)
+    : observer_(observer),
+      spool_(options.captured.value_or(workspace.spool())),
+      process_(options.captured ? nullptr : start(options, workspace)) {}
+
+void Capture::poll() {
+  if (finished_) return;
+  // Asked first, so that the files are read once more after the last write.
+  const std::optional<ProcessExit> exit = process_ ? process_->poll() : std::nullopt;
+  for (const fs::directory_entry& entry : fs::directory_iterator(spool_)) {
+    SpoolFile& file = files_.try_emplace(entry.path(), entry.path()).first->second;
+    for (const Json& message : file.reader.read_available()) take(message, file);
+  }
+  if (exit || !process_) finish(exit);
+}
+
+void Capture::take(const Json& message, SpoolFile& file) {
+  const std::string event = message.at("event");
+  if (event == "interpreter" && !interpreter_) {
+    interpreter_ = {message.at("executable"), message.at("environment")};
+  } else if (event == "facts") {
+    for (const Json& fact : message.at("facts")) run_.facts.push_back(fact);
+  } else if (event == "region") {
+    Region region = message.at("region");
+    if (std::ranges::count(run_.regions, region.id, &Region::id) == 0)
+      run_.regions.push_back(std::move(region));
+  } else if (event == "calls") {
+    file.calls = message.at("calls").get<decltype(file.calls)>();
+  } else if (event == "problem") {
+    const Problem problem = message.at("problem");
+    if (std::ranges::count(run_.problems, problem.message, &Problem::message) == 0)
+      observer_.on_notice(problem.message);
+    add_problem(run_.problems, problem);
+  } else if (event == "notice") {
+    observer_.on_notice(message.at("message"));
+  } else if (event == "stopped") {
+    stopped_by_us_ = true;
+  } else if (event == "failed") {
+    failure_ = message.at("message");
+  }
+}
+
+void Capture::finish(const std::optional<ProcessExit>& exit) {
+  finished_ = true;
+  if (failure_) throw MeasureError(*failure_);
+  if (exit && !exit->succeeded && !stopped_by_us_) {
+    throw MeasureError(
+        fmt::format("The command failed with {}, so nothing was recorded. Its own message is above; check "
+                    "that it runs without "
+                    "fusescope.",
+                    exit->description));
+  }
+  if (run_.regions.empty()) {
+    throw MeasureError(interpreter_ ? "The code ran, but no fusion region was found in it: it holds only "
+                                      "views and library calls, such as "
+                                      "matmul, or could not be traced."
+                                    : "The command did no tensor work that fusescope can see. Capture sees "
+                                      "compiled functions, nn.Module "
+                                      "calls and nvFuser definitions. For a bare function, call "
+                                      "fusescope.record(fn, *args) from Python.");
+  }
+  // Several processes, such as ranks, run the same step, so their calls do not add up.
+  for (Region& region : run_.regions) {
+    for (auto& [path, file] : files_) region.calls = std::max(region.calls, file.calls[region.id]);
+  }
+}
+
+}  // namespace fusescope

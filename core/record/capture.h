@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "core/model/run.h"
+#include "core/record/message_reader.h"
+#include "core/record/options.h"
+#include "core/record/workspace.h"
+
+namespace fusescope {
+
+// The interpreter and environment in which the user's model runs. Workers start from the same.
+struct Interpreter {
+  std::string executable;
+  Environment environment;
+};
+
+// Runs the user's command with the capture hook, and gathers what the hook reports.
+class Capture {
+ public:
+  Capture(const RecordOptions& options, const Workspace& workspace, const RecordObserver& observer);
+
+  // Takes in new messages. Throws MeasureError if the command failed, or ended without a region.
+  void poll();
+
+  [[nodiscard]] bool finished() const { return finished_; }
+  [[nodiscard]] const std::optional<Interpreter>& interpreter() const { return interpreter_; }
+  // Regions, facts and problems so far. Calls are final once the capture has finished.
+  [[nodiscard]] const Run& run() const { return run_; }
+
+ private:
+  struct SpoolFile {
+    explicit SpoolFile(const std::filesystem::path& path);
+    Descriptor descriptor;
+    MessageReader reader;
+    std::map<std::string, std::int64_t> calls;
+  };
+
+  void take(const Json& message, SpoolFile& file);
+  void finish(const std::optional<ProcessExit>& exit);
+
+  const RecordObserver& observer_;
+  std::filesystem::path spool_;
+  std::unique_ptr<Process> process_;
+  std::map<std::filesystem::path, SpoolFile> files_;
+  std::optional<Interpreter> interpreter_;
+  std::optional<std::string> failure_;
+  Run run_;
+  bool stopped_by_us_ = false;
+  bool finished_ = false;
+};
+
+}  // namespace fusescope

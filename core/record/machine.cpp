@@ -1,0 +1,56 @@
+#include "core/record/machine.h"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+#include <sched.h>
+#include <sqlite3.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <ctime>
+
+namespace fusescope {
+namespace {
+
+int core_count() {
+  cpu_set_t cores;
+  sched_getaffinity(0, sizeof cores, &cores);
+  return CPU_COUNT(&cores);
+}
+
+double memory_gb() { return static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / 1e9; }
+
+std::string shell_word(const std::string& word) {
+  if (!word.empty() && word.find_first_of(" \t\n'\"\\$`*?[]{}()<>|&;#~!") == std::string::npos) return word;
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return quoted + "'";
+}
+
+}  // namespace
+
+std::vector<Fact> recording_facts(const RecordOptions& options) {
+  std::vector<std::string> words;
+  std::ranges::transform(options.command, std::back_inserter(words), shell_word);
+  utsname system{};
+  uname(&system);
+  return {{"run", "command", fmt::format("{}", fmt::join(words, " "))},
+          {"run", "started", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
+          {"run", "status", "recording"},
+          {"machine", "system", fmt::format("{} {} {}", system.sysname, system.release, system.machine)},
+          {"machine", "cores", std::to_string(core_count())},
+          {"machine", "memory", fmt::format("{:.0f} GB", memory_gb())},
+          {"version", "fusescope", FUSESCOPE_VERSION},
+          {"version", "sqlite", sqlite3_libversion()}};
+}
+
+// Half the cores leaves room for the script. Each worker also holds a GPU context, so their number is capped.
+int default_worker_count() {
+  constexpr double kGbPerWorker = 4;
+  constexpr int kMostWorkers = 6;
+  return std::clamp(std::min(core_count() / 2, static_cast<int>(memory_gb() / kGbPerWorker)), 1,
+                    kMostWorkers);
+}
+
+}  // namespace fusescope

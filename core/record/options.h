@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace fusescope {
+
+struct RecordOptions {
+  std::vector<std::string> command;  // A script and its arguments, or any command
+  // Instead of a command: a folder of messages that a capture in another process has left.
+  std::optional<std::filesystem::path> captured;
+  std::filesystem::path output;
+  bool replace = false;
+
+  std::string regions = "auto";
+  std::vector<std::string> providers;  // Empty for all that a region can have
+  int steps = 2;
+  std::optional<std::string> reference;  // A function to check bare nvFuser definitions against
+  bool counters = false;
+  bool configs = false;
+
+  int workers = 0;         // 0 follows the cores and memory at hand
+  bool overlap = true;     // Whether workers compile while the script still runs
+  double timeout_s = 300;  // For each thing that a worker does
+
+  std::string python;             // Runs a bare script
+  std::filesystem::path package;  // The folder of the Python package
+};
+
+struct Progress {
+  bool capturing = false;
+  std::size_t regions = 0;
+  std::size_t compiled = 0;
+  std::size_t measured = 0;
+};
+
+struct RecordObserver {
+  std::function<void(const Progress&)> on_progress = [](const Progress&) {};
+  std::function<void(const std::string&)> on_notice = [](const std::string&) {};
+  std::function<bool()> wants_stop = [] { return false; };
+};
+
+}  // namespace fusescope

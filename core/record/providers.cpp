@@ -1,0 +1,35 @@
+#include "core/record/providers.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/model/error.h"
+#include "core/region/definition.h"
+
+namespace fusescope {
+
+void check_provider_names(const std::vector<std::string>& names) {
+  constexpr std::array<std::string_view, 4> kKnown{kNvfuser, kInductor, "inductor:max-autotune", kEager};
+  for (const std::string& name : names) {
+    if (std::ranges::count(kKnown, name) == 0) {
+      throw InputError(
+          fmt::format("There is no provider '{}'. The providers are {}.", name, fmt::join(kKnown, ", ")));
+    }
+    if (std::ranges::count(names, name) > 1)
+      throw InputError(fmt::format("Name the provider '{}' only once.", name));
+  }
+}
+
+std::vector<std::string> providers_for(const Region& region, const std::vector<std::string>& requested) {
+  std::vector<std::string> providers = requested;
+  if (providers.empty()) providers = {std::string(kNvfuser), std::string(kInductor), std::string(kEager)};
+  const RegionDefinition definition = definition_of(region);
+  std::erase_if(providers, [&](const std::string& name) {
+    return name == kNvfuser ? !definition.nvfuser : !definition.aten;
+  });
+  return providers;
+}
+
+}  // namespace fusescope

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/model/run.h"
+
+namespace fusescope {
+
+// Throws InputError for an unknown or repeated name.
+void check_provider_names(const std::vector<std::string>& names);
+
+// Those of `requested` that can run the region. An empty request means the three usual ones.
+[[nodiscard]] std::vector<std::string> providers_for(const Region& region,
+                                                     const std::vector<std::string>& requested);
+
+}  // namespace fusescope

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/record/options.h"
+
+namespace fusescope {
+
+// Captures the command, measures its regions and writes the run. The file appears when capture has
+// succeeded, and each region is committed as it is measured.
+// Throws InputError for bad options, and MeasureError if the command fails or nothing can be measured.
+void record(const RecordOptions& options, const RecordObserver& observer);
+
+}  // namespace fusescope
