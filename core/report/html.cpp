@@ -28,7 +28,7 @@ using Data = kainjow::mustache::data;
 using List = kainjow::mustache::list;
 using Object = kainjow::mustache::object;
 
-constexpr std::size_t kLongTextCharacters = 36;
+constexpr std::size_t kLongTextCharacters = 40;
 constexpr std::size_t kPixelsPerRegion = 14;
 
 std::string render(const char* text, const Object& data) {
@@ -122,6 +122,8 @@ std::string plot_html(const Plot& plot) {
   }
   return render(embedded::kPlotTemplate, {{"any", !all_series.empty()},
                                           {"series", all_series},
+                                          // Eager's many points must not hide the compilers'.
+                                          {"layers", List(all_series.rbegin(), all_series.rend())},
                                           {"stripes", stripes},
                                           {"by_column", plot.column_per_row},
                                           {"least_width", std::to_string(columns * kPixelsPerRegion)},

@@ -1,6 +1,6 @@
 #include "core/report/plot.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -152,7 +152,7 @@ Plot bandwidth_plot(const Table& kernels, const std::vector<std::string>& provid
                     const std::vector<Device>& devices) {
   Plot plot{.x = {.title = "Modelled bytes per launch (log)"}, .y = {.title = "GB/s, cold cache"}};
   std::set<std::string> plotted_devices;
-  std::size_t plotted = 0;
+  std::vector<std::string> left_out;
   for (const std::string& provider : providers) {
     PlotSeries series{provider, style_of(provider, providers)};
     for (std::size_t row = 0; row < kernels.rows.size(); ++row) {
@@ -163,7 +163,10 @@ Plot bandwidth_plot(const Table& kernels, const std::vector<std::string>& provid
                                kernel_tip(kernels, row), is_known(kernels.at(row, "note"))});
       plotted_devices.insert(text_at(kernels, row, "device"));
     }
-    plotted += series.points.size();
+    const std::size_t count = kernels.where("provider", provider).rows.size();
+    if (series.points.size() < count) {
+      left_out.push_back(fmt::format("{} {} of {}", provider, count - series.points.size(), count));
+    }
     if (!series.points.empty()) plot.series.push_back(std::move(series));
   }
   for (const Device& device : devices) {
@@ -175,9 +178,9 @@ Plot bandwidth_plot(const Table& kernels, const std::vector<std::string>& provid
   plot.y.high = (1 + 3 * kMarginShare) * top_gb_per_s;  // Room for the label of the peak
   add_linear_ticks(plot.y, round_step(plot.y.high / kMostLinearTicks));
   plot.caption = "Hollow markers and italic figures need care: see their note.";
-  if (plotted < kernels.rows.size()) {
-    plot.caption += fmt::format(" Kernels left out for unknown or zero bytes or time: {} of {}.",
-                                kernels.rows.size() - plotted, kernels.rows.size());
+  if (!left_out.empty()) {
+    plot.caption +=
+        fmt::format(" Kernels left out for unknown or zero bytes or time: {}.", fmt::join(left_out, ", "));
   }
   return plot;
 }

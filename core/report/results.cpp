@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 
 #include "core/analysis/comparison.h"
@@ -84,10 +85,15 @@ Table kernel_table(const Run& run) {
 
 Table source_table(const Region& region) {
   TableBuilder table("source", region.source);
-  table.primary("file", "File", Unit::kText, "The line with the most work comes first.", &SourceLine::file);
-  table.primary("line", "Line", Unit::kCount, "The line's number.", &SourceLine::line);
+  table.primary("source", "Source", Unit::kText, "The line with the most work comes first.",
+                [](const SourceLine& line) {
+                  return fmt::format("{}:{}", std::filesystem::path(line.file).filename().string(),
+                                     line.line);
+                });
   table.primary("text", "Code", Unit::kText, "The line as it was when the run was recorded.",
                 &SourceLine::text);
+  table.primary("file", "Path", Unit::kText, "The file's path on the machine that recorded the run.",
+                &SourceLine::file);
   return table.take();
 }
 

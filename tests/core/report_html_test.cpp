@@ -137,7 +137,7 @@ TEST(Report, LeavesZerosOffLogarithmicAxes) {
   run.measurements = {fixture::timed("small", "inductor", 0, 100), fixture::timed("small", "eager", 5, 0),
                       fixture::timed("large", "eager", 5, 100)};
   const RunResults results = results_of(run);
-  EXPECT_THAT(results.bandwidth.caption, HasSubstr("2 of 3."));
+  EXPECT_THAT(results.bandwidth.caption, HasSubstr("inductor 1 of 1, eager 1 of 2."));
   expect_inside_axes(results.bandwidth);
   expect_inside_axes(results.comparison);
   expect_finite(report_html(run, ""));

@@ -5,6 +5,7 @@
 #include <QMimeData>
 #include <QPlainTextEdit>
 #include <QPushButton>
+#include <QTabWidget>
 #include <QTextDocumentFragment>
 #include <QTimer>
 
@@ -77,6 +78,21 @@ class WindowTest : public QObject {
     click_point(app, "bandwidth", results.bandwidth.series.front().points.back());
     QCOMPARE(app.selected("kernels"), "small");
     QCOMPARE(app.selected("regions"), "small");
+  }
+
+  static void offers_autotuning_candidates_only_where_there_are_some() {
+    WindowDriver app;
+    QVERIFY(app.open(fixture::small_run()));
+    auto& tabs = app.find<QTabWidget>("kernel tabs");
+    QCOMPARE(tabs.count(), 1);
+    RunResults results = app.window.session().current()->results;
+    results.configs =
+        Table{"configs", {{"config", "Config", Unit::kText, true, ""}}, {{std::string("XBLOCK=8")}}};
+    emit app.window.session().opened(results);
+    app.window.show_page("kernels");
+    tabs.setCurrentIndex(1);
+    QVERIFY(app.find<TableView>("configs").isVisible());
+    QCOMPARE(app.column("configs", "config"), "XBLOCK=8");
   }
 
   static void searches_and_copies() {

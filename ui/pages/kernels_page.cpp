@@ -21,6 +21,7 @@ QWidget* make_kernels_page(Session& session) {
   auto* configs = new TableView("configs");
   auto* plot = new PlotView("bandwidth");
   auto* tabs = new QTabWidget;
+  tabs->setObjectName("kernel tabs");
   tabs->setDocumentMode(true);
   tabs->setTabBarAutoHide(true);
   tabs->addTab(

@@ -70,7 +70,7 @@ class PlotView::Canvas : public QChartView {
     setBackgroundBrush(palette().base());
     chart()->setBackgroundVisible(false);
     chart()->layout()->setContentsMargins(0, 0, 0, 0);
-    chart()->setMargins({2, 0, 10, 2});
+    chart()->setMargins({2, 0, 16, 2});
     chart()->legend()->setMarkerShape(QLegend::MarkerShapeFromSeries);
     chart()->legend()->setLabelBrush(palette().text());
     chart()->legend()->setFont(font());
@@ -89,14 +89,10 @@ class PlotView::Canvas : public QChartView {
     chart()->addAxis(make_axis(plot.x, *this), Qt::AlignBottom);
     chart()->addAxis(make_axis(plot.y, *this), Qt::AlignLeft);
     chart()->axes(Qt::Horizontal).front()->setGridLineVisible(!plot.column_per_row);
-    for (const PlotSeries& source : plot.series) {
-      for (const bool hollow : {false, true}) {
-        QScatterSeries* series =
-            make_series(source, plot.column_per_row && plot.x.high > kCrowdedColumns, hollow);
-        chart()->addSeries(series);
-        for (QAbstractAxis* axis : chart()->axes()) series->attachAxis(axis);
-        chart()->legend()->markers(series).front()->setVisible(!hollow);
-      }
+    // The legend keeps the providers' order. Points go in reverse, so that eager's many do not hide the rest.
+    for (const PlotSeries& source : plot.series) add_series({source.provider, source.style}, false);
+    for (auto source = plot.series.rbegin(); source != plot.series.rend(); ++source) {
+      for (const bool hollow : {true, false}) add_series(*source, hollow);
     }
   }
 
@@ -110,7 +106,7 @@ class PlotView::Canvas : public QChartView {
   void drawBackground(QPainter* painter, const QRectF& rect) override {
     QChartView::drawBackground(painter, rect);
     if (!plot_.column_per_row || plot_.series.empty()) return;
-    for (std::size_t row = 1; static_cast<double>(row + 1) < plot_.x.high; row += 2) {
+    for (std::size_t row = 1; !is_crowded() && static_cast<double>(row + 1) < plot_.x.high; row += 2) {
       painter->fillRect(column_of(row), QColor(128, 128, 128, 22));
     }
     QColor highlight = palette().color(QPalette::Active, QPalette::Highlight);
@@ -155,6 +151,15 @@ class PlotView::Canvas : public QChartView {
   }
 
  private:
+  [[nodiscard]] bool is_crowded() const { return plot_.column_per_row && plot_.x.high > kCrowdedColumns; }
+
+  void add_series(const PlotSeries& source, bool hollow) {
+    QScatterSeries* series = make_series(source, is_crowded(), hollow);
+    chart()->addSeries(series);
+    for (QAbstractAxis* axis : chart()->axes()) series->attachAxis(axis);
+    chart()->legend()->markers(series).front()->setVisible(source.points.empty());
+  }
+
   [[nodiscard]] QRectF column_of(std::size_t row) const {
     const auto left = static_cast<double>(row) + 0.5;
     return {scene_position(left, plot_.y.high), scene_position(left + 1, plot_.y.low)};

@@ -19,10 +19,9 @@
 namespace fusescope::ui {
 namespace {
 
-constexpr int kWidestColumnCharacters = 40;
-constexpr int kWidestLastColumnCharacters = 120;
+constexpr int kWidestColumnCharacters = 44;
+constexpr int kWidestLongColumnCharacters = 120;
 constexpr int kBarColumnCharacters = 14;
-constexpr int kRowsToMeasure = 200;
 
 class BarDelegate : public QStyledItemDelegate {
  public:
@@ -68,7 +67,6 @@ TableView::TableView(const QString& name, QWidget* parent)
 
   QHeaderView* header = horizontalHeader();
   header->setHighlightSections(false);
-  header->setResizeContentsPrecision(kRowsToMeasure);
   header->setSortIndicatorClearable(true);
   header->setSortIndicator(-1, Qt::AscendingOrder);
   setSortingEnabled(true);
@@ -154,9 +152,11 @@ void TableView::arrange_columns() {
     const bool is_shown = shown_by_user_.value(to_qt(column.key), std::ranges::count(shown, index) > 0);
     setColumnHidden(index, !is_shown);
     if (!is_shown) continue;
-    // The last column pushes no other out of sight, so it is not cut short.
+    // Code has to be read whole, and the last column pushes no other out of sight.
     const bool is_last = !shown.empty() && std::cmp_equal(index, shown.back());
-    const int widest = (is_last ? kWidestLastColumnCharacters : kWidestColumnCharacters) * character_width;
+    const int widest =
+        (is_last || column.key == "text" ? kWidestLongColumnCharacters : kWidestColumnCharacters) *
+        character_width;
     const int content_width = std::min(sizeHintForColumn(index) + character_width / 2, widest);
     // Qt's own hint keeps room for the sort indicator in every column.
     const int title_width = index == horizontalHeader()->sortIndicatorSection()
