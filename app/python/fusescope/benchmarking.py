@@ -1,7 +1,10 @@
 """`fusescope.benchmark`: times any function on any device, with the sampler that recordings use."""
 
+import contextlib
 import ctypes
 import functools
+import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -72,12 +75,39 @@ def infer_device(*args: Any, **kwargs: Any) -> torch.device:
 def register_device(
     device_type: str, synchronize: Callable[[int], object], flush_cache: Callable[[int], object] | None = None
 ) -> None:
-    """Lets `benchmark` time another device type, on the host's clock. Both functions get the device's index."""
+    """Lets `benchmark` time another device type, on the host's clock. Both functions get its index."""
+    if not device_type or ":" in device_type or not callable(synchronize):
+        raise InputError("register_device needs a device type without an index, and a synchronize function.")
     callbacks = [
         _DeviceCallback(sampling.guarded(f)) if f else _DeviceCallback() for f in (synchronize, flush_cache)
     ]
     _registered_callbacks.extend(callbacks)
     native.library().fusescope_register_device(device_type.encode(), *callbacks)
+
+
+def _gpu_index(device_id: str) -> int | None:
+    """None for a device that is not a CUDA one."""
+    if not (match := re.fullmatch(r"([^:]+)(?::([0-9]{1,4}))?", device_id)):
+        raise InputError(f"{device_id!r} is not a device. Write a type and an optional index, as in cuda:0.")
+    device_type, index = match.groups()
+    if device_type != "cuda":
+        return None
+    gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if int(index or 0) >= gpus:
+        raise InputError(f"device is {device_id}, but torch sees {f'only {gpus}' if gpus else 'no GPU'}.")
+    return int(index or torch.cuda.current_device())
+
+
+def _measure(fn: Callable[..., Any], fresh: FreshArguments, device_id: str, **options: Any) -> Json:
+    fn(*fresh.args, **fresh.kwargs)
+    if not fresh.changed():
+        workload = sampling.Workload(functools.partial(fn, *fresh.args, **fresh.kwargs))
+        [measurement] = sampling.sample(device_id, [workload], **options)
+        # If only a later call changed the arguments, these samples are of other inputs.
+        if not fresh.changed():
+            return measurement
+    workload = sampling.Workload(lambda: fn(*fresh.args, **fresh.kwargs), restore=fresh.restore)
+    return sampling.sample(device_id, [workload], **options)[0]
 
 
 def benchmark(
@@ -97,20 +127,18 @@ def benchmark(
         raise InputError(
             f"args must be a tuple or list, not {type(args).__name__}. For one argument, write (x,)."
         )
+    if not all(0 < value < math.inf for value in (precision, time_cap_s) if value is not None):
+        raise InputError("precision and time_cap_s must be finite and above 0.")
     kwargs = dict(kwargs or {})
     device_id = str(infer_device(*args, **kwargs) if device is None else device)
-    if device_id == "cuda":
-        if not torch.cuda.is_available():
-            raise InputError("device is cuda, but torch sees no GPU.")
-        device_id = f"cuda:{torch.cuda.current_device()}"
-    described = native.call("device", device=device_id)
+    if (gpu := _gpu_index(device_id)) is not None:
+        device_id = f"cuda:{gpu}"
 
-    fresh = FreshArguments(args, kwargs)
-    if fresh.are_changed_by(fn):
-        workload = sampling.Workload(lambda: fn(*fresh.args, **fresh.kwargs), restore=fresh.restore)
-    else:
-        workload = sampling.Workload(functools.partial(fn, *fresh.args, **fresh.kwargs))
-    [measurement] = sampling.sample(device_id, [workload], precision=precision, time_cap_s=time_cap_s)
+    # The sampler makes the timed GPU current. This gives the caller's back.
+    with contextlib.nullcontext() if gpu is None else torch.cuda.device(gpu):
+        described = native.call("device", device=device_id)
+        fresh = FreshArguments(args, kwargs)
+        measurement = _measure(fn, fresh, device_id, precision=precision, time_cap_s=time_cap_s)
     if measurement["status"] != "ok":
         raise MeasureError(f"The function could not be timed: {measurement['status']}.")
 
