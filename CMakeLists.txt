@@ -4,6 +4,7 @@ project(fusescope VERSION 0.1.0 LANGUAGES C CXX)
 option(FUSESCOPE_TESTS "Build the C++ tests" OFF)
 option(FUSESCOPE_WERROR "Treat warnings as errors" OFF)
 set(FUSESCOPE_GUI AUTO CACHE STRING "Build the desktop app: ON, OFF, or AUTO if Qt 6 is found")
+set(FUSESCOPE_TORCH AUTO CACHE STRING "Build the C++ benchmarker: ON, OFF, or AUTO if Python has a usable torch")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -21,6 +22,7 @@ set(FUSESCOPE_NATIVE_DIR fusescope/_native)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+include(cmake/Torch.cmake)
 
 add_subdirectory(core)
 add_subdirectory(app/cli)

@@ -23,3 +23,7 @@ set_target_properties(fusescope_capi PROPERTIES OUTPUT_NAME fusescope)
 target_link_libraries(fusescope_capi PRIVATE fusescope_measure fusescope_analysis)
 target_link_options(fusescope_capi PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
 install(TARGETS fusescope_capi DESTINATION ${FUSESCOPE_NATIVE_DIR})
+
+if(FUSESCOPE_TORCH_FOUND)
+  add_subdirectory(torch)
+endif()

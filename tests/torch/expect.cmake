@@ -1,0 +1,12 @@
+# Runs the command in the other arguments. It must end as OUTCOME says, PASS or FAIL, and print PATTERN.
+function(expect outcome pattern)
+  execute_process(COMMAND ${ARGN} RESULT_VARIABLE status OUTPUT_VARIABLE output ERROR_VARIABLE output)
+  set(seen FAIL)
+  if(status EQUAL 0)
+    set(seen PASS)
+  endif()
+  string(REGEX REPLACE "[ \n]+" " " unwrapped "${output}")
+  if(NOT seen STREQUAL outcome OR NOT unwrapped MATCHES "${pattern}")
+    message(FATAL_ERROR "Expected ${outcome} and '${pattern}' from ${ARGN}, but got ${status}:\n${output}")
+  endif()
+endfunction()
