@@ -1,5 +1,5 @@
 fusescope_embed(store/schema.sql kSchemaSql)
-fusescope_embed(cuda/read_all.ptx kReadAllPtx)
+fusescope_embed(cuda/kernels.ptx kKernelsPtx)
 fusescope_embed(../resources/report/report.mustache kReportTemplate)
 fusescope_embed(../resources/report/table.mustache kTableTemplate)
 fusescope_embed(../resources/report/plot.mustache kPlotTemplate)

@@ -1,4 +1,4 @@
-#include "core/analysis/bandwidth_columns.h"
+#include "core/analysis/kernel_columns.h"
 #include "core/analysis/kernel_figures.h"
 #include "core/analysis/kernel_label.h"
 #include "core/analysis/views.h"
@@ -45,15 +45,7 @@ Table kernels_view(const Run& run) {
       "measured_bytes", "DRAM bytes (measured)", Unit::kBytes,
       "Bytes that hardware counters saw go to and from DRAM in one launch. Needs record --counters.",
       of_kernel(&Kernel::measured_bytes));
-  table.primary("registers", "Registers", Unit::kCount, "Registers per thread.",
-                of_kernel(&Kernel::registers));
-  table.detail("spills", "Spills", Unit::kCount,
-               "32-bit words of local memory per thread: spilled registers and stack arrays.",
-               of_kernel(&Kernel::spills));
-  table.detail("shared_bytes", "Shared", Unit::kBytes, "Static plus dynamic shared memory per block.",
-               of_kernel(&Kernel::shared_bytes));
-  table.detail("grid", "Grid", Unit::kText, "Blocks in x, y and z.", of_kernel(&Kernel::grid));
-  table.detail("block", "Block", Unit::kText, "Threads per block in x, y and z.", of_kernel(&Kernel::block));
+  add_launch_columns<Row>(table, [](const Row& row) -> const Kernel& { return *row.kernel; });
   table.detail("config", "Config", Unit::kText, "The autotuning configuration of a Triton kernel.",
                of_kernel(&Kernel::config));
   table.primary("note", "Note", Unit::kText, "Why the bandwidth needs care.", note_on);

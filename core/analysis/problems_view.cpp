@@ -46,6 +46,10 @@ void add_measurement_doubts(const Measurement& measurement, std::vector<Problem>
                  "Some providers' values could not be compared with eager's: they are random, dominated "
                  "by rounding, or have no reference. See `checked` in the timings view."});
   }
+  if (measurement.counters_refused) {
+    add_problem(problems, {"warning", "counters", 1,
+                           "Only modelled bytes are given, because " + *measurement.counters_refused + "."});
+  }
   if (measurement.settled == false) {
     add_problem(problems,
                 {"info", "unsettled", 1,

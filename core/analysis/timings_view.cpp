@@ -1,5 +1,5 @@
-#include "core/analysis/bandwidth_columns.h"
 #include "core/analysis/comparison.h"
+#include "core/analysis/kernel_columns.h"
 #include "core/analysis/views.h"
 
 namespace fusescope {

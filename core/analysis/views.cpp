@@ -15,9 +15,10 @@ struct NamedView {
   Table (*make)(const Run&);
 };
 
-constexpr std::array kViews{NamedView{"regions", regions_view},   NamedView{"timings", timings_view},
-                            NamedView{"kernels", kernels_view},   NamedView{"traffic", traffic_view},
-                            NamedView{"problems", problems_view}, NamedView{"facts", facts_view}};
+constexpr std::array kViews{NamedView{"regions", regions_view}, NamedView{"timings", timings_view},
+                            NamedView{"kernels", kernels_view}, NamedView{"configs", configs_view},
+                            NamedView{"traffic", traffic_view}, NamedView{"problems", problems_view},
+                            NamedView{"facts", facts_view}};
 
 }  // namespace
 

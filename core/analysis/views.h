@@ -13,6 +13,7 @@ namespace fusescope {
 [[nodiscard]] Table regions_view(const Run& run);
 [[nodiscard]] Table timings_view(const Run& run);
 [[nodiscard]] Table kernels_view(const Run& run);
+[[nodiscard]] Table configs_view(const Run& run);
 [[nodiscard]] Table traffic_view(const Run& run);
 [[nodiscard]] Table problems_view(const Run& run);
 [[nodiscard]] Table facts_view(const Run& run);

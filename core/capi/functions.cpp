@@ -14,6 +14,7 @@
 #include "core/region/op_traits.h"
 #include "core/region/region.h"
 #include "core/region/resize.h"
+#include "core/region/segment_accesses.h"
 #include "core/region/source.h"
 #include "core/region/traffic.h"
 #include "core/stats/quantile.h"
@@ -62,6 +63,29 @@ Json programs(const Json& request) {
           {"written_storages", written_storages}};
 }
 
+Json op_accesses(const Json& request) {
+  return accesses_of(request.at("op").get<Op>(), layouts_of({.inputs = request.at("values"),
+                                                             .aten = Program{.ops = {request.at("op")}}}));
+}
+
+// nvFuser ends each kernel's name with its segment's id. A fusion of one segment has no dump.
+Json nvfuser_parts(const Json& request) {
+  const auto definition = request.at("definition").get<RegionDefinition>();
+  const NvfuserDump dump = parse_nvfuser_dump(request.at("dump").get<std::string>());
+  const Layouts layouts = layouts_of(definition);
+  std::vector<TensorLayout> arguments;
+  for (const std::string& name : definition.nvfuser->arguments) {
+    if (layouts.contains(name)) arguments.push_back(layouts.at(name));
+  }
+  auto accesses = segment_accesses(dump, arguments);
+  if (dump.segments.empty()) accesses["0"] = accesses_of(definition);
+  Json parts = Json::array();
+  for (const auto& [id, own] : accesses) {
+    parts.push_back({{"name", id}, {"segment", id}, {"kernel_suffix", "_g" + id}, {"accesses", own}});
+  }
+  return parts;
+}
+
 Json resize(const Json& request) {
   return resize_definition(request.at("definition").get<RegionDefinition>(), request.at("size"),
                            request.at("new_size"));
@@ -90,6 +114,8 @@ const std::map<std::string, Json (*)(const Json&)>& functions() {
       {"cut", cut},
       {"finish_region", finish_region},
       {"programs", programs},
+      {"op_accesses", op_accesses},
+      {"nvfuser_parts", nvfuser_parts},
       {"resize", resize},
       {"time_copies", time_copies},
       {"device", [](const Json& request) -> Json { return find_timed_device(request.at("device")).info(); }},

@@ -66,6 +66,7 @@ SamplerOptions options_of(const Json& json) {
   read_if_present(json, "time_cap_s", options.time_cap_s);
   read_if_present(json, "most_samples", options.most_samples);
   read_if_present(json, "least_samples", options.least_samples);
+  read_if_present(json, "counters", options.counters);
   return options;
 }
 

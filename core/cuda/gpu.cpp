@@ -3,13 +3,16 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <vector>
 
 #include "core/cuda/driver_api.h"
 #include "core/model/error.h"
-#include "embedded/read_all_ptx.h"
+#include "embedded/kernels_ptx.h"
 
 namespace fusescope::cuda {
 namespace {
+
+constexpr std::int64_t kWordBytes = 16;
 
 std::int64_t attribute(CUdevice device, CUdevice_attribute which) {
   int value = 0;
@@ -31,6 +34,17 @@ GpuProperties properties_of(CUdevice device) {
           .peak_gb_per_s = kTransfersPerClock * static_cast<double>(clock_khz * bus_bytes) / 1e6};
 }
 
+void launch(CUfunction kernel, std::vector<std::uint64_t> arguments, std::int64_t bytes) {
+  constexpr unsigned kThreads = 256;
+  const std::uint64_t words = arguments.emplace_back(bytes / kWordBytes);
+  std::vector<void*> parameters;
+  parameters.reserve(arguments.size());
+  for (std::uint64_t& argument : arguments) parameters.push_back(&argument);
+  const auto blocks = static_cast<unsigned>((words + kThreads - 1) / kThreads);
+  FUSESCOPE_DRIVER(cuLaunchKernel, kernel, blocks, 1, 1, kThreads, 1, 1, 0, nullptr, parameters.data(),
+                   nullptr);
+}
+
 }  // namespace
 
 const Library& driver_library() {
@@ -45,12 +59,12 @@ void check(CUresult result, const char* call) {
   throw MeasureError(fmt::format("{} failed: {}", call, text));
 }
 
-Buffer::Buffer(std::int64_t bytes) : bytes_(bytes) {
+Buffer::Buffer(std::int64_t bytes) : bytes_((bytes + kWordBytes - 1) / kWordBytes * kWordBytes) {
   CUdeviceptr address = 0;
-  FUSESCOPE_DRIVER(cuMemAlloc, &address, bytes);
+  FUSESCOPE_DRIVER(cuMemAlloc, &address, bytes_);
   address_ = address;
   constexpr unsigned char kFill = 0x5a;
-  FUSESCOPE_DRIVER(cuMemsetD8, address, kFill, bytes);
+  FUSESCOPE_DRIVER(cuMemsetD8, address, kFill, bytes_);
 }
 
 // Freeing fails after a device fault, when there is nothing left to save.
@@ -64,8 +78,9 @@ Gpu::Gpu(int index) : index_(index) {
   make_current();
   properties_ = properties_of(device);
   CUmodule module = nullptr;
-  FUSESCOPE_DRIVER(cuModuleLoadData, &module, embedded::kReadAllPtx);
+  FUSESCOPE_DRIVER(cuModuleLoadData, &module, embedded::kKernelsPtx);
   FUSESCOPE_DRIVER(cuModuleGetFunction, &read_kernel_, module, "fusescope_flush_l2");
+  FUSESCOPE_DRIVER(cuModuleGetFunction, &copy_kernel_, module, "fusescope_copy");
 }
 
 void Gpu::make_current() const { FUSESCOPE_DRIVER(cuCtxSetCurrent, context_); }
@@ -79,18 +94,11 @@ std::int64_t Gpu::free_bytes() const {
   return static_cast<std::int64_t>(free);
 }
 
-void Gpu::read_all(const Buffer& buffer) const {
-  constexpr unsigned kThreads = 512;
-  std::uint64_t address = buffer.address();
-  std::int64_t words = buffer.bytes() / 16;
-  std::array<void*, 2> parameters{&address, &words};
-  const auto blocks = static_cast<unsigned>((words + kThreads - 1) / kThreads);
-  FUSESCOPE_DRIVER(cuLaunchKernel, read_kernel_, blocks, 1, 1, kThreads, 1, 1, 0, nullptr, parameters.data(),
-                   nullptr);
-}
+void Gpu::read_all(const Buffer& buffer) const { launch(read_kernel_, {buffer.address()}, buffer.bytes()); }
 
+// The driver's own copy takes up to twice as long as a kernel at a few megabytes.
 void Gpu::copy(const Buffer& from, const Buffer& to) const {
-  FUSESCOPE_DRIVER(cuMemcpyDtoDAsync, to.address(), from.address(), from.bytes(), nullptr);
+  launch(copy_kernel_, {from.address(), to.address()}, from.bytes());
 }
 
 }  // namespace fusescope::cuda

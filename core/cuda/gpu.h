@@ -16,7 +16,7 @@ struct GpuProperties {
   double peak_gb_per_s = 0;
 };
 
-// Device memory that frees itself.
+// Device memory that frees itself. Its size is rounded up to 16 bytes.
 class Buffer {
  public:
   explicit Buffer(std::int64_t bytes);
@@ -51,6 +51,7 @@ class Gpu {
   int index_;
   CUctx_st* context_ = nullptr;
   CUfunc_st* read_kernel_ = nullptr;
+  CUfunc_st* copy_kernel_ = nullptr;
   GpuProperties properties_;
 };
 

@@ -64,11 +64,22 @@ std::vector<FilledBuffer> take_filled_buffers() {
 void CUPTIAPI ignore_callback(void* /*user*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/,
                               const void* /*data*/) noexcept {}
 
+// CUPTI's own clock is the time of day, and torch.profiler replaces it with the processor's tick count.
+bool has_torch_profilers_clock() {
+  std::uint64_t timestamp = 0;
+  FUSESCOPE_CUPTI(cuptiGetTimestamp, &timestamp);
+  const auto offset =
+      std::chrono::system_clock::now().time_since_epoch() - std::chrono::nanoseconds(timestamp);
+  return std::chrono::abs(offset) > std::chrono::hours(24);
+}
+
 void refuse_other_clients() {
   CUpti_SubscriberHandle subscriber = nullptr;
   const CUptiResult result =
       FUSESCOPE_SYMBOL(cupti_library(), cuptiSubscribe)(&subscriber, ignore_callback, nullptr);
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+    // torch.profiler stays subscribed once it has finished, but takes no more records.
+    if (has_torch_profilers_clock()) return;
     throw MeasureError(
         "Another profiler holds CUPTI in this process: Nsight, Proton, or nvFuser's own (NVFUSER_PROF). Run "
         "without it.");
@@ -86,6 +97,14 @@ const Library& cupti_library() {
 
 void check(CUptiResult result, const char* call) {
   if (result == CUPTI_SUCCESS) return;
+  if (result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES) {
+    throw MeasureError(
+        "the driver keeps the GPU's counters for administrators. Run as root, or load it with "
+        "NVreg_RestrictProfilingToAdminUsers=0");
+  }
+  if (result == CUPTI_ERROR_HARDWARE_BUSY) {
+    throw MeasureError("another process holds the GPU's counters. Stop Nsight, DCGM or other profilers");
+  }
   const char* text = "unknown error";
   FUSESCOPE_SYMBOL(cupti_library(), cuptiGetResultString)(result, &text);
   throw MeasureError(fmt::format("{} failed: {}", call, text));

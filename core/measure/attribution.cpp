@@ -26,21 +26,27 @@ void attribute_by_name(std::vector<Kernel>& kernels, const std::vector<Part>& pa
 
 void attribute_by_launch(std::vector<Kernel>& kernels, const std::vector<Part>& parts,
                          const std::vector<TimedCall>& launches) {
-  std::vector<std::string> names;
-  for (const TimedCall& call : launches) {
-    for (const Kernel& kernel : call.kernels) names.push_back(kernel.name);
+  std::vector<const Part*> marked;
+  for (const Part& part : parts) {
+    if (!part.kernel_suffix) marked.push_back(&part);
   }
-  if (launches.size() != parts.size() || !std::ranges::equal(names, kernels, {}, {}, &Kernel::name)) return;
+  if (launches.size() != marked.size()) return;
 
-  auto kernel = kernels.begin();
-  for (std::size_t part = 0; part < parts.size(); ++part) {
-    const std::vector<Kernel>& own = launches[part].kernels;
-    const bool has_one_kernel = std::ranges::count(own, "kernel", &Kernel::kind) == 1;
-    const bool copies_too = std::ranges::count(own, "copy", &Kernel::kind) > 0;
-    for (const auto end = kernel + std::ssize(own); kernel != end; ++kernel) {
-      attribute(*kernel, parts[part], has_one_kernel && !copies_too && kernel->kind == "kernel");
+  std::vector<Kernel> attributed = kernels;
+  auto next = attributed.begin();
+  for (std::size_t index = 0; index < marked.size(); ++index) {
+    const std::vector<Kernel>& own = launches[index].kernels;
+    const bool has_one_kernel = std::ranges::count(own, "kernel", &Kernel::kind) == 1 &&
+                                std::ranges::count(own, "copy", &Kernel::kind) == 0;
+    for (const Kernel& launch : own) {
+      next = std::find_if(next, attributed.end(), [&](const Kernel& kernel) {
+        return !kernel.segment && kernel.name == launch.name && kernel.grid == launch.grid;
+      });
+      if (next == attributed.end()) return;
+      attribute(*next, *marked[index], has_one_kernel && launch.kind == "kernel");
     }
   }
+  kernels = std::move(attributed);
 }
 
 std::vector<Kernel> parts_as_kernels(const std::vector<Part>& parts) {

@@ -11,7 +11,7 @@ namespace fusescope {
 // For parts that know how their kernel is named.
 void attribute_by_name(std::vector<Kernel>& kernels, const std::vector<Part>& parts);
 
-// `launches` has a traced call for each part. Does nothing unless they add up to `kernels`.
+// `launches` has a traced call for each of the other parts. Does nothing unless `kernels` holds them all.
 void attribute_by_launch(std::vector<Kernel>& kernels, const std::vector<Part>& parts,
                          const std::vector<TimedCall>& launches);
 

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/cuda/clock_reader.h"
+#include "core/cuda/counters.h"
 #include "core/cuda/tracer.h"
 #include "core/measure/devices.h"
 #include "core/model/error.h"
@@ -71,6 +72,18 @@ class CudaDevice final : public TimedDevice {
   std::unique_ptr<CallTimer> start_timer() override { return std::make_unique<CuptiTimer>(gpu_); }
   std::optional<Clocks> read_clocks() override { return clocks_.read(); }
   [[nodiscard]] double default_time_cap_s() const override { return 0.03; }
+
+  std::vector<std::int64_t> count_dram_bytes(const Workload& workload, std::size_t kernels) override {
+    workload.prepare_call();
+    // Starting the profiler disturbs the cache, so the flush is the first kernel that it counts.
+    // One more range than is needed lets a surplus kernel show.
+    std::vector<std::int64_t> bytes = cuda::count_dram_bytes(gpu_, kernels + 2, [&] {
+      flush_cache();
+      workload.run(1);
+    });
+    if (!bytes.empty()) bytes.erase(bytes.begin());
+    return bytes;
+  }
 
   std::optional<Workload> make_copy(std::int64_t bytes) override {
     const std::int64_t half_bytes = (bytes + 1) / 2;

@@ -6,6 +6,7 @@
 
 #include "core/measure/attribution.h"
 #include "core/measure/series_sampler.h"
+#include "core/model/error.h"
 
 namespace fusescope {
 namespace {
@@ -13,6 +14,8 @@ namespace {
 // Long enough that the wait at the end of a wall sample is about 1% of it.
 constexpr double kWallSampleNs = 1e6;
 constexpr double kMostCallsPerSample = 1000;
+// A verdict rests on two cold medians. At 1% each, their intervals would swallow a difference of 3%.
+constexpr double kVerdictPrecisionShare = 0.3;
 
 struct WarmUp {
   bool settled = false;
@@ -89,7 +92,9 @@ std::vector<Kernel> keep_usual_launches(const std::vector<SeriesDraft*>& drafts)
 
 void attribute_kernels(TimedDevice& device, CallTimer& timer, const Workload& workload,
                        const SamplerOptions& options, Measurement& measurement) {
-  if (!workload.run_parts) return attribute_by_name(measurement.kernels, workload.parts);
+  attribute_by_name(measurement.kernels, workload.parts);
+  if (!workload.run_parts) return;
+  if (workload.announce) workload.announce();
   if (device.traces_kernels()) {
     workload.prepare_call();
     workload.run_parts(timer);
@@ -100,6 +105,22 @@ void attribute_kernels(TimedDevice& device, CallTimer& timer, const Workload& wo
   sample_in_rounds(device, timer, draft, options, device.info().floor_ns);
   measurement.kernels = parts_as_kernels(workload.parts);
   measurement.series.push_back(std::move(draft.front().series));
+}
+
+void add_counters(TimedDevice& device, const Workload& workload, Measurement& measurement) {
+  if (workload.announce) workload.announce();
+  const auto launches =
+      static_cast<std::size_t>(std::ranges::count(measurement.kernels, "kernel", &Kernel::kind));
+  try {
+    const std::vector<std::int64_t> bytes = device.count_dram_bytes(workload, launches);
+    if (bytes.size() != launches) throw MeasureError("the counters saw other kernels than the timer did");
+    auto next = bytes.begin();
+    for (Kernel& kernel : measurement.kernels) {
+      if (kernel.kind == "kernel") kernel.measured_bytes = *next++;
+    }
+  } catch (const MeasureError& error) {
+    measurement.counters_refused = error.what();
+  }
 }
 
 void fail_if_mostly_rejected(Measurement& measurement) {
@@ -126,10 +147,12 @@ std::vector<Measurement> sample(TimedDevice& device, const std::vector<Workload>
   }
   sample_in_rounds(device, *device.start_host_timer(), wall, options, floor_ns);
 
-  const auto timer = device.start_timer();
+  auto timer = device.start_timer();
   std::vector<SeriesDraft> cold = drafts_of(workloads, kCold);
   std::vector<SeriesDraft> warm = drafts_of(workloads, kWarm);
-  if (device.can_flush()) sample_in_rounds(device, *timer, cold, options, floor_ns);
+  SamplerOptions cold_options = options;
+  if (workloads.size() > 1) cold_options.precision *= kVerdictPrecisionShare;
+  if (device.can_flush()) sample_in_rounds(device, *timer, cold, cold_options, floor_ns);
   sample_in_rounds(device, *timer, warm, options, floor_ns);
 
   for (std::size_t index = 0; index < workloads.size(); ++index) {
@@ -141,6 +164,10 @@ std::vector<Measurement> sample(TimedDevice& device, const std::vector<Workload>
     }
     attribute_kernels(device, *timer, workloads[index], options, measurement);
     fail_if_mostly_rejected(measurement);
+  }
+  timer.reset();
+  for (std::size_t index = 0; options.counters && index < workloads.size(); ++index) {
+    add_counters(device, workloads[index], measurements[index]);
   }
   return measurements;
 }

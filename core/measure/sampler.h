@@ -13,6 +13,7 @@ struct SamplerOptions {
   std::optional<double> time_cap_s;  // or after this long per workload and series,
   std::int64_t most_samples = 500;   // or at this many samples.
   std::int64_t least_samples = 15;
+  bool counters = false;  // Also measure each kernel's DRAM bytes.
 };
 
 // Gives one measurement per workload, with cold, warm and wall series and the kernels of a call.

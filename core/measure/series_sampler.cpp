@@ -47,7 +47,7 @@ std::vector<TimedCall> time_block(TimedDevice& device, CallTimer& timer, const S
   }
   if (kind != kColdParts) calls = timer.collect();
   for (std::size_t index = 0; index < calls.size(); ++index) {
-    if (compiled.at(index)) calls[index].sample.rejected = "code was compiled or recorded during the sample";
+    if (compiled.at(index)) calls[index].sample.rejected = "code was compiled during the sample";
   }
   return calls;
 }

@@ -3,6 +3,8 @@
 #include <chrono>
 #include <utility>
 
+#include "core/model/error.h"
+
 namespace fusescope {
 namespace {
 
@@ -30,6 +32,11 @@ class HostTimer final : public CallTimer {
 };
 
 }  // namespace
+
+std::vector<std::int64_t> TimedDevice::count_dram_bytes(const Workload& /*workload*/,
+                                                        std::size_t /*kernels*/) {
+  throw MeasureError("hardware counters need an NVIDIA GPU");
+}
 
 std::unique_ptr<CallTimer> TimedDevice::start_host_timer() { return std::make_unique<HostTimer>(*this); }
 

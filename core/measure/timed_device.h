@@ -40,6 +40,10 @@ class TimedDevice {
   [[nodiscard]] virtual std::optional<Clocks> read_clocks() { return std::nullopt; }
   // A copy that moves `bytes` in all. Empty if the device has none, or no room for it.
   [[nodiscard]] virtual std::optional<Workload> make_copy(std::int64_t /*bytes*/) { return std::nullopt; }
+  // The measured DRAM bytes of each kernel of one cold call. Throws MeasureError with the reason if it
+  // cannot.
+  [[nodiscard]] virtual std::vector<std::int64_t> count_dram_bytes(const Workload& workload,
+                                                                   std::size_t kernels);
   [[nodiscard]] virtual double default_time_cap_s() const { return 0.15; }
   // Called on the sampling thread before anything else.
   virtual void activate() {}

@@ -26,11 +26,12 @@ struct Workload {
   std::function<void(std::int64_t calls)> run;
   // Makes the arguments fresh for one more call. It is never timed.
   std::function<void()> restore;
-  // Counts compilations and graph recordings. A sample during which it changes is rejected.
+  // Counts compilations. A sample during which it changes is rejected.
   std::function<std::int64_t()> compilations;
   // Called before each block of samples.
   std::function<void()> announce;
-  // Makes one call, with the timer's begin() and end() around each of `parts` in turn.
+  // Makes one call, with the timer's begin() and end() around each part in turn. On a device with a
+  // tracer, parts that have a kernel suffix are not marked.
   std::function<void(CallTimer&)> run_parts;
   std::vector<Part> parts;
 

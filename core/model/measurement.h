@@ -67,6 +67,13 @@ struct Series {
   [[nodiscard]] std::vector<double> valid_durations_ns() const;
 };
 
+// A Triton kernel under one of the configurations that the autotuner had to choose from.
+struct Candidate {
+  Kernel kernel;
+  bool chosen = false;
+  std::vector<double> samples_ns;  // Cold
+};
+
 // One provider on one region.
 struct Measurement {
   std::string region;
@@ -78,6 +85,8 @@ struct Measurement {
   std::optional<bool> settled;  // Whether warm-up reached a steady time
   std::vector<Kernel> kernels;
   std::vector<Series> series;
+  std::vector<Candidate> candidates;
+  std::optional<std::string> counters_refused;  // Why counters were asked for in vain
 
   [[nodiscard]] bool ok() const { return status == kStatusOk; }
   [[nodiscard]] const Series* find_series(std::string_view kind) const;

@@ -59,6 +59,12 @@ class Recorder {
     }
     if (!capture_.finished() || writer_) return;
     writer_.emplace(options_.output, options_.replace, captured);
+    if (options_.configs &&
+        std::ranges::all_of(captured.regions, [](const Region& r) { return r.device == "cpu"; })) {
+      unsaved_.problems.push_back(
+          {"warning", "configs", 1,
+           "--configs found nothing to time: Inductor's C++ kernels are not autotuned."});
+    }
     const auto has_nvfuser = [](const Region& region) { return region.origin != "fx"; };
     if (std::ranges::count(options_.providers, kNvfuser) > 0 &&
         std::ranges::none_of(captured.regions, has_nvfuser)) {

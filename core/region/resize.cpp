@@ -86,6 +86,12 @@ void resize_in_place(RegionDefinition& definition, std::int64_t size, std::int64
   for (Value& input : definition.inputs) {
     if (input.tensor) resize_input(input, system.lengths(aten.shapes[input.name]));
   }
+  for (std::size_t index = 0; definition.nvfuser && index < definition.nvfuser->outputs.size(); ++index) {
+    TensorLayout& output = *definition.nvfuser->outputs[index].tensor;
+    const Sizes shape = system.lengths(aten.shapes.at(definition.aten->outputs.at(index).name));
+    output.strides = resized_strides(output, shape);
+    output.shape = shape;
+  }
 }
 
 }  // namespace

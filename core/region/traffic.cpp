@@ -179,11 +179,20 @@ std::vector<Access> accesses_of(const RegionDefinition& definition) {
   } else {
     accesses = nvfuser_reads(definition);
   }
-  for (const Value& output : (definition.aten ? definition.aten : definition.nvfuser)->outputs) {
-    if (output.tensor && !input_storages.contains(output.tensor->storage)) {
-      accesses.push_back({.tensor = output.name, .write = true, .view = *output.tensor});
+  // nvFuser may leave an output expanded where ATen writes it out. Only the smaller form must be written.
+  std::optional<std::vector<Access>> least_writes;
+  for (const auto* program : {&definition.aten, &definition.nvfuser}) {
+    if (!*program || (*program)->outputs.empty()) continue;
+    std::vector<Access> writes;
+    for (const Value& output : (*program)->outputs) {
+      if (output.tensor && !input_storages.contains(output.tensor->storage)) {
+        writes.push_back({.tensor = output.name, .write = true, .view = *output.tensor});
+      }
     }
+    if (!least_writes || total_bytes(traffic_of(writes)) < total_bytes(traffic_of(*least_writes)))
+      least_writes = writes;
   }
+  if (least_writes) std::ranges::move(*least_writes, std::back_inserter(accesses));
   // A scalar on the host reaches a GPU kernel as a launch argument.
   std::erase_if(accesses, [&](const Access& access) {
     return !definition.device.starts_with(access.view.device_type);

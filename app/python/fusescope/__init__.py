@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from fusescope.comparing import compare_region
     from fusescope.native import InputError, MeasureError
     from fusescope.recording import record
-    from fusescope.run import Run, open
+    from fusescope.run import Run, open  # noqa: A004
 
 __all__ = [
     "BenchmarkResult",

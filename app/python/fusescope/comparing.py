@@ -8,7 +8,9 @@ import torch
 from torch.utils.benchmark import Measurement, TaskSpec
 
 from fusescope import native, sampling
+from fusescope.arguments import FreshArguments
 from fusescope.native import InputError, Json, MeasureError
+from fusescope.regions.nvfuser import describe_outputs
 from fusescope.regions.programs import Programs
 from fusescope.regions.settings import current_settings
 from fusescope.regions.thunder import ThunderFusion
@@ -107,6 +109,10 @@ def bench_of(bsym: Any) -> tuple[Json, RegionBench]:
         )
     fusion = ThunderFusion(wrapper)
     definition = fusion.describe(wrapper.last_inputs)
+    with torch.no_grad():
+        copies = FreshArguments(wrapper.last_inputs, {}).args
+        outputs = fusion.definition(copies).execute(copies)
+    definition["nvfuser"]["outputs"] = describe_outputs(copies, outputs)
     definition["settings"] = current_settings() | {"nvfuser": fusion.options()}
     region = native.call("finish_region", definition=definition, lines=[]) | {"origin": "thunder", "calls": 1}
     stored = json.loads(region["definition"])

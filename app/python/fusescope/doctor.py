@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 
 from fusescope import native
-from fusescope.installation import APP
+from fusescope.installation import APP, TORCH_LIBRARY
 
 _TESTED_TORCH = ("2.10.", "2.11.")
 
@@ -74,6 +74,14 @@ def _app() -> str:
     return "installed" if has_display else "installed; there is no display, so use --screenshot or the report"
 
 
+def _cpp_benchmarker() -> str:
+    if not TORCH_LIBRARY.exists():
+        raise UnavailableError(
+            "not built, which costs nothing else. It must be built beside torch: run scripts/setup."
+        )
+    return str(TORCH_LIBRARY)
+
+
 # The name, whether any recording needs it, and the check.
 _CHECKS: list[tuple[str, bool, Callable[[], str]]] = [
     ("fusescope", True, lambda: str(native.call("version"))),
@@ -86,6 +94,7 @@ _CHECKS: list[tuple[str, bool, Callable[[], str]]] = [
     ("nvFuser", False, lambda: _package("nvfuser_direct", "nvFuser")),
     ("Thunder", False, lambda: _package("thunder", "Thunder")),
     ("Desktop app", False, _app),
+    ("C++ benchmark", False, _cpp_benchmarker),
 ]
 
 
@@ -98,7 +107,7 @@ def main() -> int:
             verdict = "FAILED" if is_required else "missing"
             detail = str(error) if isinstance(error, UnavailableError) else native.summary_of(error)
             status = 3 if is_required else status
-        print(f"{verdict:8}{name:14}{detail}", flush=True)
+        print(f"{verdict:8}{name:15}{detail}", flush=True)
     return status
 
 

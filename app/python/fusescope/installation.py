@@ -7,6 +7,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parent
 LIBRARY = PACKAGE / "_native" / "libfusescope.so"
 COMMAND = PACKAGE / "_native" / "fusescope"
+TORCH_LIBRARY = PACKAGE / "_native" / "libfusescope_torch.so"
 APP = PACKAGE / "_native" / "fusescope-gui"
 
 

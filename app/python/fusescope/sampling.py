@@ -56,15 +56,7 @@ def _compilations() -> int:
     from torch._dynamo.utils import counters
     from torch._inductor import metrics
 
-    recordings = 0
-    if trees := getattr(torch._inductor, "cudagraph_trees", None):
-        managers = (box.tree_manager for box in getattr(trees.local, "tree_manager_containers", {}).values())
-        recordings = sum(len(manager.ids_to_funcs) + _recorded(manager) for manager in managers if manager)
-    return int(counters["frames"]["total"] + metrics.generated_kernel_count + recordings)
-
-
-def _recorded(manager: Any) -> int:
-    return int(repr(manager.graph_counter).removeprefix("count(").removesuffix(")"))
+    return int(counters["frames"]["total"] + metrics.generated_kernel_count)
 
 
 def _callbacks(workload: Workload) -> _Callbacks:

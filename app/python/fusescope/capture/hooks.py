@@ -21,7 +21,7 @@ from fusescope.capture.imports import when_imported
 from fusescope.capture.nvfuser_source import NvfuserSource
 from fusescope.capture.router import Router
 from fusescope.capture.session import Session, in_backward
-from fusescope.capture.thunder_source import keeping_source_lines
+from fusescope.capture.thunder_lines import keep_source_lines
 
 _COMPILE = torch.compile
 _MODULE_CALL = nn.Module.__call__
@@ -184,11 +184,8 @@ class Hooks(contextlib.ExitStack):
         return torch.compiler.disable(call)  # type: ignore[no-any-return]
 
     def _patch_fusions(self) -> None:
-        executor = sys.modules["thunder.executors.nvfuserex_impl"]
-        self._patch(
-            executor.nvFuserExecutor, "flatten", keeping_source_lines(executor.nvFuserExecutor.flatten)
-        )
-        wrapper_type = executor.FusionDefinitionWrapper
+        keep_source_lines(self._patch)
+        wrapper_type = sys.modules["thunder.executors.nvfuserex_impl"].FusionDefinitionWrapper
         real_call = wrapper_type.__call__
 
         def call(wrapper: Any, *args: Any) -> Any:

@@ -16,67 +16,84 @@ _VIEW_OF_SCATTER = {
 }
 
 
-def _is_view(node: fx.Node) -> bool:
-    return isinstance(node.target, torch._ops.OpOverload) and node.target.is_view
+def _is_view(node: Any) -> bool:
+    return bool(getattr(node.target, "is_view", False))
 
 
-def _users_through_views(node: fx.Node) -> list[fx.Node]:
-    return [
-        found for user in node.users for found in (_users_through_views(user) if _is_view(user) else [user])
-    ]
+def _is_update(node: Any) -> bool:
+    return isinstance(node.target, torch._ops.OpOverload) and node.target._schema.is_mutable
+
+
+def _path(node: Any) -> list[Any]:
+    """The tensor whose memory `node` lies in, then the views that lead to it."""
+    if _is_update(node):
+        return _path(node.args[0])
+    return [*_path(node.args[0]), (node.target, node.args[1:], node.kwargs)] if _is_view(node) else [node]
+
+
+def _readers(node: Any) -> list[Any]:
+    """The ops that touch a tensor's memory through any view of it."""
+    aliases = [user for user in node.users if (_is_view(user) or _is_update(user)) and user.args[0] is node]
+    return [user for user in node.users if not _is_view(user)] + [r for a in aliases for r in _readers(a)]
 
 
 def _in_place_overload(target: Any) -> Any:
     if not isinstance(target, torch._ops.OpOverload) or target.namespace != "aten":
         return None
-    packet = getattr(aten, f"{target._opname}_", None)
-    overload = getattr(packet, target._overloadname, None)
+    overload = getattr(getattr(aten, f"{target._opname}_", None), target._overloadname, None)
     return overload if overload and torch.Tag.inplace_view not in overload.tags else None
 
 
-def _same_kind(left: fx.Node, right: fx.Node) -> bool:
-    old, new = left.meta.get("val"), right.meta.get("val")
-    return old is not None and new is not None and old.dtype == new.dtype and str(old.shape) == str(new.shape)
+def _can_overwrite(update: Any, copy: Any) -> bool:
+    """Whether `update` may write over its first argument, which lies where `copy` will put the result."""
+    old, new = update.args[0].meta["val"], update.meta["val"]
+    base = _path(copy)[0]
+    return (
+        (old.dtype, str(old.shape)) == (new.dtype, str(new.shape))
+        and not any(update < reader < copy for reader in _readers(base))
+        and not any(reader.op == "output" or reader > copy for reader in _readers(update))
+        and all(
+            _path(other)[0] is not base or _path(other) == _path(copy) for other in update.all_input_nodes
+        )
+    )
 
 
-def _fold(copy: fx.Node) -> None:
-    target, update = copy.args[:2]
-    if not isinstance(target, fx.Node) or not isinstance(update, fx.Node) or not update.args:
-        return
-    source = update.args[0]
-    is_same_view = (
-        _is_view(target) and getattr(source, "target", None) is target.target and source.args == target.args
-    )  # type: ignore[union-attr]
-    if not (source is target or is_same_view) or not _same_kind(update, source):  # type: ignore[arg-type]
-        return
-    base = target
-    while _is_view(base):
-        base = base.args[0]  # type: ignore[assignment]
-    # The old values must not be needed again, nor the new ones leave the graph as a tensor of their own.
-    if any(user > update and user is not copy for user in _users_through_views(base)):
-        return
-    if any(user.op == "output" for user in _users_through_views(update)):
-        return
-    if any(other is not source and _is_view(other) for other in update.all_input_nodes):
-        return
-    if update.target in _VIEW_OF_SCATTER and len(update.users) == 1:
-        with copy.graph.inserting_before(update):
-            view = copy.graph.call_function(
-                _VIEW_OF_SCATTER[update.target], (target, *update.args[2:]), update.kwargs
-            )
-        view.meta = dict(update.meta)
-        written = update.args[1]
-        update.target, update.args, update.kwargs = aten.copy_.default, (view, written), {}
-        copy.replace_all_uses_with(target)
-        copy.graph.erase_node(copy)
-        _fold(update)
-    elif overload := _in_place_overload(update.target):
-        update.target = overload
-        copy.replace_all_uses_with(update)
-        copy.graph.erase_node(copy)
+def _move_into_place(version: Any, copy: Any) -> bool:
+    """Rewrites the chain of ops that ends in `version` to work in the memory that `copy` writes."""
+    if _path(version) == _path(copy):
+        return True
+    is_scatter = version.target in _VIEW_OF_SCATTER
+    if not (is_scatter or _in_place_overload(version.target)) or not isinstance(version.args[0], fx.Node):
+        return False
+    if not _move_into_place(version.args[0], copy) or not _can_overwrite(version, copy):
+        return False
+    if not is_scatter:
+        version.target = _in_place_overload(version.target)
+        return True
+    whole, part, *where = version.args
+    with version.graph.inserting_before(version):
+        view = version.graph.call_function(_VIEW_OF_SCATTER[version.target], (whole, *where), version.kwargs)
+    view.meta = version.meta | {"val": part.meta["val"]}
+    version.replace_all_uses_with(whole)
+    version.target, version.args, version.kwargs = aten.copy_.default, (view, part), {}
+    _fold(version)
+    return True
+
+
+def _erase(copy: Any) -> None:
+    copy.replace_all_uses_with(copy.args[0])
+    copy.graph.erase_node(copy)
+
+
+def _fold(copy: Any) -> None:
+    if _move_into_place(copy.args[1], copy):
+        _erase(copy)
 
 
 def restore_updates_in_place(module: fx.GraphModule) -> None:
     for copy in module.graph.find_nodes(op="call_function", target=aten.copy_.default):
         _fold(copy)
+    for node in list(module.graph.nodes):
+        if node.target is aten.copy_.default and _path(node.args[1]) == _path(node):
+            _erase(node)
     module.recompile()

@@ -9,7 +9,7 @@ from fusescope.capture.session import Session
 from fusescope.native import Json
 from fusescope.regions import aten
 from fusescope.regions.lines import line_of_caller
-from fusescope.regions.nvfuser import describe_fusion
+from fusescope.regions.nvfuser import describe_fusion, describe_outputs
 from fusescope.regions.settings import current_settings
 from fusescope.regions.tensors import Layouts, device_of, signature_of
 
@@ -20,8 +20,7 @@ def describe_alone(fusion: Any, args: Sequence[Any], execute: Callable[[], Any])
     names = aten.input_names(len(args))
     inputs = [layouts.input(name, value) for name, value in zip(names, args, strict=True)]
     outputs = execute()
-    described = [{"name": f"y{index}", "tensor": layouts.of(output)} for index, output in enumerate(outputs)]
-    program = describe_fusion(fusion, names) | {"outputs": described}
+    program = describe_fusion(fusion, names) | {"outputs": describe_outputs(args, outputs)}
     return {"device": str(device_of([*args, *outputs])), "inputs": inputs, "nvfuser": program}, outputs
 
 

@@ -52,8 +52,6 @@ class Router:
         made = [node.meta.get("example_value") for node in module.graph.nodes]
         if not self.takes_thunder([*example_inputs, *made]):
             return self._compile_fx(module, example_inputs, incumbent, inductor_options)
-        from thunder.dynamo import ThunderCompiler
-
         untouched = fx.GraphModule(module, copy.deepcopy(module.graph))
 
         def fall_back(error: Exception, inputs: Sequence[Any]) -> Callable[..., Any]:
@@ -67,7 +65,7 @@ class Router:
             return self._compile_fx(untouched, inputs, incumbent, inductor_options)
 
         try:
-            split = (thunder_compiler or ThunderCompiler())(module, example_inputs)
+            split = (thunder_compiler or _default_thunder(example_inputs))(module, example_inputs)
         except Exception as error:
             return fall_back(error, example_inputs)
         self.thunder.adopt(split, incumbent)
@@ -92,6 +90,14 @@ class Router:
             )
             return module.forward
         return compiled
+
+
+def _default_thunder(inputs: Sequence[Any]) -> Any:
+    """Cuts a model as thunderfx does, by data flow, and a function as thunder.jit does, in program order."""
+    from thunder.dynamo import ThunderCompiler
+
+    is_model = any(isinstance(value, torch.nn.Parameter) for value in inputs)
+    return ThunderCompiler(fusion_type="dataflow" if is_model else "consecutive")
 
 
 class _FirstChoice:

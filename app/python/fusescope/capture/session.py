@@ -93,7 +93,7 @@ class Session:
             self._calls_since_entry[region_id] += 1
 
     def enter(self, callee: object) -> None:
-        """Without an optimizer, a step ends when an outermost callee comes round again: after its backward."""
+        """Without an optimizer, a step ends when an outermost callee comes again, after its backward."""
         self.begin()
         if self._optimizer_steps or in_backward():
             return

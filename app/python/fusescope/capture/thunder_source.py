@@ -11,25 +11,10 @@ from fusescope.capture.nvfuser_source import describe_alone
 from fusescope.capture.session import Session
 from fusescope.native import Json
 from fusescope.regions.lines import innermost_line, line_of_node
+from fusescope.regions.nvfuser import describe_outputs
 from fusescope.regions.settings import current_settings
 from fusescope.regions.tensors import signature_of
 from fusescope.regions.thunder import ThunderFusion
-
-
-def keeping_source_lines(flatten: Callable[..., list[Any]]) -> Callable[..., list[Any]]:
-    """Thunder drops a symbol's line when it breaks the symbol into nvFuser's primitives."""
-
-    def flatten_with_lines(executor: Any, symbol: Any) -> list[Any]:
-        pieces = flatten(executor, symbol)
-        for piece in pieces:
-            if piece.source_filename is None:
-                piece.source_filename, piece.source_positions = (
-                    symbol.source_filename,
-                    symbol.source_positions,
-                )
-        return pieces
-
-    return flatten_with_lines
 
 
 class ThunderSource:
@@ -42,7 +27,7 @@ class ThunderSource:
         self._incumbents_by_file: dict[str, str | None] = {}
 
     def adopt(self, split: nn.Module, incumbent: str | None) -> None:
-        """Takes in a Dynamo graph as Thunder has split it. Thunder's source lines point into these modules."""
+        """Takes in a Dynamo graph as Thunder has split it. Thunder's lines point into these modules."""
         for module in split.modules():
             if isinstance(module, fx.GraphModule):
                 file = module.forward.__code__.co_filename
@@ -65,11 +50,12 @@ class ThunderSource:
             self._fusions[id(wrapper)] = ThunderFusion(wrapper)
         fusion = self._fusions[id(wrapper)]
         key = (id(wrapper), signature_of(args))
-        outputs = None
-        if key not in self._region_ids:
+        if key in self._region_ids:
+            outputs = self._run_or_stand_in(fusion, args, run)
+        else:
             self._region_ids[key], outputs = self._add_region(fusion, args, run)
         self._session.count(self._region_ids[key])
-        return outputs if outputs is not None else self._run_or_stand_in(fusion, args, run)
+        return outputs
 
     def _run_or_stand_in(self, fusion: ThunderFusion, args: Sequence[Any], run: Callable[[], Any]) -> Any:
         """nvFuser really runs, because its choice of strides shapes the regions that follow."""
@@ -83,7 +69,6 @@ class ThunderSource:
     def _add_region(
         self, fusion: ThunderFusion, args: Sequence[Any], run: Callable[[], Any]
     ) -> tuple[list[str], Any]:
-        outputs = None
         try:
             definition = fusion.describe(args)
         except Exception as error:
@@ -92,6 +77,9 @@ class ThunderSource:
                 f"A region has no ATen form, so only nvFuser is timed, unchecked: {native.summary_of(error)}",
             )
             definition, outputs = describe_alone(fusion.definition(args), args, run)
+        else:
+            outputs = self._run_or_stand_in(fusion, args, run)
+            definition["nvfuser"]["outputs"] = describe_outputs(args, outputs)
         definition["settings"] = current_settings() | {"nvfuser": fusion.options()}
         lines = [line for symbol in fusion.symbols for line in self._line_of(symbol)]
         region_id = self._session.add_region(definition, lines, "thunder", self._incumbent_of(fusion))

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import fx
 from torch.fx.experimental.proxy_tensor import make_fx
+from torch.utils._pytree import tree_leaves
 
 from fusescope.native import Json
 from fusescope.regions.tensors import Layouts, device_of, encode_constant
@@ -25,13 +26,12 @@ def producer_of(node: fx.Node) -> fx.Node:
     return node
 
 
-def _mutated(node: fx.Node, overload: torch._ops.OpOverload) -> list[fx.Node]:
-    mutated: list[fx.Node] = []
-    for position, parameter in enumerate(overload._schema.arguments):
-        if parameter.alias_info and parameter.alias_info.is_write:
-            given = node.args[position] if position < len(node.args) else node.kwargs.get(parameter.name)
-            fx.map_arg(given, mutated.append)
-    return mutated
+def written_arguments(overload: torch._ops.OpOverload, args: Sequence[Any], kwargs: Json) -> list[Any]:
+    return [
+        args[position] if position < len(args) else kwargs.get(parameter.name)
+        for position, parameter in enumerate(overload._schema.arguments)
+        if parameter.alias_info and parameter.alias_info.is_write
+    ]
 
 
 class GraphDescription:
@@ -65,6 +65,7 @@ class GraphDescription:
         overload = node.target
         if not isinstance(overload, torch._ops.OpOverload):
             raise TypeError(f"{overload} is not an ATen operator")
+        written = tree_leaves(written_arguments(overload, node.args, node.kwargs))
         many = node.name in self._tuple_lengths
         names = [f"{node.name}.{i}" for i in range(self._tuple_lengths[node.name])] if many else [node.name]
         return {
@@ -75,7 +76,7 @@ class GraphDescription:
             "results": [self.value(name) for name in names],
             "returns_many": many,
             "random": torch.Tag.nondeterministic_seeded in overload.tags,
-            "mutates": [value_name(argument) for argument in _mutated(node, overload)],
+            "mutates": [value_name(argument) for argument in written if argument is not None],
         }
 
     def _argument(self, argument: Any) -> Any:

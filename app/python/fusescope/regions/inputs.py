@@ -55,7 +55,7 @@ def _scalar(contents: Any) -> Any:
 
 
 class Inputs:
-    """Tensors with the recorded shapes, strides, offsets and aliasing. Their values are the same each time."""
+    """Tensors with the recorded shapes, strides, offsets and aliasing, and seeded values."""
 
     def __init__(
         self, definition: Json, written_storages: Iterable[int] = (), real: Mapping[str, Any] | None = None

@@ -19,10 +19,14 @@ _PLUMBING = (
 _OWN_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
+def is_plumbing(file: str) -> bool:
+    return file.startswith(_OWN_FOLDER) or any(part in file for part in _PLUMBING)
+
+
 def innermost_line(frames: Iterable[tuple[str, int]]) -> list[Json]:
     """The last frame outside torch and the compilers, in a list that is empty if there is none."""
     for file, line in reversed(list(frames)):
-        if not file.startswith(("<", _OWN_FOLDER)) and not any(part in file for part in _PLUMBING):
+        if not file.startswith("<") and not is_plumbing(file):
             return [{"file": file, "line": line, "text": linecache.getline(file, line).strip()}]
     return []
 

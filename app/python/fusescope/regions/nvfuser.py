@@ -4,7 +4,12 @@ import ast
 from collections.abc import Sequence
 from typing import Any
 
+import torch
+
 from fusescope.native import Json
+from fusescope.regions.tensors import Layouts
+
+_FIRST_OUTPUT_STORAGE = 1 << 32  # Clear of the numbers that an ATen program gives its own buffers.
 
 
 def _argument(node: ast.expr) -> Any:
@@ -37,3 +42,13 @@ def describe_fusion(fusion: object, input_names: Sequence[str]) -> Json:
     """Reads the source that nvFuser prints for a definition, which is also what its bug reports hold."""
     function = next(node for node in ast.parse(repr(fusion)).body if isinstance(node, ast.FunctionDef))
     return {"arguments": list(input_names), "ops": [_op(statement) for statement in function.body]}
+
+
+def describe_outputs(args: Sequence[Any], outputs: Sequence[torch.Tensor]) -> list[Json]:
+    """Only an execution tells how nvFuser lays its outputs out, and which of them are views of inputs."""
+    layouts = Layouts()
+    input_storages = {layouts.of(value)["storage"] for value in args if isinstance(value, torch.Tensor)}
+    described = [layouts.of(output) for output in outputs]
+    for layout in described:
+        layout["storage"] += 0 if layout["storage"] in input_storages else _FIRST_OUTPUT_STORAGE
+    return [{"name": f"output {index}", "tensor": layout} for index, layout in enumerate(described)]

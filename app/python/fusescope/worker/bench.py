@@ -10,8 +10,11 @@ from fusescope.native import Json
 from fusescope.regions.inputs import Inputs
 from fusescope.regions.programs import Programs
 from fusescope.worker import check
+from fusescope.worker.candidates import time_candidates
+from fusescope.worker.inductor import Inductor
 from fusescope.worker.memory import peak_memory_bytes
-from fusescope.worker.providers import Call, Eager, Provider, make_provider
+from fusescope.worker.nvfuser import Nvfuser
+from fusescope.worker.providers import Call, Eager, Provider
 
 
 class DeviceLostError(Exception):
@@ -41,18 +44,22 @@ class RegionBench:
         for name in providers:
             self._announce(name)
             try:
-                self._compiled[name] = make_provider(
-                    name, self._programs, self._region["origin"], inputs, keep_candidates=configs
-                )
+                self._compiled[name] = self._make_provider(name, inputs, configs)
                 self._synchronize()
             except Exception as error:
                 self._fail(name, f"failed to compile: {native.summary_of(error)}")
 
     @torch.no_grad()
-    def measure(self, providers: Sequence[str], copied_bytes: Sequence[int] = ()) -> Json:
+    def measure(
+        self,
+        providers: Sequence[str],
+        copied_bytes: Sequence[int] = (),
+        counters: bool = False,
+        configs: bool = False,
+    ) -> Json:
         """The part of a run that holds this region's results. Needs the device to itself."""
         inputs = self._programs.make_inputs()
-        measurements = self._sample(self._check_all(providers, inputs), inputs)
+        measurements = self._sample(self._check_all(providers, inputs), inputs, counters, configs)
         measurements += [
             {"provider": name, "status": self._failures[name]} for name in providers if name in self._failures
         ]
@@ -67,6 +74,13 @@ class RegionBench:
         return run | {
             "copies": native.call("time_copies", run=sized, device=device, copied_bytes=list(copied_bytes))
         }
+
+    def _make_provider(self, name: str, inputs: Inputs, configs: bool) -> Provider:
+        if name == "eager":
+            return Eager(self._programs, self._region["origin"])
+        if name == "nvfuser":
+            return Nvfuser(self._programs, inputs)
+        return Inductor(self._programs, self._region["origin"], inputs, name.partition(":")[2], configs)
 
     def _announce(self, provider: str | None) -> None:
         self._current = provider
@@ -149,11 +163,16 @@ class RegionBench:
             "peak_memory_bytes": peak_memory_bytes(self._device, call),
         }
 
-    def _sample(self, passed: dict[str, Json], inputs: Inputs) -> list[Json]:
+    def _sample(self, passed: dict[str, Json], inputs: Inputs, counters: bool, configs: bool) -> list[Json]:
+        device = str(self._device)
         while passed:
-            workloads = [self._workload(name, inputs) for name in passed]
             try:
-                sampled = sampling.sample(str(self._device), workloads)
+                workloads = [self._workload(name, inputs) for name in passed]
+                sampled = sampling.sample(device, workloads, counters=counters)
+                for name, workload in zip(passed, workloads, strict=True):
+                    if configs and isinstance(provider := self._compiled[name], Inductor):
+                        self._announce(name)
+                        passed[name]["candidates"] = time_candidates(provider, device, workload)
             except native.MeasureError as error:
                 for name in passed:
                     self._fail(name, f"could not be timed: {error}")
@@ -169,10 +188,12 @@ class RegionBench:
 
     def _workload(self, name: str, inputs: Inputs) -> sampling.Workload:
         provider = self._compiled[name]
+        self._announce(name)
+        parts, call_in_parts = provider.partition(inputs)
         return sampling.Workload(
             provider.bind(inputs),
             restore=inputs.restore if inputs.written else None,
             announce=functools.partial(self._announce, name),
-            call_in_parts=provider.bind_in_parts(inputs),
-            parts=provider.parts(inputs),
+            call_in_parts=call_in_parts,
+            parts=parts,
         )

@@ -65,9 +65,8 @@ def _check_forms(actual: Tensors, expected: Tensors) -> None:
         raise WrongValuesError(f"it gives {len(actual)} results, and eager {len(expected)}")
     for index, (left, right) in enumerate(zip(actual, expected, strict=True)):
         if left.shape != right.shape or left.dtype != right.dtype:
-            raise WrongValuesError(
-                f"result {index} is {left.dtype}{list(left.shape)}, and eager's is {right.dtype}{list(right.shape)}"
-            )
+            own, eagers = (f"{tensor.dtype}{list(tensor.shape)}" for tensor in (left, right))
+            raise WrongValuesError(f"result {index} is {own}, and eager's is {eagers}")
 
 
 def check_random(actual: Tensors, expected: Tensors) -> None:

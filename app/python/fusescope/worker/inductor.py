@@ -3,18 +3,16 @@
 import functools
 from collections.abc import Callable
 from typing import Any
-from unittest import mock
 
 import torch
 import torch._inductor
 
 from fusescope import native
-from fusescope.native import Json
 from fusescope.regions import aten
 from fusescope.regions.inputs import Inputs
 from fusescope.regions.programs import Programs
 from fusescope.worker.inductor_kernels import KernelLog
-from fusescope.worker.providers import ATEN_FORMS, Call, Provider
+from fusescope.worker.providers import ATEN_FORMS, Call, Partition, Provider
 
 _FIXED_OPTIONS = {
     "triton.cudagraphs": False,  # They belong to the whole graph, not to a region.
@@ -54,24 +52,26 @@ class Inductor(Provider):
         """The compiled function has no guards and no eager path: it runs the generated code or raises."""
         return functools.partial(self._compiled, *inputs.arguments(self._programs.definition["aten"]))
 
-    def bind_in_parts(self, inputs: Inputs) -> Call | None:
-        if self._programs.device.type != "cpu" or not self.log.parts:
-            return None
-        call = self.bind(inputs)
-        marked = {name: _marked(kernel) for name, kernel in self.log.kernels().items()}
-
-        def call_in_parts() -> list[torch.Tensor]:
-            with mock.patch.multiple(self.log.module, **marked):  # type: ignore[call-overload]
-                return call()
-
-        return call_in_parts
-
-    def parts(self, inputs: Inputs) -> list[Json]:  # noqa: ARG002
+    def partition(self, inputs: Inputs) -> Partition:
         kernels = self.log.kernels()
-        chosen = {name: getattr(kernel, "launchers", [])[:1] for name, kernel in kernels.items()}
-        return [
-            part | {"config": next(map(config_text, chosen[part["name"]]), None)} for part in self.log.parts
-        ]
+        if self._programs.device.type != "cpu":
+            chosen = {name: getattr(kernel, "launchers", [])[:1] for name, kernel in kernels.items()}
+            parts = [
+                part | {"config": next(map(config_text, chosen[part["name"]]), None)}
+                for part in self.log.parts
+            ]
+            return self._with_library_calls(parts, inputs)
+        call = self.bind(inputs)
+        marked = {name: _marked(kernel) for name, kernel in kernels.items()}
+
+        def call_in_parts() -> None:
+            vars(self.log.module).update(marked)
+            try:
+                call()
+            finally:
+                vars(self.log.module).update(kernels)
+
+        return self.log.parts, call_in_parts if kernels else None
 
 
 def config_text(launcher: Any) -> str:

@@ -1,6 +1,7 @@
 """Watches Inductor generate code, to learn which memory each of its kernels touches."""
 
 import contextlib
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +9,7 @@ from unittest import mock
 
 import sympy
 from torch._inductor.codegen.wrapper import PythonWrapperCodegen
-from torch._inductor.dependencies import MemoryDep, WeakDep
+from torch._inductor.dependencies import MemoryDep, StarDep, WeakDep
 from torch._inductor.graph import GraphLowering
 from torch._inductor.scheduler import Scheduler
 from torch._inductor.virtualized import V
@@ -28,10 +29,10 @@ def strided_form(index: Any, ranges: dict[Any, int]) -> Json | None:
         # A variable that is divided becomes digits, cut at each divisor: x = d0 + 64 * d1 for x // 64.
         spans = {a: (int(a.args[1]), int(a.args[1] * a.args[2]) if len(a.args) == 3 else size) for a in atoms}
         cuts = sorted({1, size} | {min(cut, size) for span in spans.values() for cut in span})
-        if any(high % low for low, high in zip(cuts, cuts[1:], strict=False)):
+        if any(high % low for low, high in itertools.pairwise(cuts)):
             return None
         digits = {low: sympy.Dummy(integer=True) for low in cuts[:-1]}
-        ranges |= {digits[low]: high // low for low, high in zip(cuts, cuts[1:], strict=False)}
+        ranges |= {digits[low]: high // low for low, high in itertools.pairwise(cuts)}
         index = index.xreplace(
             {
                 part: sympy.Add(
@@ -74,6 +75,7 @@ class KernelLog(contextlib.ExitStack):
         self.module: Any = None
         self._inputs = inputs
         self._pending: list[Any] = []
+        self._workspaces: list[Json] = []
         self._storages: dict[str, int] = {}
 
     def __enter__(self) -> "KernelLog":
@@ -97,30 +99,47 @@ class KernelLog(contextlib.ExitStack):
             "generate_kernel_call",
             lambda _, name, arguments: self._add_part(name, arguments),
         )
+        after(
+            PythonWrapperCodegen, "generate_workspace_allocation", lambda _, space: self._add_workspace(space)
+        )
         after(GraphLowering, "compile_to_module", lambda module: setattr(self, "module", module))
         return self
 
     def kernels(self) -> dict[str, Any]:
         return {part["name"]: getattr(self.module, part["name"]) for part in self.parts}
 
+    def _add_workspace(self, space: Any) -> None:
+        view = self._layout(space.outer_name, space.dtype, [space.count], [1])
+        self._workspaces.append({"tensor": space.outer_name, "write": True, "view": view})
+
     def _add_part(self, name: str, arguments: Sequence[Any]) -> None:
         """On the CPU one kernel holds all the nodes since the last one."""
-        nodes, self._pending = self._pending, []
-        real_name = V.graph.scheduler.mutation_real_name
-        passed = set(map(str, arguments))
-        accesses: list[Json] = []
-        made_here: set[str] = set()
+        scheduler = V.graph.scheduler
+
+        def real_name(dep: Any) -> str:
+            return str(scheduler.mutation_real_name.get(dep.name, dep.name))
+
+        nodes = [node for node in self._pending if node.get_name() not in scheduler.removed_ops]
+        accesses, self._pending, self._workspaces = self._workspaces, [], []
+        # Only what a kernel is passed is in memory. A buffer updated in place is passed by its last name.
+        written = set(map(str, arguments))
+        read = set(written)
+        for buffer in written:
+            while buffer := V.graph.wrapper_code.reuses.get(buffer):
+                read.add(buffer)
         for node in nodes:
+            updated = {real_name(dep) for dep in node.read_writes.writes}
             for dep in node.read_writes.reads:
-                if dep.name not in made_here and not isinstance(dep, WeakDep):
-                    accesses.append(
-                        self._access(real_name.get(dep.name, dep.name), dep, _unmasked_loads(node))
-                    )
+                buffer = real_name(dep)
+                is_made_here = any(dep.name in other.get_buffer_names() for other in nodes)
+                # These two kinds only order a node after the earlier users of a buffer.
+                is_ordering = isinstance(dep, WeakDep) or (isinstance(dep, StarDep) and buffer in updated)
+                if buffer in read and not is_made_here and not is_ordering:
+                    accesses.append(self._access(buffer, dep, _unmasked_loads(node)))
             for dep in node.read_writes.writes:
-                made_here.add(dep.name)
-                buffer = real_name.get(dep.name, dep.name)
-                if buffer in passed or dep.name in passed:
-                    accesses.append(self._access(buffer, dep, None) | {"write": True})
+                if real_name(dep) in written:
+                    access = self._access(real_name(dep), dep, None)
+                    accesses += [access | {"write": True}] + [access] * (dep.mode == "atomic_add")
         self.parts.append(
             {"name": name, "segment": str(len(self.parts)), "kernel_suffix": name, "accesses": accesses}
         )
@@ -145,18 +164,20 @@ class KernelLog(contextlib.ExitStack):
         }
 
     def _describe(self, buffer: str) -> tuple[str, Json, int]:
-        """A buffer's name for people, its layout as kernels index it, and where that starts in its storage."""
+        """A buffer's name, its layout as kernels index it, and where that starts in its storage."""
         arguments = list(V.graph.graph_inputs)
         if buffer in arguments and len(arguments) == len(self._inputs):
             value = self._inputs[arguments.index(buffer)]
             return value["name"], value["tensor"] | {"offset": 0}, value["tensor"]["offset"]
         layout = V.graph.get_buffer(buffer).get_layout()
-        whole = {
-            "dtype": dtype_name(layout.dtype),
-            "element_bytes": layout.dtype.itemsize,
-            "shape": [int(size) for size in layout.size],
-            "strides": [int(stride) for stride in layout.stride],
+        return buffer, self._layout(buffer, layout.dtype, layout.size, layout.stride), 0
+
+    def _layout(self, buffer: str, dtype: Any, shape: Sequence[Any], strides: Sequence[Any]) -> Json:
+        return {
+            "dtype": dtype_name(dtype),
+            "element_bytes": dtype.itemsize,
+            "shape": [int(size) for size in shape],
+            "strides": [int(stride) for stride in strides],
             "offset": 0,
             "storage": self._storages.setdefault(buffer, len(self._inputs) + len(self._storages)),
         }
-        return buffer, whole, 0

@@ -2,10 +2,11 @@
 
 import functools
 
+from fusescope import native
 from fusescope.native import Json
 from fusescope.regions.inputs import Inputs
 from fusescope.regions.programs import Programs
-from fusescope.worker.providers import Call, Provider
+from fusescope.worker.providers import Call, Partition, Provider
 
 
 class Nvfuser(Provider):
@@ -15,6 +16,8 @@ class Nvfuser(Provider):
         self._programs = programs
         self._fusion = programs.fusion_definition()
         self.bind(inputs)()  # nvFuser compiles at the first execution, and times nothing while it does.
+        dump = self._fusion.fec.get_scheduled_ir(inputs.arguments(programs.definition["nvfuser"]))
+        self._parts: list[Json] = native.call("nvfuser_parts", definition=programs.definition, dump=dump)
 
     def bind(self, inputs: Inputs) -> Call:
         definition = self._programs.definition
@@ -27,5 +30,5 @@ class Nvfuser(Provider):
             _disable_options=options["disable"],
         )
 
-    def parts(self, inputs: Inputs) -> list[Json]:
-        return []
+    def partition(self, inputs: Inputs) -> Partition:
+        return self._with_library_calls(self._parts, inputs)

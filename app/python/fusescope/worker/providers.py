@@ -2,15 +2,17 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import torch
 
 from fusescope.native import Json
 from fusescope.regions.inputs import Inputs
 from fusescope.regions.programs import Programs
+from fusescope.worker.library_calls import library_parts, marking_library_calls
 
 Call = Callable[[], list[torch.Tensor]]
+# The parts of core/measure/workload.h, and a call that marks them.
+Partition = tuple[list[Json], Callable[[], object] | None]
 
 ATEN_FORMS = {
     "fx": "PyTorch's own ATen ops, cut from the AOTAutograd graph",
@@ -27,13 +29,15 @@ class Provider:
     def bind(self, inputs: Inputs) -> Call:
         raise NotImplementedError
 
-    def bind_in_parts(self, inputs: Inputs) -> Call | None:  # noqa: ARG002
-        """A call that marks each part, for where kernels cannot be told apart by name."""
-        return None
-
-    def parts(self, inputs: Inputs) -> list[Json]:
-        """The provider's own partition, once it has run. core/measure/workload.h describes a part."""
+    def partition(self, inputs: Inputs) -> Partition:
+        """Asked once the provider has run."""
         raise NotImplementedError
+
+    def _with_library_calls(self, own_parts: list[Json], inputs: Inputs) -> Partition:
+        """For a GPU, where the provider's own kernels are told apart by name."""
+        inputs.restore()
+        call = self.bind(inputs)
+        return own_parts + library_parts(call), marking_library_calls(call)
 
 
 class Eager(Provider):
@@ -44,24 +48,9 @@ class Eager(Provider):
     def bind(self, inputs: Inputs) -> Call:
         return self._bind(inputs, in_parts=False)
 
-    def bind_in_parts(self, inputs: Inputs) -> Call:
-        return self._bind(inputs, in_parts=True)
-
-    def parts(self, inputs: Inputs) -> list[Json]:  # noqa: ARG002
-        return self._programs.eager_parts
+    def partition(self, inputs: Inputs) -> Partition:
+        return self._programs.eager_parts, self._bind(inputs, in_parts=True)
 
     def _bind(self, inputs: Inputs, in_parts: bool) -> Call:
         arguments = inputs.arguments(self._programs.definition["aten"])
         return functools.partial(self._programs.aten_function(in_parts), *arguments)
-
-
-def make_provider(name: str, programs: Programs, origin: str, inputs: Inputs, **options: Any) -> Provider:
-    if name == "eager":
-        return Eager(programs, origin)
-    if name == "nvfuser":
-        from fusescope.worker.nvfuser import Nvfuser
-
-        return Nvfuser(programs, inputs)
-    from fusescope.worker.inductor import Inductor
-
-    return Inductor(programs, origin, inputs, mode=name.partition(":")[2], **options)

@@ -57,7 +57,8 @@ class _Worker:
             gc.freeze()
         else:
             bench = self._benches.pop(region["id"])
-            self._send("results", run=bench.measure(request["providers"], request["copied_bytes"]))
+            options = {key: request[key] for key in ("providers", "copied_bytes", "counters", "configs")}
+            self._send("results", run=bench.measure(**options))
 
 
 def main() -> None:

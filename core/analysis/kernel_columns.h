@@ -24,4 +24,20 @@ void add_bandwidth_columns(TableBuilder<Row>& table) {
                 [](const Row& row) { return row.bandwidth.copy_percent; });
 }
 
+template <typename Row>
+void add_launch_columns(TableBuilder<Row>& table, const Kernel& (*kernel_of)(const Row&)) {
+  const auto of_kernel = [kernel_of](auto member) {
+    return [kernel_of, member](const Row& row) { return kernel_of(row).*member; };
+  };
+  table.primary("registers", "Registers", Unit::kCount, "Registers per thread.",
+                of_kernel(&Kernel::registers));
+  table.detail("spills", "Spills", Unit::kCount,
+               "32-bit words of local memory per thread: spilled registers and stack arrays.",
+               of_kernel(&Kernel::spills));
+  table.detail("shared_bytes", "Shared", Unit::kBytes, "Static plus dynamic shared memory per block.",
+               of_kernel(&Kernel::shared_bytes));
+  table.detail("grid", "Grid", Unit::kText, "Blocks in x, y and z.", of_kernel(&Kernel::grid));
+  table.detail("block", "Block", Unit::kText, "Threads per block in x, y and z.", of_kernel(&Kernel::block));
+}
+
 }  // namespace fusescope
