@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
-project(fusescope VERSION 0.1.0 LANGUAGES C CXX)
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(fusescope VERSION ${version} LANGUAGES C CXX)
 
 option(FUSESCOPE_TESTS "Build the C++ tests" OFF)
 option(FUSESCOPE_WERROR "Treat warnings as errors" OFF)

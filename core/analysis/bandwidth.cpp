@@ -21,9 +21,10 @@ std::optional<std::string> note_on(const Bandwidth& bandwidth, const Device& dev
     notes.emplace_back("at most: the bytes are known only as a range");
   }
   if (bandwidth.peak_percent > 100) {
-    const bool cache_explains_it = *bandwidth.bytes <= 2 * device.cache_bytes;
+    const double uncached_share = 1 - static_cast<double>(device.cache_bytes) / bytes;
+    const bool cache_explains_it = *bandwidth.peak_percent * uncached_share <= 100;
     notes.emplace_back(
-        cache_explains_it ? "above peak: much of the data stays in the cache"
+        cache_explains_it ? "above peak: some of the data stays in the cache"
         : device.peak_basis == "nominal"
             ? "above peak: the code touches fewer bytes than the model charges"
             : "above peak: this mix of reads and writes is quicker than the copy that set the peak");

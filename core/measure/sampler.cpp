@@ -16,6 +16,7 @@ constexpr double kWallSampleNs = 1e6;
 constexpr double kMostCallsPerSample = 1000;
 // A verdict rests on two cold medians. At 1% each, their intervals would swallow a difference of 3%.
 constexpr double kVerdictPrecisionShare = 0.3;
+constexpr double kVerdictTimeFactor = 1.5;
 
 struct WarmUp {
   bool settled = false;
@@ -137,11 +138,11 @@ void fail_if_mostly_rejected(Measurement& measurement) {
 std::vector<Measurement> sample(TimedDevice& device, const std::vector<Workload>& workloads,
                                 const SamplerOptions& options) {
   const double floor_ns = device.info().floor_ns;
+  const double cap_s = options.time_cap_s.value_or(device.default_time_cap_s());
   std::vector<Measurement> measurements(workloads.size());
   std::vector<SeriesDraft> wall = drafts_of(workloads, kWall);
   for (std::size_t index = 0; index < workloads.size(); ++index) {
-    const WarmUp warm =
-        warm_up(device, workloads[index], options.time_cap_s.value_or(device.default_time_cap_s()));
+    const WarmUp warm = warm_up(device, workloads[index], cap_s);
     measurements[index].settled = warm.settled;
     wall[index].series.calls_per_sample = warm.calls_per_sample;
   }
@@ -151,7 +152,10 @@ std::vector<Measurement> sample(TimedDevice& device, const std::vector<Workload>
   std::vector<SeriesDraft> cold = drafts_of(workloads, kCold);
   std::vector<SeriesDraft> warm = drafts_of(workloads, kWarm);
   SamplerOptions cold_options = options;
-  if (workloads.size() > 1) cold_options.precision *= kVerdictPrecisionShare;
+  if (workloads.size() > 1) {
+    cold_options.precision *= kVerdictPrecisionShare;
+    cold_options.time_cap_s = kVerdictTimeFactor * cap_s;
+  }
   if (device.can_flush()) sample_in_rounds(device, *timer, cold, cold_options, floor_ns);
   sample_in_rounds(device, *timer, warm, options, floor_ns);
 

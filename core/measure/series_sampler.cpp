@@ -3,14 +3,17 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <span>
 
 #include "core/stats/verdict.h"
 
 namespace fusescope {
 namespace {
 
-// Short blocks let drift in clocks and load fall on all workloads alike.
-constexpr int kBlockSamples = 5;
+// Short blocks let drift in clocks and load fall on all workloads alike. Reading a block's records and the
+// clocks costs as much as ten quick samples, so blocks grow once the least number of samples is in.
+constexpr int kFirstBlockSamples = 5;
+constexpr int kLaterBlockSamples = 10;
 
 std::int64_t compilations_of(const Workload& workload) {
   return workload.compilations ? workload.compilations() : 0;
@@ -26,12 +29,13 @@ TimedCall merge_parts(const std::vector<TimedCall>& parts) {
   return call;
 }
 
-std::vector<TimedCall> time_block(TimedDevice& device, CallTimer& timer, const SeriesDraft& draft) {
+std::vector<TimedCall> time_block(TimedDevice& device, CallTimer& timer, const SeriesDraft& draft,
+                                  int samples) {
   const Workload& workload = *draft.workload;
   const std::string_view kind = draft.series.kind;
   std::vector<TimedCall> calls;
   std::vector<bool> compiled;
-  for (int index = 0; index < kBlockSamples; ++index) {
+  for (int index = 0; index < samples; ++index) {
     const std::int64_t compilations = compilations_of(workload);
     workload.prepare_call();
     if (kind == kCold || kind == kColdParts) device.flush_cache();
@@ -52,18 +56,14 @@ std::vector<TimedCall> time_block(TimedDevice& device, CallTimer& timer, const S
   return calls;
 }
 
-void sample_block(TimedDevice& device, CallTimer& timer, SeriesDraft& draft, std::int64_t round) {
+void sample_block(TimedDevice& device, CallTimer& timer, SeriesDraft& draft, int samples) {
   if (draft.workload->announce) draft.workload->announce();
   // The other workloads have displaced this one's data and code.
   draft.workload->prepare_call();
   draft.workload->run(1);
 
-  std::vector<TimedCall> calls = time_block(device, timer, draft);
-  const std::optional<Clocks> clocks = device.read_clocks();
-  for (TimedCall& call : calls) {
+  for (TimedCall& call : time_block(device, timer, draft, samples)) {
     call.sample.duration_ns /= static_cast<double>(draft.series.calls_per_sample);
-    call.sample.round = round;
-    call.sample.clocks = clocks;
     draft.series.samples.push_back(std::move(call.sample));
     draft.launches.push_back(std::move(call.kernels));
   }
@@ -90,8 +90,17 @@ void sample_in_rounds(TimedDevice& device, CallTimer& timer, std::vector<SeriesD
   const auto start = std::chrono::steady_clock::now();
   std::string_view stopped_on;
   for (std::int64_t round = 0; stopped_on.empty() && !drafts.empty(); ++round) {
+    const bool has_least = std::ssize(drafts.front().series.samples) >= options.least_samples;
+    const int samples = has_least ? kLaterBlockSamples : kFirstBlockSamples;
     for (std::size_t turn = 0; turn < drafts.size(); ++turn) {
-      sample_block(device, timer, drafts[round % 2 == 0 ? turn : drafts.size() - 1 - turn], round);
+      sample_block(device, timer, drafts[round % 2 == 0 ? turn : drafts.size() - 1 - turn], samples);
+    }
+    const std::optional<Clocks> clocks = device.read_clocks();
+    for (SeriesDraft& draft : drafts) {
+      for (Sample& sample : std::span(draft.series.samples).last(samples)) {
+        sample.round = round;
+        sample.clocks = clocks;
+      }
     }
     stopped_on = reason_to_stop(drafts, options, floor_ns, std::chrono::steady_clock::now() - start > cap);
   }

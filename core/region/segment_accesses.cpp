@@ -171,11 +171,9 @@ std::map<std::string, std::vector<Access>> segment_accesses(const NvfuserDump& d
   SegmentModel model(dump, arguments);
   std::map<std::string, std::vector<Access>> accesses;
   for (const DumpSegment& segment : dump.segments) {
-    if (segment.scheduler == "expr_eval" || segment.scheduler == "no_op") {
-      model.follow_views(segment);
-    } else {
-      accesses[segment.id] = model.accesses_of(segment);
-    }
+    // A no_op segment has a kernel only if it makes a tensor out of nothing.
+    if (segment.scheduler == "expr_eval" || segment.scheduler == "no_op") model.follow_views(segment);
+    if (segment.scheduler != "expr_eval") accesses[segment.id] = model.accesses_of(segment);
   }
   return accesses;
 }

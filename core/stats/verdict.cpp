@@ -1,6 +1,7 @@
 #include "core/stats/verdict.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace fusescope {
 namespace {
@@ -9,8 +10,11 @@ namespace {
 constexpr double kLeastRealDifference = 0.01;
 constexpr double kGreatestSameDifference = 0.02;
 
-bool firmly_below(const Interval& quick, const Interval& slow, double floor_ns) {
-  return slow.low - quick.high > std::max(floor_ns, kLeastRealDifference * quick.high);
+// The errors of the two medians are independent, so on a logarithmic scale they add in quadrature.
+Interval ratio_interval(double subject, const Interval& subjects, double rival, const Interval& rivals) {
+  const double down = std::hypot(std::log(subject / subjects.low), std::log(rivals.high / rival));
+  const double up = std::hypot(std::log(subjects.high / subject), std::log(rival / rivals.low));
+  return {subject / rival * std::exp(-down), subject / rival * std::exp(up)};
 }
 
 }  // namespace
@@ -19,20 +23,22 @@ std::optional<Verdict> judge(const std::vector<double>& subject_ns, const std::v
                              double floor_ns) {
   if (subject_ns.empty() || rival_ns.empty()) return std::nullopt;
   Verdict verdict{.word = "undecided"};
+  const double subject_median_ns = *median(subject_ns);
   const double rival_median_ns = *median(rival_ns);
-  if (rival_median_ns > 0) verdict.ratio = *median(subject_ns) / rival_median_ns;
+  if (rival_median_ns > 0) verdict.ratio = subject_median_ns / rival_median_ns;
 
   const auto subject = median_interval(subject_ns);
   const auto rival = median_interval(rival_ns);
-  if (!subject || !rival) return verdict;
-  if (rival->low > 0) verdict.ratio_interval = {subject->low / rival->high, subject->high / rival->low};
+  if (!subject || !rival || subject->low <= 0 || rival->low <= 0) return verdict;
+  const Interval ratio = ratio_interval(subject_median_ns, *subject, rival_median_ns, *rival);
+  verdict.ratio_interval = ratio;
 
-  const double widest_difference_ns = std::max(subject->high - rival->low, rival->high - subject->low);
-  if (firmly_below(*subject, *rival, floor_ns)) {
+  const double floor = floor_ns / rival_median_ns;
+  if (ratio.high < 1 - std::max(floor, kLeastRealDifference)) {
     verdict.word = "faster";
-  } else if (firmly_below(*rival, *subject, floor_ns)) {
+  } else if (ratio.low > 1 + std::max(floor, kLeastRealDifference)) {
     verdict.word = "slower";
-  } else if (widest_difference_ns <= std::max(floor_ns, kGreatestSameDifference * rival_median_ns)) {
+  } else if (std::max(ratio.high - 1, 1 - ratio.low) <= std::max(floor, kGreatestSameDifference)) {
     verdict.word = "same";
   }
   return verdict;

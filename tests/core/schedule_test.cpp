@@ -1,0 +1,47 @@
+#include "core/record/schedule.h"
+
+#include <gmock/gmock.h>
+
+namespace fusescope {
+namespace {
+
+using testing::ElementsAre;
+
+TEST(Schedule, RegionsCompileSideBySideButAreMeasuredAlone) {
+  Schedule schedule;
+  for (const char* region : {"a", "b"}) schedule.add(region, {"eager"});
+  EXPECT_EQ(schedule.next_compile(0)->region, "a");
+  EXPECT_EQ(schedule.next_compile(1)->region, "b");
+  schedule.finish_task(1);
+  EXPECT_FALSE(schedule.next_measurement());
+  schedule.finish_task(0);
+
+  EXPECT_EQ(schedule.next_measurement()->worker, 0);
+  schedule.add("c", {"eager"});
+  EXPECT_FALSE(schedule.next_measurement());
+  EXPECT_FALSE(schedule.next_compile(1));
+  schedule.finish_task(0);
+  EXPECT_EQ(schedule.next_measurement()->worker, 1);
+}
+
+TEST(Schedule, ALostWorkersRegionsGoToAnotherWithoutTheProviderAtFault) {
+  Schedule schedule;
+  schedule.add("a", {"inductor", "eager"});
+  schedule.add("b", {"inductor", "eager"});
+  ASSERT_TRUE(schedule.next_compile(0));
+  schedule.finish_task(0);
+  ASSERT_TRUE(schedule.next_compile(0));
+  schedule.settle("b", "inductor");
+  schedule.lose(0);
+  EXPECT_THAT(schedule.next_compile(1)->providers, ElementsAre("inductor", "eager"));
+  EXPECT_THAT(schedule.next_compile(2)->providers, ElementsAre("eager"));
+}
+
+TEST(Schedule, ARegionWithoutProvidersIsDone) {
+  Schedule schedule;
+  schedule.add("a", {});
+  EXPECT_TRUE(schedule.finished());
+}
+
+}  // namespace
+}  // namespace fusescope

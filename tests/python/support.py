@@ -1,0 +1,62 @@
+"""Runs the installed command as a user would."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+TWO_REGIONS = ROOT / "resources/examples/two_regions.py"
+DECODER = ROOT / "tests/workloads/decoder_train.py"
+HF_TRAIN = ROOT / "tests/workloads/hf_train.py"
+SAMPLE = ROOT / "resources/samples/llama.fusescope"
+COMMAND = [sys.executable, "-m", "fusescope"]
+
+
+def cli(*args, status=0, cwd=None, **variables):
+    command = [*COMMAND, *map(str, args)]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=cwd, env=os.environ | variables)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def view(run, name="regions", **wanted):
+    rows = json.loads(cli("show", run, name, "--format", "json").stdout)
+    return [row for row in rows if all(row[key] == value for key, value in wanted.items())]
+
+
+def record(folder, *args, **variables):
+    run = folder / "run.fusescope"
+    cli("record", "-o", run, *args, **variables)
+    return run
+
+
+def write_script(folder, source, name="script.py"):
+    path = folder / name
+    path.write_text(textwrap.dedent(source))
+    return path
+
+
+def assert_all_measured(run, providers):
+    regions = view(run)
+    timings = view(run, "timings")
+    assert regions
+    assert [row for row in timings if row["status"] != "ok"] == []
+    assert {(row["region"], row["provider"], row["cache"]) for row in timings} == {
+        (row["region"], provider, cache)
+        for row in regions
+        for provider in providers
+        for cache in ("cold", "warm")
+    }
+    for row in timings:
+        assert row["device_us"] > 0
+        assert row["gb_per_s"] > 0
+        assert row["peak_percent"] > 0
+        assert row["peak_memory_bytes"] >= 0
+        assert (row["wall_us"] is None) == (row["wall_iqr_us"] is None) == (row["cache"] == "cold")
+
+
+def is_rotary(region):
+    return "neg" in region["ops"] and bool({"cat", "constant_pad_nd"} & set(region["ops"]))

@@ -1,0 +1,139 @@
+"""What capture makes of the ways in which scripts are written. Eager alone keeps most of these quick."""
+
+import json
+import sys
+
+import pytest
+import torch
+from support import HF_TRAIN, assert_all_measured, cli, record, view, write_script
+
+import fusescope
+from fusescope import availability
+
+
+def regions_of(tmp_path, source, *options):
+    run = record(
+        tmp_path, "--providers", "eager", "--regions", "fx", *options, write_script(tmp_path, source)
+    )
+    assert_all_measured(run, ["eager"])
+    assert view(run, "problems", severity="warning") == []
+    return sorted((row["direction"], " ".join(row["ops"]), row["calls"]) for row in view(run))
+
+
+def test_inference_with_a_graph_break_is_stopped(tmp_path):
+    source = """
+        import torch
+        class Model(torch.nn.Module):
+            def forward(self, x):
+                x = x.sin()
+                print("a graph break")
+                return x.cos()
+        model = Model()
+        with torch.inference_mode():
+            while True:
+                model(torch.rand(8))
+    """
+    assert regions_of(tmp_path, source) == [("forward", "cos", 1), ("forward", "sin", 1)]
+
+
+def test_a_step_spans_accumulation_and_all_optimizers(tmp_path):
+    source = """
+        import torch
+        model = torch.nn.Sequential(torch.nn.Linear(8, 8, bias=False), torch.nn.Tanh())
+        optimizers = [torch.optim.SGD(model.parameters(), lr=0.1) for _ in range(2)]
+        with torch.profiler.profile():
+            while True:
+                for _ in range(3):
+                    model(torch.rand(4, 8)).sum().backward()
+                for optimizer in optimizers:
+                    optimizer.step()
+    """
+    assert regions_of(tmp_path, source) == [("backward", "tanh_backward", 3), ("forward", "tanh", 3)]
+
+
+def test_calls_count_the_last_step_and_dynamic_sizes_become_fixed(tmp_path):
+    source = """
+        import torch
+        function = torch.compile(lambda x: x.view(x.shape[0] // 2, 2).exp(), dynamic=True)
+        for length in (8, 16, 32, 64):
+            function(torch.rand(length))
+    """
+    assert regions_of(tmp_path, source, "--steps", "3") == [("forward", "exp", 0)] * 2 + [
+        ("forward", "exp", 1)
+    ]
+
+
+def test_dropout_and_batch_norm_train_under_both_providers(tmp_path):
+    source = """
+        import torch
+        from torch import nn
+        model = nn.Sequential(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.ReLU(inplace=True),
+                              nn.Conv2d(4, 4, 1), nn.Dropout(0.5))
+        model(torch.rand(2, 3, 8, 8)).sum().backward()
+    """
+    run = record(tmp_path, write_script(tmp_path, source), CUDA_VISIBLE_DEVICES="")
+    assert_all_measured(run, ["inductor", "eager"])
+    random = {
+        row["region"] for row in view(run, direction="forward") if "batch_norm" not in " ".join(row["ops"])
+    }
+    assert {row["region"] for row in view(run, "timings", checked=False)} <= random
+    assert view(run, "problems", kind="unchecked")
+
+
+def test_any_command_works_with_the_users_own_sitecustomize(tmp_path):
+    write_script(tmp_path, "import builtins; builtins.WIDTH = 24", "sitecustomize.py")
+    source = """
+        import sys, torch
+        assert sys.argv[1:] == ["--force", "-o"], sys.argv
+        print("the script's own output")
+        torch.nn.Sigmoid()(torch.rand(WIDTH))
+    """
+    write_script(tmp_path, source, "train.py")
+    command = ["--", sys.executable, "-m", "train", "--force", "-o"]
+    done = cli("record", "--providers", "eager", *command, cwd=tmp_path, PYTHONPATH=f"{tmp_path}")
+    assert "own output" in done.stderr
+    assert [row["bytes"] for row in view(tmp_path / "run.fusescope")] == [2 * 24 * 4]
+
+
+def test_a_hugging_face_model_keeps_token_ids_but_no_weights(tmp_path):
+    pytest.importorskip("transformers")
+    run = record(tmp_path, "--providers", "eager", HF_TRAIN, "gpt2", CUDA_VISIBLE_DEVICES="")
+    assert_all_measured(run, ["eager"])
+    assert view(run, "problems", severity="warning") == []
+    opened = fusescope.open(run)
+    inputs = [
+        x for row in opened.view() for x in json.loads(opened.region(row["region"])["definition"])["inputs"]
+    ]
+    kept = {value["tensor"]["dtype"] for value in inputs if "data" in value["contents"]}
+    assert kept == {"int64", "bool"}
+
+
+def test_record_takes_a_bare_function_and_leaves_torch_as_it_was():
+    def step(x, weight):
+        (x @ weight).tanh().sum().backward()
+
+    before = (torch.compile, torch.nn.Module.__call__)
+    run = fusescope.record(step, torch.rand(4, 8), torch.rand(8, 8, requires_grad=True), providers=["eager"])
+    assert (torch.compile, torch.nn.Module.__call__) == before
+    assert sorted(row["ops"] for row in run.view()) == [["tanh", "sum"], ["tanh_backward"]]
+    assert_all_measured(run.path, ["eager"])
+
+
+def test_record_raises_what_the_command_would_say():
+    with pytest.raises(fusescope.MeasureError, match="no fusion region"):
+        fusescope.record(torch.mm, torch.rand(2, 2), torch.rand(2, 2))
+    with pytest.raises(fusescope.InputError, match="There is no provider 'xla'"):
+        fusescope.record(torch.sin, torch.rand(2), providers=["xla"])
+    with pytest.raises(fusescope.MeasureError, match="nvFuser needs a GPU"):
+        fusescope.record(torch.sin, torch.rand(2), regions="thunder")
+    with pytest.raises(fusescope.InputError, match="not an nvFuser region"):
+        fusescope.compare_region(object())
+
+
+def test_a_missing_or_broken_compiler_is_named(tmp_path, monkeypatch):
+    write_script(tmp_path, "raise OSError('undefined symbol: c10')", "broken_nvfuser.py")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert "fails to import (OSError: undefined symbol: c10)" in availability.import_failure(
+        "broken_nvfuser", "nvFuser"
+    )
+    assert "Thunder is not installed" in availability.import_failure("absent_thunder", "Thunder")

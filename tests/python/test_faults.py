@@ -1,0 +1,114 @@
+"""Bad input, and providers that misbehave."""
+
+import signal
+import subprocess
+
+import pytest
+from support import COMMAND, SAMPLE, TWO_REGIONS, cli, record, view, write_script
+
+import fusescope
+
+# Workers inherit the script's environment, so this takes Inductor's place in them.
+FAULTY_INDUCTOR = """
+    import os, sys, time
+    if "fusescope.worker" in " ".join(sys.orig_argv):
+        import torch._inductor
+
+        def compile(module, *args, **kwargs):
+            if "aten.sin" in module.code:
+                os.abort()
+            if "aten.tan" in module.code:
+                raise RuntimeError("no lowering")
+            if "aten.cos" in module.code:
+                return lambda *inputs: time.sleep(600)
+            if "aten.exp" in module.code:
+                return lambda *inputs: [output * 1.01 for output in module(*inputs)]
+            return module
+
+        torch._inductor.compile = compile
+"""
+
+
+def last_line(done):
+    assert "Traceback" not in done.stderr.splitlines()[-1]
+    assert done.stdout == ""
+    return done.stderr.splitlines()[-1]
+
+
+def test_each_fault_costs_one_row(tmp_path):
+    write_script(tmp_path, FAULTY_INDUCTOR, "sitecustomize.py")
+    source = """
+        import torch
+        torch.compile(lambda x: (x.sin(), x.cos(), x.tan(), x.exp(), x.neg()))(torch.rand(64))
+    """
+    script = write_script(tmp_path, source)
+    run = record(tmp_path, "--timeout", "20", script, PYTHONPATH=str(tmp_path))
+    ops = {row["region"]: row["ops"][0] for row in view(run)}
+    statuses = {ops[row["region"]]: row["status"] for row in view(run, "timings", provider="inductor")}
+    assert statuses["sin"].startswith("crashed with signal 6")
+    assert statuses["cos"].startswith("hung: no progress for 20 s")
+    assert statuses["tan"] == "failed to compile: RuntimeError: no lowering"
+    assert statuses["exp"] == "wrong values: 64 of 64 values in result 0 differ from eager's"
+    assert statuses["neg"] == "ok"
+    assert [row["status"] for row in view(run, "timings", provider="eager", cache="cold")] == ["ok"] * 5
+    assert [row["ops"] for row in view(run) if row["verdict"]] == [["neg"]]
+    assert len(view(run, "problems", severity="error")) == 4
+
+
+def test_ctrl_c_keeps_what_was_measured_and_leaves_nothing_behind(tmp_path):
+    source = """
+        import torch
+        torch.compile(lambda x: [x[: length + 2].exp() for length in range(30)])(torch.rand(64))
+    """
+    run, temporary = tmp_path / "run.fusescope", tmp_path / "tmp"
+    temporary.mkdir()
+    command = ["env", f"TMPDIR={temporary}", *COMMAND, "record", "--providers", "eager", "-o", run]
+    with subprocess.Popen([*command, write_script(tmp_path, source)], stdout=subprocess.DEVNULL) as recorder:
+        while not (run.exists() and fusescope.open(run).view("timings")):
+            with pytest.raises(subprocess.TimeoutExpired):
+                recorder.wait(0.05)
+        recorder.send_signal(signal.SIGINT)
+    assert recorder.returncode == 0
+    assert view(run, "facts", name="status")[0]["value"] == "stopped"
+    assert view(run, "timings", status="ok")
+    assert view(run, "problems", kind="unmeasured")
+    assert list(temporary.glob("fusescope-*")) == []
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("import torch\ntorch.nn.Tanh()(torch.rand(2))\nraise KeyError('typo')", "failed with exit status 1"),
+        ("print('hello')", "did no tensor work"),
+        ("import torch\ntorch.rand(3).sin()", "fusescope.record(fn, *args)"),
+    ],
+)
+def test_a_script_that_gives_nothing_leaves_the_old_run_alone(tmp_path, source, message):
+    old = tmp_path / "script.fusescope"
+    old.write_text("an old run")
+    done = cli("record", "--force", write_script(tmp_path, source), cwd=tmp_path, status=3)
+    assert message in last_line(done)
+    assert old.read_text() == "an old run"
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["record", "missing.py"], "missing.py is missing"),
+        (["record", "no-such-command"], "Cannot run 'no-such-command'"),
+        (["record", "-o", SAMPLE, TWO_REGIONS], "--force"),
+        (["record", "-o", "no/folder/run.fusescope", TWO_REGIONS], "folder is missing"),
+        (["record", "--providers", "eager,xla", TWO_REGIONS], "nvfuser, inductor"),
+        (["record", "--steps", "0", TWO_REGIONS], "--help"),
+        (["record", "--step", "3", TWO_REGIONS], "--help"),
+        (["record"], "--help"),
+        (["show", TWO_REGIONS], "is not a fusescope run"),
+        (["show", "missing.fusescope"], "does not exist"),
+        (["show", SAMPLE, "nope"], "The views are regions"),
+        (["report", TWO_REGIONS], "is not a fusescope run"),
+        (["gui", TWO_REGIONS, "--screenshot", "window.png"], "is not a fusescope run"),
+    ],
+)
+def test_bad_input_gets_one_message_and_status_2(tmp_path, args, message):
+    assert message in last_line(cli(*args, cwd=tmp_path, status=2))
+    assert list(tmp_path.iterdir()) == []

@@ -1,0 +1,117 @@
+"""`fusescope record` on the CPU, from the script to the views."""
+
+import csv
+import io
+import sqlite3
+
+import pytest
+from support import DECODER, TWO_REGIONS, assert_all_measured, cli, record, view
+
+import fusescope
+
+CPU_ONLY = {"CUDA_VISIBLE_DEVICES": ""}
+CONTRACT = {
+    "regions": "region family direction calls ops source bytes subject rival ratio ratio_low ratio_high "
+    "verdict gap_us incumbent best wall_best recoverable_us headroom_us cause",
+    "timings": "region provider cache status checked program device_us wall_us wall_iqr_us kernels "
+    "gb_per_s peak_percent peak_memory_bytes",
+    "kernels": "kernel label region provider segment context count total_us median_us bytes measured_bytes "
+    "gb_per_s peak_percent registers spills shared_bytes config",
+    "problems": "severity kind count message",
+}
+
+
+@pytest.fixture(scope="module")
+def two_regions(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("a földer")
+    return folder / "two_regions.fusescope", cli("record", TWO_REGIONS, cwd=folder, **CPU_ONLY)
+
+
+@pytest.fixture(scope="module")
+def decoders(tmp_path_factory):
+    return {
+        incumbent: record(tmp_path_factory.mktemp(incumbent), DECODER, *flags, **CPU_ONLY)
+        for incumbent, flags in {"eager": [], "inductor": ["--compile"]}.items()
+    }
+
+
+def test_a_matmul_makes_two_regions(two_regions):
+    run, _ = two_regions
+    assert_all_measured(run, ["inductor", "eager"])
+    found = sorted((row["source"], row["ops"], row["bytes"], row["calls"]) for row in view(run))
+    assert found == [
+        ("two_regions.py:10", ["sin", "add"], 2 * 1024 + 4, 1),
+        ("two_regions.py:8", ["mul", "sum", "cos"], 1024 + 4, 1),
+    ]
+    assert {(row["subject"], row["rival"]) for row in view(run)} == {("inductor", "eager")}
+    assert {row["program"] for row in view(run, "timings")} == {
+        "PyTorch's own ATen ops, cut from the AOTAutograd graph"
+    }
+
+
+def test_the_table_goes_to_stdout_and_the_rest_to_stderr(two_regions):
+    run, done = two_regions
+    for title in ("Device us", "Wall us", "Wall IQR", "GB/s", "% peak", "Peak memory"):
+        assert title in done.stdout.splitlines()[0]
+    assert view(run)[0]["region"] in done.stdout.splitlines()[1]
+    assert "nvFuser needs a GPU" in done.stderr
+    assert "2 regions: 2 compiled, 2 measured" in done.stderr
+    assert view(run, "problems", kind="nvfuser unavailable")
+
+
+@pytest.mark.parametrize("name", CONTRACT)
+def test_views_have_their_keys_in_every_format(two_regions, name):
+    run, _ = two_regions
+    rows = view(run, name)
+    assert set(CONTRACT[name].split()) <= set(rows[0])
+    assert fusescope.open(run).view(name) == rows
+    table = list(csv.DictReader(io.StringIO(cli("show", run, name, "--format", "csv").stdout)))
+    assert (list(table[0]), len(table)) == (list(rows[0]), len(rows))
+    assert len(cli("show", run, name).stdout.splitlines()) == len(rows) + 1
+
+
+def test_the_file_holds_the_samples_the_command_and_the_versions(two_regions):
+    run, _ = two_regions
+    facts = {row["name"]: row["value"] for row in view(run, "facts")}
+    assert facts["command"].endswith("two_regions.py")
+    assert facts["status"] == "complete"
+    assert {"torch", "python", "fusescope", "system", "cpu"} <= set(facts)
+    query = "SELECT count(*) FROM samples JOIN series ON series = id WHERE kind IN ('cold', 'warm')"
+    [(samples,)] = sqlite3.connect(run).execute(query)
+    assert samples == sum(row["samples"] for row in view(run, "timings"))
+
+
+def test_the_report_and_the_app_show_the_run(two_regions, tmp_path):
+    run, _ = two_regions
+    cli("report", run, cwd=tmp_path)
+    assert view(run)[0]["region"] in (tmp_path / "two_regions.html").read_text()
+    cli("gui", run, "--screenshot", tmp_path / "window.png")
+    assert (tmp_path / "window.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("incumbent", ["eager", "inductor"])
+def test_the_decoder_is_recorded_forward_and_backward(decoders, incumbent):
+    run = decoders[incumbent]
+    assert_all_measured(run, ["inductor", "eager"])
+    assert all(row["checked"] for row in view(run, "timings"))
+    regions = view(run)
+    assert {row["incumbent"] for row in regions} == {incumbent}
+    assert [row["gap_us"] for row in regions] == sorted((row["gap_us"] for row in regions), reverse=True)
+    # Two layers rotate a query and a key each.
+    rotary = [(row["direction"], row["calls"]) for row in regions if row["source"] == "decoder_train.py:12"]
+    assert sorted(rotary) == [("backward", 4), ("forward", 4)]
+
+
+def test_compiling_the_script_changes_no_region(decoders):
+    plain, compiled = ({(row["region"], row["calls"]) for row in view(run)} for run in decoders.values())
+    assert plain == compiled
+
+
+def test_doctor_says_what_works_and_what_is_missing():
+    lines = cli("doctor", **CPU_ONLY).stdout.splitlines()
+    assert any(line.startswith("ok") and "CPU timing" in line for line in lines)
+    assert any(line.startswith("missing") and "CUPTI" in line for line in lines)
+    assert any(
+        "nvFuser" in line and ("fusescope[nvfuser]" in line or "needs a GPU" in line) for line in lines
+    )
+    assert "Install g++" in cli("doctor", status=3, CXX="no-such-compiler").stdout

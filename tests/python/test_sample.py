@@ -1,0 +1,53 @@
+"""The run that ships with fusescope, recorded on a GPU and read here without one."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from support import SAMPLE, assert_all_measured, cli, is_rotary, view
+
+import fusescope
+from fusescope import native
+
+
+def test_it_is_small_whole_and_led_by_rotary_embeddings():
+    assert SAMPLE.stat().st_size < 2_000_000
+    assert_all_measured(SAMPLE, ["nvfuser", "inductor", "eager"])
+    assert [(is_rotary(row), row["verdict"]) for row in view(SAMPLE)[:3]] == [(True, "slower")] * 3
+
+
+def test_each_result_says_which_program_its_compiler_got():
+    programs = {row["provider"]: row["program"] for row in view(SAMPLE, "timings")}
+    assert "nvFuser definition" in programs["nvfuser"]
+    assert "Thunder's decomposed ops" in programs["inductor"]
+    assert "may handicap" in cli("show", SAMPLE).stderr
+
+
+def test_more_kernels_mean_more_bytes_for_the_same_region():
+    region = view(SAMPLE)[0]
+    kernels = view(SAMPLE, "kernels", region=region["region"], provider="nvfuser")
+    assert len(kernels) > 1
+    assert sum(row["count"] * row["bytes"] for row in kernels) > 1.5 * region["bytes"]
+
+
+def test_the_installed_app_opens_it(tmp_path):
+    cli("gui", "--sample", "--screenshot", tmp_path / "window.png")
+    assert (tmp_path / "window.png").stat().st_size > 20_000
+
+
+def test_python_reads_it_without_torch():
+    code = "import sys, fusescope; fusescope.open(sys.argv[1]).view(); sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code, SAMPLE], check=True)
+
+
+@pytest.mark.parametrize("rank", range(3))
+def test_both_programs_of_a_rotary_region_are_resized(rank):
+    run = fusescope.open(SAMPLE)
+    stored = json.loads(run.region(run.view()[rank]["region"])["definition"])
+    resized = native.call("resize", definition=stored, size=1024, new_size=96)
+    sources = native.call("programs", definition=resized)
+    for source in (sources["aten"], sources["nvfuser"]):
+        assert "96" in source
+        assert "1024" not in source
+        assert "8192" not in source
