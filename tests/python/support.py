@@ -22,7 +22,7 @@ def cli(*args, status=0, cwd=None, **variables):
     return done
 
 
-def view(run, name="regions", **wanted):
+def view(run, name="regions", /, **wanted):
     rows = json.loads(cli("show", run, name, "--format", "json").stdout)
     return [row for row in rows if all(row[key] == value for key, value in wanted.items())]
 
