@@ -49,7 +49,8 @@ Json programs(const Json& request) {
     if (!is_part(op, layouts)) continue;
     eager_parts.push_back({{"name", op.target},
                            {"segment", op.results.empty() ? op.target : op.results.front().name},
-                           {"accesses", accesses_of(op, layouts)}});
+                           {"accesses", accesses_of(op, layouts)},
+                           {"accesses_by_launch", accesses_by_launch(op, layouts)}});
   }
   std::set<std::int64_t> written_storages;
   for (const Access& access : accesses_of(definition)) {

@@ -39,6 +39,9 @@ Part part_of(const Json& json) {
   read_if_present(json, "kernel_suffix", part.kernel_suffix);
   read_if_present(json, "config", part.config);
   part.traffic = traffic_of(json.at("accesses").get<std::vector<Access>>());
+  for (const Json& launch : json.value("accesses_by_launch", Json::array())) {
+    part.traffic_by_launch.push_back(traffic_of(launch.get<std::vector<Access>>()));
+  }
   return part;
 }
 

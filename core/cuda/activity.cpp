@@ -1,6 +1,5 @@
 #include "core/cuda/activity.h"
 
-#include <cupti.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include <map>
 #include <set>
 
+#include "core/cuda/cupti_api.h"
 #include "core/model/error.h"
 #include "core/stats/quantile.h"
 
@@ -52,16 +52,12 @@ std::size_t size_of(CUpti_ActivityKind kind) {
 }
 
 bool launches_kernel(const ApiRecord& call) {
-  static const std::set<CUpti_CallbackId> kDriver{
-      CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz,
-      CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz,
-      CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel};
   static const std::set<CUpti_CallbackId> kRuntime{
       CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_ptsz_v7000,
       CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernelExC_v11060,
       CUPTI_RUNTIME_TRACE_CBID_cudaLaunchCooperativeKernel_v9000};
   return call.returnValue == 0 &&
-         (call.kind == CUPTI_ACTIVITY_KIND_DRIVER ? kDriver : kRuntime).contains(call.cbid);
+         (call.kind == CUPTI_ACTIVITY_KIND_DRIVER ? kDriverLaunches : kRuntime).contains(call.cbid);
 }
 
 struct DeviceWork {
@@ -83,8 +79,7 @@ Kernel kernel_of(const KernelRecord& record, const std::string& mangled_name) {
           .grid = fmt::format("{}, {}, {}", record.gridX, record.gridY, record.gridZ),
           .block = fmt::format("{}, {}, {}", record.blockX, record.blockY, record.blockZ),
           .registers = record.registersPerThread,
-          .shared_bytes = record.staticSharedMemory + record.dynamicSharedMemory,
-          .spills = record.localMemoryPerThread / 4};
+          .shared_bytes = record.staticSharedMemory + record.dynamicSharedMemory};
 }
 
 const char* copy_name(std::uint8_t kind) {
@@ -142,6 +137,9 @@ void add_record(Decoded& decoded, const RawRecord& raw) {
 Decoded decode_all(const Trace& trace) {
   Decoded decoded;
   for (const RawRecord& raw : trace.records) add_record(decoded, raw);
+  for (auto& [id, work] : decoded.work) {
+    if (trace.local_bytes.contains(id)) work.kernel.spills = trace.local_bytes.at(id) / 4;
+  }
   return decoded;
 }
 

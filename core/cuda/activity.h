@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,6 +31,8 @@ struct Trace {
   std::vector<RawRecord> records;
   std::vector<Span> spans;
   std::size_t dropped_records = 0;
+  // Local memory per thread, by correlation id. The kernel record has a field for it, but leaves it 0.
+  std::map<std::uint32_t, std::int64_t> local_bytes;
 };
 
 // What the device did during one span, in launch order.

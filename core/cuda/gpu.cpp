@@ -94,6 +94,18 @@ std::int64_t Gpu::free_bytes() const {
   return static_cast<std::int64_t>(free);
 }
 
+// A launch may be given a kernel handle, which belongs to no context, in the place of a function.
+std::optional<std::int64_t> Gpu::local_bytes_of(CUfunction function) const {
+  constexpr auto kLocalBytes = CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES;
+  const auto of_function = FUSESCOPE_SYMBOL(driver_library(), cuFuncGetAttribute);
+  const auto of_kernel = FUSESCOPE_SYMBOL(driver_library(), cuKernelGetAttribute);
+  int bytes = 0;
+  const bool known =
+      of_function(&bytes, kLocalBytes, function) == CUDA_SUCCESS ||
+      of_kernel(&bytes, kLocalBytes, reinterpret_cast<CUkernel>(function), index_) == CUDA_SUCCESS;
+  return known ? std::optional<std::int64_t>(bytes) : std::nullopt;
+}
+
 void Gpu::read_all(const Buffer& buffer) const { launch(read_kernel_, {buffer.address()}, buffer.bytes()); }
 
 // The driver's own copy takes up to twice as long as a kernel at a few megabytes.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 struct CUctx_st;
@@ -43,6 +44,8 @@ class Gpu {
   void make_current() const;
   void synchronize() const;
   [[nodiscard]] std::int64_t free_bytes() const;
+  // Per thread, of a function that was launched. Empty if the driver does not know it.
+  [[nodiscard]] std::optional<std::int64_t> local_bytes_of(CUfunc_st* function) const;
   // Both only queue the work.
   void read_all(const Buffer& buffer) const;
   void copy(const Buffer& from, const Buffer& to) const;

@@ -35,6 +35,7 @@ struct FilledBuffer {
 struct Inbox {
   std::mutex mutex;
   std::vector<FilledBuffer> buffers;
+  std::map<std::uint32_t, CUfunction> launched;  // By correlation id
   std::uint64_t next_span_id = 1;
 };
 
@@ -61,8 +62,22 @@ std::vector<FilledBuffer> take_filled_buffers() {
   return std::exchange(inbox().buffers, {});
 }
 
-void CUPTIAPI ignore_callback(void* /*user*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/,
-                              const void* /*data*/) noexcept {}
+std::map<std::uint32_t, CUfunction> take_launched() {
+  const std::scoped_lock lock(inbox().mutex);
+  return std::exchange(inbox().launched, {});
+}
+
+void CUPTIAPI note_launch(void* /*user*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId id,
+                          const void* data) noexcept {
+  const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+  const bool is_extended =
+      id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx || id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz;
+  // The other launches all take the function first.
+  CUfunction function = is_extended ? static_cast<const cuLaunchKernelEx_params*>(call.functionParams)->f
+                                    : *static_cast<const CUfunction*>(call.functionParams);
+  const std::scoped_lock lock(inbox().mutex);
+  inbox().launched[call.correlationId] = function;
+}
 
 // CUPTI's own clock is the time of day, and torch.profiler replaces it with the processor's tick count.
 bool has_torch_profilers_clock() {
@@ -73,19 +88,23 @@ bool has_torch_profilers_clock() {
   return std::chrono::abs(offset) > std::chrono::hours(24);
 }
 
-void refuse_other_clients() {
+// Null after torch.profiler, which stays subscribed once it has finished but takes no more records.
+CUpti_SubscriberHandle subscribe() {
   CUpti_SubscriberHandle subscriber = nullptr;
   const CUptiResult result =
-      FUSESCOPE_SYMBOL(cupti_library(), cuptiSubscribe)(&subscriber, ignore_callback, nullptr);
+      FUSESCOPE_SYMBOL(cupti_library(), cuptiSubscribe)(&subscriber, note_launch, nullptr);
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
-    // torch.profiler stays subscribed once it has finished, but takes no more records.
-    if (has_torch_profilers_clock()) return;
+    if (has_torch_profilers_clock()) return nullptr;
     throw MeasureError(
         "Another profiler holds CUPTI in this process: Nsight, Proton, or nvFuser's own (NVFUSER_PROF). Run "
         "without it.");
   }
   check(result, "cuptiSubscribe");
-  FUSESCOPE_CUPTI(cuptiUnsubscribe, subscriber);
+  return subscriber;
+}
+
+void unsubscribe(CUpti_SubscriberHandle subscriber) {
+  FUSESCOPE_SYMBOL(cupti_library(), cuptiUnsubscribe)(subscriber);
 }
 
 }  // namespace
@@ -110,8 +129,11 @@ void check(CUptiResult result, const char* call) {
   throw MeasureError(fmt::format("{} failed: {}", call, text));
 }
 
-Tracer::Tracer(const Gpu& gpu) : gpu_(gpu) {
-  refuse_other_clients();
+Tracer::Tracer(const Gpu& gpu) : gpu_(gpu), subscriber_(subscribe(), unsubscribe) {
+  for (const CUpti_CallbackId launch : kDriverLaunches) {
+    if (subscriber_)
+      FUSESCOPE_CUPTI(cuptiEnableCallback, 1, subscriber_.get(), CUPTI_CB_DOMAIN_DRIVER_API, launch);
+  }
   FUSESCOPE_CUPTI(cuptiActivityRegisterCallbacks, give_buffer, take_buffer);
   for (const CUpti_ActivityKind kind : kKinds) FUSESCOPE_CUPTI(cuptiActivityEnable, kind);
 }
@@ -123,6 +145,7 @@ Tracer::~Tracer() {
   for (const CUpti_ActivityKind kind : kKinds) FUSESCOPE_SYMBOL(cupti_library(), cuptiActivityDisable)(kind);
   FUSESCOPE_SYMBOL(cupti_library(), cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   take_filled_buffers();
+  take_launched();
 }
 
 // The two waits are the API calls that carry the span's first and last correlation id.
@@ -161,6 +184,9 @@ Trace Tracer::collect() {
     while (next_record(buffer.data.get(), buffer.valid_bytes, &record) == CUPTI_SUCCESS) {
       if (auto raw = copy_record(record)) trace.records.push_back(std::move(*raw));
     }
+  }
+  for (const auto& [id, function] : take_launched()) {
+    if (const auto bytes = gpu_.local_bytes_of(function)) trace.local_bytes[id] = *bytes;
   }
   return trace;
 }

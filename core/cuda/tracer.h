@@ -3,6 +3,8 @@
 #include "core/cuda/activity.h"
 #include "core/cuda/gpu.h"
 
+struct CUpti_Subscriber_st;
+
 namespace fusescope::cuda {
 
 // Traces GPU activity with CUPTI for as long as it lives. There can be one at a time in a process.
@@ -26,6 +28,7 @@ class Tracer {
 
  private:
   const Gpu& gpu_;
+  std::unique_ptr<CUpti_Subscriber_st, void (*)(CUpti_Subscriber_st*)> subscriber_;
   std::vector<Span> spans_;
   bool in_span_ = false;
 };

@@ -38,12 +38,15 @@ void attribute_by_launch(std::vector<Kernel>& kernels, const std::vector<Part>& 
     const std::vector<Kernel>& own = launches[index].kernels;
     const bool has_one_kernel = std::ranges::count(own, "kernel", &Kernel::kind) == 1 &&
                                 std::ranges::count(own, "copy", &Kernel::kind) == 0;
-    for (const Kernel& launch : own) {
+    const auto& by_launch = marked[index]->traffic_by_launch;
+    for (std::size_t position = 0; position < own.size(); ++position) {
+      const Kernel& launch = own[position];
       next = std::find_if(next, attributed.end(), [&](const Kernel& kernel) {
         return !kernel.segment && kernel.name == launch.name && kernel.grid == launch.grid;
       });
       if (next == attributed.end()) return;
       attribute(*next, *marked[index], has_one_kernel && launch.kind == "kernel");
+      if (by_launch.size() == own.size()) next->traffic = by_launch[position];
     }
   }
   kernels = std::move(attributed);

@@ -4,8 +4,8 @@
 
 #include "core/measure/timed_device.h"
 
-// Gives kernels the segment and bytes of the part that launched them. A part's bytes go to a kernel only
-// if it is the part's one kernel: how several would share them is not known.
+// Gives kernels the segment and bytes of the part that launched them. Several kernels of one part get no
+// bytes unless the part says how they share them.
 namespace fusescope {
 
 // For parts that know how their kernel is named.

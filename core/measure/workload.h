@@ -19,6 +19,7 @@ struct Part {
   std::optional<std::string> kernel_suffix;  // How the name of the part's GPU kernel ends, if known
   std::optional<std::string> config;
   std::vector<Traffic> traffic;
+  std::vector<std::vector<Traffic>> traffic_by_launch;  // Where it is known how several launches share it
 };
 
 // Something to time. Only `run` is required.

@@ -14,7 +14,7 @@ struct Step {
   std::int64_t stride = 0;
   std::int64_t size = 0;
 
-  auto operator<=>(const Step&) const = default;
+  auto operator<=>(const Step&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 // A dense run of bytes, repeated along axes of rising stride.
@@ -23,7 +23,7 @@ struct Footprint {
   std::int64_t run = 0;
   std::vector<Step> axes;
 
-  auto operator<=>(const Footprint&) const = default;
+  auto operator<=>(const Footprint&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 
   [[nodiscard]] std::int64_t end() const {
     std::int64_t last = start + run;

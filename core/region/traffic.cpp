@@ -163,6 +163,20 @@ std::vector<Access> accesses_of(const Op& op, const Layouts& layouts) {
   return accesses;
 }
 
+// These fill their result, then copy their input into part of it.
+std::vector<std::vector<Access>> accesses_by_launch(const Op& op, const Layouts& layouts) {
+  const std::string_view name = op_name(op.target);
+  const auto crops = [](const Json& width) { return width < 0; };
+  const bool pads = name == "constant_pad_nd" && std::none_of(op.args[1].begin(), op.args[1].end(), crops);
+  if (!pads && !is_one_of(name, {"slice_backward", "select_backward"})) return {};
+  const Access read{.tensor = op.args[0]["ref"], .view = layouts.at(op.args[0]["ref"])};
+  const Access fill{.tensor = op.results.at(0).name, .write = true, .view = *op.results.at(0).tensor};
+  Access part = fill;
+  part.view.shape = {read.view.elements()};
+  part.view.strides = {1};
+  return {{fill}, {read, part}};
+}
+
 std::vector<Access> accesses_of(const RegionDefinition& definition) {
   std::set<std::int64_t> input_storages;
   for (const Value& input : definition.inputs) {

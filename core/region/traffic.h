@@ -25,6 +25,9 @@ FUSESCOPE_DECLARE_JSON(Access);
 // What one ATen op touches when it runs on its own.
 [[nodiscard]] std::vector<Access> accesses_of(const Op& op, const Layouts& layouts);
 
+// The same for each launch of an op that is known to make several. Empty for other ops.
+[[nodiscard]] std::vector<std::vector<Access>> accesses_by_launch(const Op& op, const Layouts& layouts);
+
 // What every provider must touch: the inputs that the ops read or update, and the outputs.
 [[nodiscard]] std::vector<Access> accesses_of(const RegionDefinition& definition);
 

@@ -73,11 +73,13 @@ def verdicts(trials):
         elements = (
             round(elements * 50 / fusescope.benchmark(torch.neg, (pool[:elements],)).median_us / 1024) * 1024
         )
-    x = more = pool[:elements]
-    # A kernel has a fixed cost too, so long runs find how much more work takes 3% more time.
-    for _ in range(4):
-        planted = compare(more.neg, x.neg, least_samples=300)
-        more = pool[: round(len(more) * 1.03 / planted["ratio"] / 1024) * 1024]
+    x = pool[:elements]
+    # Time is not quite proportional to size, so long runs find the size that comes nearest to 3% from below.
+    larger = [
+        pool[: elements + elements * thousandths // 1000 // 1024 * 1024] for thousandths in range(16, 50, 2)
+    ]
+    ratios = [compare(y.neg, x.neg, least_samples=300)["ratio"] for y in larger]
+    more = larger[ratios.index(max(ratio for ratio in ratios if ratio <= 1.03))]
 
     rows = [compare(x.neg, x.neg) for _ in range(trials)]
     words = Counter(row["verdict"] for row in rows)

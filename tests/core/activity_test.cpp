@@ -6,7 +6,7 @@
 #include "core/model/error.h"
 #include "tests/core/trace_json.h"
 
-// The records come from an H200, by tests/gpu/capture_fixtures.py.
+// The records come from an H100, by tests/gpu/capture_fixtures.py.
 namespace fusescope::cuda {
 namespace {
 
@@ -34,6 +34,7 @@ TEST(Activity, AKernelHasItsTimeAndLaunchShape) {
   EXPECT_EQ(spin.kernels[0].grid, "1, 1, 1");
   EXPECT_EQ(spin.kernels[0].block, "32, 1, 1");
   EXPECT_EQ(spin.kernels[0].registers, 16);
+  EXPECT_EQ(spin.kernels[0].spills, 0);
   EXPECT_EQ(spin.rejected, std::nullopt);
 }
 

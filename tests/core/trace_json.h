@@ -18,6 +18,6 @@ inline void from_json(const Json& json, RawRecord& record) {
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Span, id, end_ns)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trace, records, spans, dropped_records)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trace, records, spans, dropped_records, local_bytes)
 
 }  // namespace fusescope::cuda

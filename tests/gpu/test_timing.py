@@ -6,7 +6,7 @@ import time
 
 import pytest
 import torch
-from spin import spinner
+from spin import crowded_kernel, spinner
 from support import ROOT, record, view, write_script
 
 import fusescope
@@ -137,3 +137,16 @@ def test_a_device_assert_costs_one_region(tmp_path):
     statuses = sorted(row["status"] for row in view(run, "timings", provider="eager", cache="cold"))
     assert statuses[0].startswith("faulted on the device")
     assert statuses[1] == "ok"
+
+
+def test_registers_and_spills_are_the_compilers():
+    x = torch.rand(1 << 16, device="cuda")
+
+    def launch():
+        return crowded_kernel[(1,)](x, 1 << 14, num_warps=1)
+
+    compiled = launch()
+    ours, atens = fusescope.benchmark(lambda: (launch(), x.neg()), device="cuda").kernels
+    assert (ours["registers"], ours["spills"]) == (compiled.n_regs, compiled.n_spills)
+    assert ours["spills"] > 0
+    assert atens["spills"] == 0

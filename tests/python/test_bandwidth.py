@@ -82,6 +82,15 @@ def test_intermediates_count_for_kernels_but_not_for_the_region(cases):
     ]
 
 
+def test_a_pad_is_a_fill_and_a_copy_on_a_gpu(cases):
+    region = cases.region("pad")
+    by_kernel = [row["bytes"] for row in cases.rows("kernels", region, provider="eager")]
+    assert (region["bytes"], by_kernel) == (
+        12 * MB,
+        [8 * MB, 8 * MB] if cases.device == "cuda" else [12 * MB],
+    )
+
+
 def test_an_update_in_place_is_one_read_and_one_write(cases):
     region = cases.region("in place")
     traffic = [

@@ -63,6 +63,33 @@ def test_calls_count_the_last_step_and_dynamic_sizes_become_fixed(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("compiled", ["torch.compile(Inner())", "in_place(Inner())", "torch.compile(wave)"])
+def test_the_incumbent_is_right_where_only_parts_are_compiled(tmp_path, compiled):
+    source = f"""
+        import torch
+        def wave(x):
+            return x.sin()
+        def in_place(module):
+            module.compile()
+            return module
+        class Inner(torch.nn.Module):
+            def forward(self, x):
+                return wave(x)
+        class Model(torch.nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.inner, self.squash = {compiled}, torch.nn.Tanh()
+            def forward(self, x):
+                return self.squash(self.inner(self.inner(x)))
+        model = Model()
+        while True:
+            model(torch.rand(8))
+    """
+    run = record(tmp_path, "--providers", "eager", write_script(tmp_path, source))
+    found = sorted((row["ops"], row["incumbent"], row["calls"]) for row in view(run))
+    assert found == [(["sin"], "inductor", 2), (["tanh"], "eager", 1)]
+
+
 def test_dropout_and_batch_norm_train_under_both_providers(tmp_path):
     source = """
         import torch

@@ -49,6 +49,11 @@ def write_rows(cache, positions, rows):
     cache.index_put_((positions,), rows)  # scatter
 
 
+@torch.compile
+def pad(x):
+    return torch.nn.functional.pad(x, (0, 1000))  # pad
+
+
 @torch.compile(dynamic=False)
 def fill(x):
     return torch.full_like(x, 3.0)  # fill
@@ -66,5 +71,6 @@ tenth_in_place(rand(1000, 1000))
 add_row(rand(4096, 256), rand(256))
 count_up(rand(1000, 64), torch.full((100,), 998, device=device))
 write_rows(rand(1000, 64), torch.arange(10, device=device), rand(10, 64))
+pad(rand(1000, 1000))
 fill(rand(1 << 22 if device == "cuda" else 1 << 10))
 fill(rand(large))

@@ -91,8 +91,15 @@ def _profile(run: Json, provider: str) -> FusionProfile:
         )
         for row in rows("kernels")
     ]
-    figures = (cold[key] for key in ("bytes", "gb_per_s", "peak_percent"))
-    return FusionProfile(cold["device_us"] / 1000, *figures, kernels, cold["checked"], cold["program"])
+    return FusionProfile(
+        cold["device_us"] / 1000,
+        cold["bytes"],
+        cold["gb_per_s"],
+        cold["peak_percent"],
+        kernels,
+        cold["checked"],
+        cold["program"],
+    )
 
 
 def bench_of(bsym: Any) -> tuple[Json, RegionBench]:

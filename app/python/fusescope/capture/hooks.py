@@ -43,6 +43,14 @@ def _is_compiled(callee: Any) -> bool:
     )
 
 
+def _holds_compiled(callee: Any) -> bool:
+    return (
+        isinstance(callee, nn.Module)
+        and not _is_compiled(callee)
+        and any(map(_is_compiled, callee.modules()))
+    )
+
+
 class Hooks(contextlib.ExitStack):
     """Captures into `session` until it is closed."""
 
@@ -52,6 +60,8 @@ class Hooks(contextlib.ExitStack):
         self._router = Router(session)
         self._nvfuser = NvfuserSource(session)
         self._inside = False
+        self._in_container = False
+        self._routing = False
         self._inside_thunder = False
         self._routed: dict[object, Callable[..., Any] | None] = {}
 
@@ -67,7 +77,14 @@ class Hooks(contextlib.ExitStack):
         """Calls `function` on behalf of `callee`, through Dynamo if the script has not compiled it."""
         if self._inside or not self._session.active or in_backward():
             return function(*args, **kwargs)
-        self._session.enter(id(callee))
+        if not self._in_container:
+            self._session.enter(id(callee))
+        if _holds_compiled(callee):
+            # Tracing the whole would swallow the compiled parts, and call them eager.
+            message = f"{type(callee).__name__} holds compiled modules, so only its children are captured."
+            self._session.problem("not captured", message, "info", once=True)
+            with mock.patch.object(self, "_in_container", True):
+                return function(*args, **kwargs)
         with self._model_running():
             if self._session.source == "nvfuser" or _is_compiled(callee):
                 return function(*args, **kwargs)
@@ -93,7 +110,8 @@ class Hooks(contextlib.ExitStack):
             self._routed[kind] = torch._dynamo.optimize(backend)(_new_caller())
         if routed := self._routed[kind]:
             try:
-                return routed(callee, args, kwargs)
+                with mock.patch.object(self, "_routing", True):
+                    return routed(callee, args, kwargs)
             except torch._dynamo.exc.TorchDynamoException as error:
                 self._routed[kind] = None
                 reason = native.summary_of(error)
@@ -136,12 +154,19 @@ class Hooks(contextlib.ExitStack):
         self._patch(torch, "compile", compile_)
 
     def _counted(self, compiled: Callable[..., Any]) -> Callable[..., Any]:
+        @torch.compiler.disable
+        def call_untraced(*args: Any, **kwargs: Any) -> Any:
+            with mock.patch.object(self, "_routing", False):
+                return self.call_outermost(compiled, compiled, args, kwargs)
+
         @functools.wraps(compiled)
         def call(*args: Any, **kwargs: Any) -> Any:
-            if torch.compiler.is_compiling():
+            # The script's own compiled code may inline it. Our routing may not, or it would count as eager.
+            if torch.compiler.is_compiling() and not self._routing:
                 return compiled(*args, **kwargs)
-            return self.call_outermost(compiled, compiled, args, kwargs)
+            return call_untraced(*args, **kwargs)
 
+        call.__dict__.pop("_torchdynamo_inline", None)
         return call
 
     def _patch_backends(self) -> None:
@@ -181,7 +206,7 @@ class Hooks(contextlib.ExitStack):
                 return jitted(*args, **kwargs)
             return self._route(original, "nvfuser" if torch.cuda.is_available() else "eager", args, kwargs)
 
-        return torch.compiler.disable(call)  # type: ignore[no-any-return]
+        return torch.compiler.disable(call)
 
     def _patch_fusions(self) -> None:
         keep_source_lines(self._patch)

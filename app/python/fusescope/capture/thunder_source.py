@@ -34,7 +34,7 @@ class ThunderSource:
                 self._nodes_by_file[file] = {node.name: node for node in module.graph.nodes}
                 self._incumbents_by_file[file] = incumbent
             elif type(module).__name__ == "LazyInductorModule":
-                module.compiled_fn = module.graph_module  # type: ignore[assignment]
+                module.compiled_fn = module.graph_module
                 self.note_work_for_inductor()
 
     def note_work_for_inductor(self) -> None:
