@@ -1,5 +1,6 @@
 """What capture makes of the ways in which scripts are written. Eager alone keeps most of these quick."""
 
+import importlib.util
 import json
 import sys
 
@@ -88,6 +89,23 @@ def test_the_incumbent_is_right_where_only_parts_are_compiled(tmp_path, compiled
     run = record(tmp_path, "--providers", "eager", write_script(tmp_path, source))
     found = sorted((row["ops"], row["incumbent"], row["calls"]) for row in view(run))
     assert found == [(["sin"], "inductor", 2), (["tanh"], "eager", 1)]
+
+
+def test_thunders_entry_points_are_cut_by_fx_without_a_gpu(tmp_path):
+    if not importlib.util.find_spec("thunder"):
+        pytest.skip("needs Thunder")
+    source = """
+        import torch, thunder, thunder.dynamo
+        model = thunder.jit(torch.nn.Sequential(torch.nn.Linear(8, 8, bias=False), torch.nn.Tanh()))
+        function, graph = thunder.jit(lambda x: x.sin()), thunder.dynamo.thunderfx(lambda x: x.cos())
+        while True:
+            x = torch.rand(4, 8)
+            model(graph(function(x))).sum().backward()
+    """
+    run = record(tmp_path, "--providers", "eager", write_script(tmp_path, source), CUDA_VISIBLE_DEVICES="")
+    found = sorted((row["ops"], row["calls"]) for row in view(run, origin="fx"))
+    assert found == [(["cos"], 1), (["sin"], 1), (["tanh"], 1), (["tanh_backward"], 1)]
+    assert "nvFuser needs a GPU" in view(run, "problems")[0]["message"]
 
 
 def test_dropout_and_batch_norm_train_under_both_providers(tmp_path):
