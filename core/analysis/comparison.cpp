@@ -58,6 +58,9 @@ Comparison compare(const Run& run, const Region& region) {
               comparison.find(*comparison.rival)->valid_durations_ns(kCold), comparison.device->floor_ns);
   }
   if (comparison.verdict) {
+    if (region.device == "cpu" && std::ranges::any_of(comparison.measurements, &Measurement::was_crowded)) {
+      comparison.verdict->word = "undecided";
+    }
     comparison.gap_us =
         static_cast<double>(region.calls) *
         std::abs(*comparison.device_us(*comparison.subject) - *comparison.device_us(*comparison.rival));

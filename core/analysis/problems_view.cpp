@@ -50,6 +50,12 @@ void add_measurement_doubts(const Measurement& measurement, std::vector<Problem>
     add_problem(problems, {"warning", "counters", 1,
                            "Only modelled bytes are given, because " + *measurement.counters_refused + "."});
   }
+  if (measurement.was_crowded()) {
+    add_problem(problems,
+                {"warning", "busy machine", 1,
+                 "Other programs took the cores while some timings were made. Wall times and CPU times "
+                 "may be far too long, and CPU verdicts are withheld. Measure again on a quiet machine."});
+  }
   if (measurement.settled == false) {
     add_problem(problems,
                 {"info", "unsettled", 1,

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/measure/attribution.h"
+#include "core/measure/core_wait.h"
 #include "core/measure/series_sampler.h"
 #include "core/model/error.h"
 
@@ -139,6 +140,7 @@ std::vector<Measurement> sample(TimedDevice& device, const std::vector<Workload>
                                 const SamplerOptions& options) {
   const double floor_ns = device.info().floor_ns;
   const double cap_s = options.time_cap_s.value_or(device.default_time_cap_s());
+  const CoreWait core_wait;
   std::vector<Measurement> measurements(workloads.size());
   std::vector<SeriesDraft> wall = drafts_of(workloads, kWall);
   for (std::size_t index = 0; index < workloads.size(); ++index) {
@@ -158,9 +160,11 @@ std::vector<Measurement> sample(TimedDevice& device, const std::vector<Workload>
   }
   if (device.can_flush()) sample_in_rounds(device, *timer, cold, cold_options, floor_ns);
   sample_in_rounds(device, *timer, warm, options, floor_ns);
+  const std::optional<double> core_wait_share = core_wait.share();
 
   for (std::size_t index = 0; index < workloads.size(); ++index) {
     Measurement& measurement = measurements[index];
+    measurement.core_wait_share = core_wait_share;
     measurement.kernels = keep_usual_launches({&cold[index], &warm[index]});
     for (auto* drafts : {&cold, &warm, &wall}) {
       Series& series = (*drafts)[index].series;

@@ -12,7 +12,7 @@ FUSESCOPE_DEFINE_JSON(Sample, duration_ns, round, rejected, clocks, kernel_ns)
 FUSESCOPE_DEFINE_JSON(Series, kind, stopped_on, calls_per_sample, samples)
 FUSESCOPE_DEFINE_JSON(Candidate, kernel, chosen, samples_ns)
 FUSESCOPE_DEFINE_JSON(Measurement, region, provider, status, checked, program, peak_memory_bytes, settled,
-                      kernels, series, candidates, counters_refused)
+                      core_wait_share, kernels, series, candidates, counters_refused)
 FUSESCOPE_DEFINE_JSON(SourceLine, file, line, text)
 FUSESCOPE_DEFINE_JSON(Region, id, family, origin, direction, device, incumbent, calls, ops, source, traffic,
                       definition)

@@ -82,13 +82,16 @@ struct Measurement {
   bool checked = false;
   std::optional<std::string> program;
   std::optional<std::int64_t> peak_memory_bytes;
-  std::optional<bool> settled;  // Whether warm-up reached a steady time
+  std::optional<bool> settled;            // Whether warm-up reached a steady time
+  std::optional<double> core_wait_share;  // Of the sampling time, how long a thread waited for a core
   std::vector<Kernel> kernels;
   std::vector<Series> series;
   std::vector<Candidate> candidates;
   std::optional<std::string> counters_refused;  // Why counters were asked for in vain
 
   [[nodiscard]] bool ok() const { return status == kStatusOk; }
+  // Whether other programs took enough of the cores to spoil what the host's clock measured.
+  [[nodiscard]] bool was_crowded() const { return core_wait_share > 0.1; }
   [[nodiscard]] const Series* find_series(std::string_view kind) const;
   // Empty for a failed measurement, so that no figure can come from one.
   [[nodiscard]] std::vector<double> valid_durations_ns(std::string_view kind) const;

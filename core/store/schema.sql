@@ -15,7 +15,7 @@ CREATE TABLE regions (
 CREATE TABLE measurements (
   id INTEGER PRIMARY KEY, region TEXT NOT NULL REFERENCES regions, provider TEXT NOT NULL,
   status TEXT NOT NULL, checked BOOLEAN NOT NULL, program TEXT, peak_memory_bytes INTEGER, settled BOOLEAN,
-  candidates JSON NOT NULL, counters_refused TEXT,
+  candidates JSON NOT NULL, counters_refused TEXT, core_wait_share REAL,
   UNIQUE (region, provider));
 
 CREATE TABLE kernels (

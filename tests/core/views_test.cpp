@@ -124,6 +124,16 @@ TEST_F(Views, SlowClocksAndThrottlingAreFlagged) {
                                       HasSubstr("throttled while region 2")));
 }
 
+TEST_F(Views, ABusyMachineCostsTheVerdictOnTheCpuOnly) {
+  add_region("r", 1);
+  add("inductor", 8000).core_wait_share = 0.5;
+  add("eager", 100);
+  EXPECT_EQ(problems_view(run).where("kind", "busy machine").rows.size(), 1);
+  EXPECT_EQ(regions_view(run).at(0, "verdict"), text("slower"));
+  run.devices[0].id = run.regions[0].device = "cpu";
+  EXPECT_EQ(regions_view(run).at(0, "verdict"), text("undecided"));
+}
+
 TEST_F(Views, TheHandicapOnThundersRegionsIsSaid) {
   add_region("r", 1);
   add("inductor", 100);

@@ -17,7 +17,7 @@ def regions_of(tmp_path, source, *options):
         tmp_path, "--providers", "eager", "--regions", "fx", *options, write_script(tmp_path, source)
     )
     assert_all_measured(run, ["eager"])
-    assert view(run, "problems", severity="warning") == []
+    assert view(run, "problems", kind="not captured") == []
     return sorted((row["direction"], " ".join(row["ops"]), row["calls"]) for row in view(run))
 
 
@@ -105,7 +105,7 @@ def test_thunders_entry_points_are_cut_by_fx_without_a_gpu(tmp_path):
     run = record(tmp_path, "--providers", "eager", write_script(tmp_path, source), CUDA_VISIBLE_DEVICES="")
     found = sorted((row["ops"], row["calls"]) for row in view(run, origin="fx"))
     assert found == [(["cos"], 1), (["sin"], 1), (["tanh"], 1), (["tanh_backward"], 1)]
-    assert "nvFuser needs a GPU" in view(run, "problems")[0]["message"]
+    assert "nvFuser needs a GPU" in view(run, "problems", kind="nvfuser unavailable")[0]["message"]
 
 
 def test_dropout_and_batch_norm_train_under_both_providers(tmp_path):
@@ -144,7 +144,7 @@ def test_a_hugging_face_model_keeps_token_ids_but_no_weights(tmp_path):
     pytest.importorskip("transformers")
     run = record(tmp_path, "--providers", "eager", HF_TRAIN, "gpt2", CUDA_VISIBLE_DEVICES="")
     assert_all_measured(run, ["eager"])
-    assert view(run, "problems", severity="warning") == []
+    assert view(run, "problems", kind="not captured") == []
     opened = fusescope.open(run)
     inputs = [
         x for row in opened.view() for x in json.loads(opened.region(row["region"])["definition"])["inputs"]

@@ -1,7 +1,10 @@
 """Bad input, and providers that misbehave."""
 
+import os
 import signal
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from support import COMMAND, SAMPLE, TWO_REGIONS, cli, record, view, write_script
@@ -53,6 +56,21 @@ def test_each_fault_costs_one_row(tmp_path):
     assert [row["status"] for row in view(run, "timings", provider="eager", cache="cold")] == ["ok"] * 5
     assert [row["ops"] for row in view(run) if row["verdict"]] == [["neg"]]
     assert len(view(run, "problems", severity="error")) == 4
+
+
+@pytest.mark.skipif(not Path("/proc/self/schedstat").exists(), reason="this kernel keeps no wait times")
+def test_a_busy_machine_is_noticed():
+    spin = [sys.executable, "-c", "print(flush=True)\nwhile True: pass"]
+    rivals = [subprocess.Popen(spin, stdout=subprocess.PIPE) for _ in range(3 * len(os.sched_getaffinity(0)))]
+    try:
+        for rival in rivals:
+            rival.stdout.readline()
+        result = fusescope.benchmark(lambda: sum(range(100_000)), device="cpu")
+    finally:
+        for rival in rivals:
+            rival.kill()
+            rival.communicate()
+    assert "busy machine" in [row["kind"] for row in result.problems]
 
 
 def test_ctrl_c_keeps_what_was_measured_and_leaves_nothing_behind(tmp_path):
