@@ -8,7 +8,8 @@ namespace {
 
 struct Row {
   const Measurement* measurement = nullptr;
-  const Candidate* candidate = nullptr;
+  const Kernel* kernel = nullptr;
+  bool chosen = false;
   std::optional<double> median_us;
   Bandwidth bandwidth;
 };
@@ -18,7 +19,7 @@ std::vector<Row> rows_of(const Run& run) {
   for (const Comparison& comparison : compare_regions(run)) {
     for (const Measurement* measurement : comparison.measurements) {
       for (const Candidate& candidate : measurement->candidates) {
-        Row row{measurement, &candidate, median(candidate.samples_ns)};
+        Row row{measurement, &candidate.kernel, candidate.chosen, median(candidate.samples_ns)};
         if (row.median_us) *row.median_us /= 1000;
         row.bandwidth = bandwidth_of(run, comparison.device, candidate.kernel.traffic, row.median_us, true);
         rows.push_back(std::move(row));
@@ -26,11 +27,6 @@ std::vector<Row> rows_of(const Run& run) {
     }
   }
   return rows;
-}
-
-template <typename T>
-auto of_kernel(T Kernel::*member) {
-  return [member](const Row& row) { return row.candidate->kernel.*member; };
 }
 
 }  // namespace
@@ -43,17 +39,16 @@ Table configs_view(const Run& run) {
   table.detail("provider", "Provider", Unit::kText, "Who compiled the kernel.",
                [](const Row& row) { return row.measurement->provider; });
   table.primary("label", "Kernel", Unit::kText, "The Triton kernel.",
-                [](const Row& row) { return kernel_label(row.candidate->kernel.name); });
+                [](const Row& row) { return kernel_label(row.kernel->name); });
   table.detail("segment", "Segment", Unit::kText, "The kernel's segment.", of_kernel(&Kernel::segment));
   table.primary("config", "Config", Unit::kText, "One of the autotuner's candidates.",
                 of_kernel(&Kernel::config));
-  table.primary("chosen", "Chosen", Unit::kText, "Whether Inductor chose it.",
-                [](const Row& row) { return row.candidate->chosen; });
+  table.primary("chosen", "Chosen", Unit::kText, "Whether Inductor chose it.", &Row::chosen);
   table.primary("median_us", "Median us", Unit::kMicroseconds,
                 "The kernel's median time with this candidate, within a cold call of the region.",
                 &Row::median_us);
   add_bandwidth_columns(table);
-  add_launch_columns<Row>(table, [](const Row& row) -> const Kernel& { return row.candidate->kernel; });
+  add_launch_columns(table);
   return table.take();
 }
 

@@ -24,11 +24,14 @@ void add_bandwidth_columns(TableBuilder<Row>& table) {
                 [](const Row& row) { return row.bandwidth.copy_percent; });
 }
 
+// Both are for rows that have a member `kernel`.
+template <typename T>
+auto of_kernel(T Kernel::*member) {
+  return [member](const auto& row) { return row.kernel->*member; };
+}
+
 template <typename Row>
-void add_launch_columns(TableBuilder<Row>& table, const Kernel& (*kernel_of)(const Row&)) {
-  const auto of_kernel = [kernel_of](auto member) {
-    return [kernel_of, member](const Row& row) { return kernel_of(row).*member; };
-  };
+void add_launch_columns(TableBuilder<Row>& table) {
   table.primary("registers", "Registers", Unit::kCount, "Registers per thread.",
                 of_kernel(&Kernel::registers));
   table.detail("spills", "Spills", Unit::kCount,

@@ -8,11 +8,6 @@ namespace {
 
 using Row = KernelFigures;
 
-template <typename T>
-auto of_kernel(T Kernel::*member) {
-  return [member](const Row& row) { return row.kernel->*member; };
-}
-
 std::optional<std::string> note_on(const Row& row) {
   if (row.bandwidth.bytes) return row.bandwidth.note;
   return "no bytes: the provider does not say which tensors this launch touches";
@@ -45,7 +40,7 @@ Table kernels_view(const Run& run) {
       "measured_bytes", "DRAM bytes (measured)", Unit::kBytes,
       "Bytes that hardware counters saw go to and from DRAM in one launch. Needs record --counters.",
       of_kernel(&Kernel::measured_bytes));
-  add_launch_columns<Row>(table, [](const Row& row) -> const Kernel& { return *row.kernel; });
+  add_launch_columns(table);
   table.detail("config", "Config", Unit::kText, "The autotuning configuration of a Triton kernel.",
                of_kernel(&Kernel::config));
   table.primary("note", "Note", Unit::kText, "Why the bandwidth needs care.", note_on);
