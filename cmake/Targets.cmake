@@ -12,11 +12,18 @@ function(fusescope_library name folder)
   target_link_libraries(fusescope_${name} PUBLIC fusescope_settings ${ARGN})
 endfunction()
 
-# Turns the text file a/b.sql into "embedded/b_sql.h", which defines embedded::CONSTANT.
-function(fusescope_embed path constant)
-  cmake_path(ABSOLUTE_PATH path)
+# Turns the text file a/b.sql into "embedded/b_sql.h", which defines embedded::kBSql.
+function(fusescope_embed path)
   cmake_path(GET path FILENAME name)
   string(MAKE_C_IDENTIFIER ${name} name)
+  set(constant k)
+  string(REGEX MATCHALL "[^_]+" words ${name})
+  foreach(word ${words})
+    string(SUBSTRING ${word} 0 1 initial)
+    string(SUBSTRING ${word} 1 -1 rest)
+    string(TOUPPER ${initial} initial)
+    string(APPEND constant ${initial}${rest})
+  endforeach()
   file(READ ${path} text)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/embedded/${name}.h @ONLY CONTENT
        "#pragma once\nnamespace fusescope::embedded {\ninline constexpr const char* @constant@ = R\"embedded(@text@)embedded\";\n}\n")

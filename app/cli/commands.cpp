@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <csignal>
 #include <iostream>
 
 #include "app/cli/installation.h"
 #include "app/cli/progress_bar.h"
+#include "app/cli/stop_signal.h"
 #include "core/analysis/table_json.h"
 #include "core/analysis/views.h"
 #include "core/model/error.h"
@@ -20,8 +20,6 @@ namespace fusescope::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-volatile std::sig_atomic_t stop_requested = 0;
 
 fs::path default_output(const std::vector<std::string>& command) {
   const auto script =
@@ -40,13 +38,10 @@ void print_caveats(const Run& run, const std::string& path) {
 }
 
 void record_with_progress(const RecordOptions& options) {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    static_cast<void>(std::signal(signal, [](int) { stop_requested = 1; }));
-  }
   ProgressBar bar;
   record(options, {.on_progress = [&](const Progress& progress) { bar.update(progress); },
                    .on_notice = [&](const std::string& message) { bar.print(message); },
-                   .wants_stop = [] { return stop_requested != 0; }});
+                   .wants_stop = watch_for_stop()});
 }
 
 }  // namespace

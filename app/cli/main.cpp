@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "app/cli/commands.h"
+#include "app/cli/subcommands.h"
 #include "core/analysis/views.h"
 #include "core/model/error.h"
 
@@ -47,6 +48,7 @@ void add_record(CLI::App& app, Arguments& arguments) {
   command->add_flag("--counters", options.counters,
                     "Measure each GPU kernel's DRAM bytes with hardware counters");
   command->add_flag("--configs", options.configs, "Time every autotuning candidate of each Triton kernel");
+  command->add_flag("!--no-whole-step", options.whole_step, "Do not time the whole step under each compiler");
   command->add_option("--workers", options.workers, "Compiling processes [default: by cores and memory]")
       ->check(CLI::Range(1, 64));
   command->add_flag("!--no-overlap", options.overlap,
@@ -92,6 +94,8 @@ int run(int argc, char** argv) {
   app.require_subcommand(1);
   Arguments arguments;
   add_record(app, arguments);
+  add_sweep(app);
+  add_host(app);
   add_show(app, arguments);
   add_report(app, arguments);
   app.add_subcommand("gui", "Open a run in the desktop app");

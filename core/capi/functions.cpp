@@ -1,3 +1,5 @@
+#include "core/capi/functions.h"
+
 #include <fmt/core.h>
 
 #include <map>
@@ -13,8 +15,6 @@
 #include "core/region/cut.h"
 #include "core/region/op_traits.h"
 #include "core/region/region.h"
-#include "core/region/resize.h"
-#include "core/region/segment_accesses.h"
 #include "core/region/source.h"
 #include "core/region/traffic.h"
 #include "core/stats/quantile.h"
@@ -69,29 +69,6 @@ Json op_accesses(const Json& request) {
                                                              .aten = Program{.ops = {request.at("op")}}}));
 }
 
-// nvFuser ends each kernel's name with its segment's id. A fusion of one segment has no dump.
-Json nvfuser_parts(const Json& request) {
-  const auto definition = request.at("definition").get<RegionDefinition>();
-  const NvfuserDump dump = parse_nvfuser_dump(request.at("dump").get<std::string>());
-  const Layouts layouts = layouts_of(definition);
-  std::vector<TensorLayout> arguments;
-  for (const std::string& name : definition.nvfuser->arguments) {
-    if (layouts.contains(name)) arguments.push_back(layouts.at(name));
-  }
-  auto accesses = segment_accesses(dump, arguments);
-  if (dump.segments.empty()) accesses["0"] = accesses_of(definition);
-  Json parts = Json::array();
-  for (const auto& [id, own] : accesses) {
-    parts.push_back({{"name", id}, {"segment", id}, {"kernel_suffix", "_g" + id}, {"accesses", own}});
-  }
-  return parts;
-}
-
-Json resize(const Json& request) {
-  return resize_definition(request.at("definition").get<RegionDefinition>(), request.at("size"),
-                           request.at("new_size"));
-}
-
 // A copy for the region, and one for each kernel size, except where `copied_bytes` has that size already.
 Json time_copies(const Json& request) {
   const Run run = request.at("run");
@@ -110,14 +87,12 @@ Json time_copies(const Json& request) {
   return copies;
 }
 
-const std::map<std::string, Json (*)(const Json&)>& functions() {
-  static const std::map<std::string, Json (*)(const Json&)> kFunctions{
+Functions all_functions() {
+  Functions functions{
       {"cut", cut},
       {"finish_region", finish_region},
       {"programs", programs},
       {"op_accesses", op_accesses},
-      {"nvfuser_parts", nvfuser_parts},
-      {"resize", resize},
       {"time_copies", time_copies},
       {"device", [](const Json& request) -> Json { return find_timed_device(request.at("device")).info(); }},
       {"region",
@@ -131,7 +106,8 @@ const std::map<std::string, Json (*)(const Json&)>& functions() {
       {"quantile",
        [](const Json& request) -> Json { return quantile(request.at("values"), request.at("share")); }},
       {"version", [](const Json&) -> Json { return FUSESCOPE_VERSION; }}};
-  return kFunctions;
+  for (Functions more : {segment_functions(), sweep_functions(), host_functions()}) functions.merge(more);
+  return functions;
 }
 
 }  // namespace
@@ -140,9 +116,9 @@ const std::map<std::string, Json (*)(const Json&)>& functions() {
 char* fusescope_call(const char* function, const char* request) {
   using namespace fusescope;
   return reply_with([&] {
-    const auto found = functions().find(function);
-    if (found == functions().end())
-      throw InputError(fmt::format("The C API has no function '{}'.", function));
+    static const Functions kFunctions = all_functions();
+    const auto found = kFunctions.find(function);
+    if (found == kFunctions.end()) throw InputError(fmt::format("The C API has no function '{}'.", function));
     return found->second(Json::parse(request));
   });
 }

@@ -11,6 +11,7 @@
 
 #include "core/cuda/cupti_api.h"
 #include "core/model/error.h"
+#include "core/stats/busy_time.h"
 #include "core/stats/quantile.h"
 
 namespace fusescope::cuda {
@@ -33,6 +34,7 @@ Record decode(const RawRecord& raw) {
 
 std::size_t size_of(CUpti_ActivityKind kind) {
   switch (kind) {
+    case CUPTI_ACTIVITY_KIND_KERNEL:
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
       return offsetof(KernelRecord, name) + sizeof(KernelRecord::name);
     case CUPTI_ACTIVITY_KIND_MEMCPY:
@@ -110,6 +112,7 @@ void add_transfer(Decoded& decoded, const Record& record, Kernel kernel, bool re
 
 void add_record(Decoded& decoded, const RawRecord& raw) {
   switch (decode<CUpti_Activity>(raw).kind) {
+    case CUPTI_ACTIVITY_KIND_KERNEL:
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
       return add_work(decoded, decode<KernelRecord>(raw), kernel_of(decode<KernelRecord>(raw), raw.name));
     case CUPTI_ACTIVITY_KIND_MEMCPY: {
@@ -162,12 +165,16 @@ TracedCall join_span(const Span& span, const Decoded& decoded, double ns_per_tic
   // The kernels of a CUDA graph share one id.
   std::ranges::stable_sort(launches, {},
                            [](const auto& entry) { return std::pair(entry.first, entry.second.start); });
+  BusyTime busy;
   for (auto& [id, work] : launches) {
+    busy.add(static_cast<std::int64_t>(work.start), static_cast<std::int64_t>(work.end));
     if (work.start == 0 || work.end < work.start) call.rejected = "a kernel's record has no times";
     call.kernels.push_back(std::move(work.kernel));
     call.kernel_ns.push_back(
         std::llround(static_cast<double>(static_cast<std::int64_t>(work.end - work.start)) * ns_per_tick));
   }
+  call.idle_ns =
+      static_cast<double>(span.end_ns - span.begin_ns) - static_cast<double>(busy.total()) * ns_per_tick;
   return call;
 }
 
@@ -178,7 +185,7 @@ std::optional<RawRecord> copy_record(const void* record) {
   if (size_of(kind) == 0) return std::nullopt;
   const auto* start = static_cast<const std::uint8_t*>(record);
   RawRecord raw{{start, start + size_of(kind)}, {}};
-  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+  if (kind == CUPTI_ACTIVITY_KIND_KERNEL || kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
     raw.name = static_cast<const KernelRecord*>(record)->name;
   return raw;
 }

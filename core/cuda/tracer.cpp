@@ -18,13 +18,21 @@ namespace {
 constexpr std::size_t kBufferBytes = std::size_t{1} << 20U;
 constexpr auto kExternalKind =
     CUPTI_EXTERNAL_CORRELATION_KIND_CUSTOM2;  // Kineto and nvFuser take the others.
-constexpr std::array kKinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                            CUPTI_ACTIVITY_KIND_MEMCPY,
-                            CUPTI_ACTIVITY_KIND_MEMCPY2,
-                            CUPTI_ACTIVITY_KIND_MEMSET,
-                            CUPTI_ACTIVITY_KIND_DRIVER,
-                            CUPTI_ACTIVITY_KIND_RUNTIME,
-                            CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION};
+
+auto kinds_for(Tracing tracing) {
+  return std::array{
+      tracing == Tracing::kSerial ? CUPTI_ACTIVITY_KIND_KERNEL : CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+      CUPTI_ACTIVITY_KIND_MEMCPY,
+      CUPTI_ACTIVITY_KIND_MEMCPY2,
+      CUPTI_ACTIVITY_KIND_MEMSET,
+      CUPTI_ACTIVITY_KIND_DRIVER,
+      CUPTI_ACTIVITY_KIND_RUNTIME,
+      CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION};
+}
+
+std::int64_t steady_ns() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 struct FilledBuffer {
   std::unique_ptr<std::uint8_t, decltype(&std::free)> data;
@@ -129,20 +137,22 @@ void check(CUptiResult result, const char* call) {
   throw MeasureError(fmt::format("{} failed: {}", call, text));
 }
 
-Tracer::Tracer(const Gpu& gpu) : gpu_(gpu), subscriber_(subscribe(), unsubscribe) {
+Tracer::Tracer(const Gpu& gpu, Tracing tracing)
+    : gpu_(gpu), tracing_(tracing), subscriber_(subscribe(), unsubscribe) {
   for (const CUpti_CallbackId launch : kDriverLaunches) {
     if (subscriber_)
       FUSESCOPE_CUPTI(cuptiEnableCallback, 1, subscriber_.get(), CUPTI_CB_DOMAIN_DRIVER_API, launch);
   }
   FUSESCOPE_CUPTI(cuptiActivityRegisterCallbacks, give_buffer, take_buffer);
-  for (const CUpti_ActivityKind kind : kKinds) FUSESCOPE_CUPTI(cuptiActivityEnable, kind);
+  for (const CUpti_ActivityKind kind : kinds_for(tracing_)) FUSESCOPE_CUPTI(cuptiActivityEnable, kind);
 }
 
 // Disables rather than finalizes, which is known to crash with CUDA graphs. Errors have nowhere to go.
 Tracer::~Tracer() {
   std::uint64_t id = 0;
   if (in_span_) FUSESCOPE_SYMBOL(cupti_library(), cuptiActivityPopExternalCorrelationId)(kExternalKind, &id);
-  for (const CUpti_ActivityKind kind : kKinds) FUSESCOPE_SYMBOL(cupti_library(), cuptiActivityDisable)(kind);
+  for (const CUpti_ActivityKind kind : kinds_for(tracing_))
+    FUSESCOPE_SYMBOL(cupti_library(), cuptiActivityDisable)(kind);
   FUSESCOPE_SYMBOL(cupti_library(), cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   take_filled_buffers();
   take_launched();
@@ -153,11 +163,12 @@ void Tracer::begin_span() {
   FUSESCOPE_CUPTI(cuptiActivityPushExternalCorrelationId, kExternalKind, inbox().next_span_id++);
   in_span_ = true;
   gpu_.synchronize();
+  span_begin_ns_ = steady_ns();
 }
 
 void Tracer::end_span() {
   gpu_.synchronize();
-  Span span{.end_ns = std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count()};
+  Span span{.end_ns = steady_ns(), .begin_ns = span_begin_ns_};
   in_span_ = false;
   FUSESCOPE_CUPTI(cuptiActivityPopExternalCorrelationId, kExternalKind, &span.id);
   spans_.push_back(span);

@@ -7,11 +7,15 @@ struct CUpti_Subscriber_st;
 
 namespace fusescope::cuda {
 
+// Serial tracing times each kernel from outside, as Nsight Compute does, and lets no two overlap. Concurrent
+// tracing keeps a program's own pace, but adds code to each kernel, which slows those with many short blocks.
+enum class Tracing : std::uint8_t { kSerial, kConcurrent };
+
 // Traces GPU activity with CUPTI for as long as it lives. There can be one at a time in a process.
 class Tracer {
  public:
   // Throws MeasureError if another client holds CUPTI.
-  explicit Tracer(const Gpu& gpu);
+  explicit Tracer(const Gpu& gpu, Tracing tracing = Tracing::kSerial);
   ~Tracer();
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;
@@ -28,8 +32,10 @@ class Tracer {
 
  private:
   const Gpu& gpu_;
+  Tracing tracing_;
   std::unique_ptr<CUpti_Subscriber_st, void (*)(CUpti_Subscriber_st*)> subscriber_;
   std::vector<Span> spans_;
+  std::int64_t span_begin_ns_ = 0;
   bool in_span_ = false;
 };
 

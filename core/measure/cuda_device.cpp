@@ -22,7 +22,8 @@ double calibrate(cuda::Tracer& tracer) {
 
 class CuptiTimer final : public CallTimer {
  public:
-  explicit CuptiTimer(const cuda::Gpu& gpu) : tracer_(gpu), ns_per_tick_(calibrate(tracer_)) {}
+  CuptiTimer(const cuda::Gpu& gpu, cuda::Tracing tracing)
+      : tracer_(gpu, tracing), ns_per_tick_(calibrate(tracer_)) {}
 
   void begin() override { tracer_.begin_span(); }
   void end() override { tracer_.end_span(); }
@@ -31,9 +32,11 @@ class CuptiTimer final : public CallTimer {
     std::vector<TimedCall> calls;
     for (cuda::TracedCall& traced : cuda::join_trace(tracer_.collect(), ns_per_tick_)) {
       const double duration_ns = std::accumulate(traced.kernel_ns.begin(), traced.kernel_ns.end(), 0.0);
-      calls.push_back(
-          {{.duration_ns = duration_ns, .rejected = traced.rejected, .kernel_ns = traced.kernel_ns},
-           std::move(traced.kernels)});
+      calls.push_back({{.duration_ns = duration_ns,
+                        .rejected = traced.rejected,
+                        .kernel_ns = traced.kernel_ns,
+                        .idle_ns = traced.idle_ns},
+                       std::move(traced.kernels)});
     }
     return calls;
   }
@@ -69,7 +72,12 @@ class CudaDevice final : public TimedDevice {
     gpu_.read_all(flush_buffer_);
   }
   [[nodiscard]] bool traces_kernels() const override { return true; }
-  std::unique_ptr<CallTimer> start_timer() override { return std::make_unique<CuptiTimer>(gpu_); }
+  std::unique_ptr<CallTimer> start_timer() override {
+    return std::make_unique<CuptiTimer>(gpu_, cuda::Tracing::kSerial);
+  }
+  std::unique_ptr<CallTimer> start_concurrent_timer() override {
+    return std::make_unique<CuptiTimer>(gpu_, cuda::Tracing::kConcurrent);
+  }
   std::optional<Clocks> read_clocks() override { return clocks_.read(); }
   [[nodiscard]] double default_time_cap_s() const override { return 0.03; }
 

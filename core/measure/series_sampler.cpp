@@ -64,6 +64,7 @@ void sample_block(TimedDevice& device, CallTimer& timer, SeriesDraft& draft, int
 
   for (TimedCall& call : time_block(device, timer, draft, samples)) {
     call.sample.duration_ns /= static_cast<double>(draft.series.calls_per_sample);
+    if (call.sample.issue_ns) *call.sample.issue_ns /= static_cast<double>(draft.series.calls_per_sample);
     draft.series.samples.push_back(std::move(call.sample));
     draft.launches.push_back(std::move(call.kernels));
   }

@@ -18,14 +18,18 @@ class HostTimer final : public CallTimer {
   }
 
   void end() override {
+    const double issue_ns = elapsed_ns();
     device_.synchronize();
-    const std::chrono::duration<double, std::nano> elapsed = std::chrono::steady_clock::now() - start_;
-    calls_.push_back({.sample = {.duration_ns = elapsed.count()}});
+    calls_.push_back({.sample = {.duration_ns = elapsed_ns(), .issue_ns = issue_ns}});
   }
 
   std::vector<TimedCall> collect() override { return std::exchange(calls_, {}); }
 
  private:
+  [[nodiscard]] double elapsed_ns() const {
+    return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start_).count();
+  }
+
   TimedDevice& device_;
   std::chrono::steady_clock::time_point start_;
   std::vector<TimedCall> calls_;

@@ -8,7 +8,7 @@ FUSESCOPE_DEFINE_JSON(Traffic, tensor, access, layout, bytes, low_bytes)
 FUSESCOPE_DEFINE_JSON(Clocks, sm_mhz, memory_mhz, throttle_reasons)
 FUSESCOPE_DEFINE_JSON(Kernel, name, kind, grid, block, registers, shared_bytes, spills, segment, config,
                       measured_bytes, traffic)
-FUSESCOPE_DEFINE_JSON(Sample, duration_ns, round, rejected, clocks, kernel_ns)
+FUSESCOPE_DEFINE_JSON(Sample, duration_ns, round, rejected, clocks, kernel_ns, issue_ns, idle_ns)
 FUSESCOPE_DEFINE_JSON(Series, kind, stopped_on, calls_per_sample, samples)
 FUSESCOPE_DEFINE_JSON(Candidate, kernel, chosen, samples_ns)
 FUSESCOPE_DEFINE_JSON(Measurement, region, provider, status, checked, program, peak_memory_bytes, settled,
@@ -20,6 +20,18 @@ FUSESCOPE_DEFINE_JSON(Device, id, name, cache_bytes, peak_gb_per_s, peak_basis, 
 FUSESCOPE_DEFINE_JSON(CopyBaseline, device, bytes, samples_ns)
 FUSESCOPE_DEFINE_JSON(Problem, severity, kind, count, message)
 FUSESCOPE_DEFINE_JSON(Fact, section, name, value)
-FUSESCOPE_DEFINE_JSON(Run, facts, devices, regions, measurements, copies, problems)
+FUSESCOPE_DEFINE_JSON(SweepPoint, series, cache, x, status, bytes, samples_ns, kernels, schedulers, note,
+                      value, low, high)
+FUSESCOPE_DEFINE_JSON(Sweep, name, x_name, device, region, unit, points)
+FUSESCOPE_DEFINE_JSON(Segment, id, scheduler, ops, covers, source, expressions, code, language)
+FUSESCOPE_DEFINE_JSON(Edge, from_segment, to_segment, tensor, layout, bytes)
+FUSESCOPE_DEFINE_JSON(SegmentGraph, name, region, provider, segments, edges)
+FUSESCOPE_DEFINE_JSON(HostScope, name, parent, parallel, count, total_ns)
+FUSESCOPE_DEFINE_JSON(HostProfile, name, region, provider, mode, status, note, samples_ns, scopes)
+FUSESCOPE_DEFINE_JSON(KernelTotal, kernel, op, region, count, total_ns, median_ns)
+FUSESCOPE_DEFINE_JSON(KernelProfile, name, context, provider, device, rank, status, steps_ns, idle_ns,
+                      kernels)
+FUSESCOPE_DEFINE_JSON(Run, facts, devices, regions, measurements, copies, problems, sweeps, graphs,
+                      host_profiles, kernel_profiles)
 
 }  // namespace fusescope

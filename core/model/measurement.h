@@ -56,6 +56,8 @@ struct Sample {
   std::optional<std::string> rejected;  // Why the sample does not count
   std::optional<Clocks> clocks;
   std::vector<std::int64_t> kernel_ns;  // In the order of Measurement::kernels
+  std::optional<double> issue_ns;       // Wall samples: until the host had queued the call
+  std::optional<double> idle_ns;        // Traced samples: how long the device ran nothing during the call
 };
 
 struct Series {

@@ -3,10 +3,27 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "core/model/error.h"
 
 namespace fusescope {
+namespace {
+
+constexpr std::tuple kLists{&Run::facts,         &Run::devices,        &Run::regions, &Run::measurements,
+                            &Run::copies,        &Run::problems,       &Run::sweeps,  &Run::graphs,
+                            &Run::host_profiles, &Run::kernel_profiles};
+
+}  // namespace
+
+bool Run::empty() const {
+  return std::apply([&](auto... list) { return ((this->*list).empty() && ...); }, kLists);
+}
+
+void Run::append(Run part) {
+  std::apply([&](auto... list) { (std::ranges::move(part.*list, std::back_inserter(this->*list)), ...); },
+             kLists);
+}
 
 std::optional<std::string> Run::fact(std::string_view section, std::string_view name) const {
   for (const Fact& entry : facts) {

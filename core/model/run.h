@@ -6,17 +6,14 @@
 #include <string_view>
 #include <vector>
 
+#include "core/model/host_profile.h"
+#include "core/model/kernel_profile.h"
 #include "core/model/measurement.h"
+#include "core/model/segment_graph.h"
+#include "core/model/source_line.h"
+#include "core/model/sweep.h"
 
 namespace fusescope {
-
-struct SourceLine {
-  std::string file;
-  std::int64_t line = 0;
-  std::string text;
-
-  bool operator==(const SourceLine&) const = default;
-};
 
 struct Region {
   std::string id;
@@ -68,7 +65,14 @@ struct Run {
   std::vector<Measurement> measurements;
   std::vector<CopyBaseline> copies;
   std::vector<Problem> problems;
+  std::vector<Sweep> sweeps;
+  std::vector<SegmentGraph> graphs;
+  std::vector<HostProfile> host_profiles;
+  std::vector<KernelProfile> kernel_profiles;
 
+  [[nodiscard]] bool empty() const;
+  // Moves all of `part` to the ends of this run's lists.
+  void append(Run part);
   [[nodiscard]] std::optional<std::string> fact(std::string_view section, std::string_view name) const;
   [[nodiscard]] const Device* find_device(std::string_view id) const;
   // Takes an id, or a prefix that only one id has. Throws InputError otherwise.

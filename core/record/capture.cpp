@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "core/model/error.h"
 
@@ -58,6 +59,8 @@ void Capture::poll() {
   }
   if (exit || !process_) finish(exit);
 }
+
+void Capture::grant_device() const { std::ofstream(spool_.parent_path() / "quiet").close(); }
 
 void Capture::take(const Json& message, SpoolFile& file) {
   const std::string event = message.at("event");

@@ -25,6 +25,10 @@ class Capture {
   // Takes in new messages. Throws MeasureError if the command failed, or ended without a region.
   void poll();
 
+  // The script waits to time the whole step until it is told that nothing else runs.
+  [[nodiscard]] bool wants_device() const { return wants_device_; }
+  void grant_device() const;
+
   [[nodiscard]] bool finished() const { return finished_; }
   [[nodiscard]] const std::optional<Interpreter>& interpreter() const { return interpreter_; }
   // Regions, facts and problems so far. Calls are final once the capture has finished.
@@ -48,6 +52,7 @@ class Capture {
   std::optional<Interpreter> interpreter_;
   std::optional<std::string> failure_;
   Run run_;
+  bool wants_device_ = false;
   bool stopped_by_us_ = false;
   bool finished_ = false;
 };

@@ -21,6 +21,7 @@ struct RecordOptions {
   std::optional<std::string> reference;  // A function to check bare nvFuser definitions against
   bool counters = false;
   bool configs = false;
+  bool whole_step = true;  // Whether the model's step is timed too
 
   int workers = 0;         // 0 follows the cores and memory at hand
   bool overlap = true;     // Whether workers compile while the script still runs

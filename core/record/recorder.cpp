@@ -103,22 +103,18 @@ class Recorder {
   }
 
   void take_results(Run part) {
-    for (Measurement& measurement : part.measurements) {
+    for (Measurement& measurement : std::exchange(part.measurements, {})) {
       if (!settled_.emplace(measurement.region, measurement.provider).second) continue;
       schedule_.settle(measurement.region, measurement.provider);
       any_ok_ |= measurement.ok();
       unsaved_.measurements.push_back(std::move(measurement));
     }
     for (const CopyBaseline& copy : part.copies) copied_bytes_[copy.device].insert(copy.bytes);
-    std::ranges::move(part.copies, std::back_inserter(unsaved_.copies));
-    std::ranges::move(part.devices, std::back_inserter(unsaved_.devices));
-    std::ranges::move(part.problems, std::back_inserter(unsaved_.problems));
+    unsaved_.append(std::move(part));
   }
 
   void save() {
-    const bool is_empty = unsaved_.facts.empty() && unsaved_.measurements.empty() &&
-                          unsaved_.copies.empty() && unsaved_.devices.empty() && unsaved_.problems.empty();
-    if (writer_ && !is_empty) writer_->commit(std::exchange(unsaved_, {}));
+    if (writer_ && !unsaved_.empty()) writer_->commit(std::exchange(unsaved_, {}));
   }
 
   // Workers start as soon as the interpreter is known: their imports then overlap with the script's tracing.
@@ -140,6 +136,10 @@ class Recorder {
 
   void assign_tasks() {
     const auto is_idle = [](const auto& entry) { return entry.second.idle(); };
+    if (capture_.wants_device() && !capture_.finished()) {
+      if (std::ranges::all_of(workers_, is_idle)) capture_.grant_device();
+      return;
+    }
     // A wave of measurements runs to its end before any more is compiled.
     if (!measuring_) {
       for (auto& [number, worker] : workers_) {

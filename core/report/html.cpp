@@ -5,81 +5,24 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
-#include <kainjow/mustache.hpp>
 #include <system_error>
 
 #include "core/model/error.h"
-#include "core/report/cells.h"
+#include "core/report/markup.h"
 #include "core/report/results.h"
+#include "core/report/sections.h"
 #include "core/store/format.h"
 #include "embedded/plot_mustache.h"
 #include "embedded/report_css.h"
 #include "embedded/report_js.h"
 #include "embedded/report_mustache.h"
-#include "embedded/table_mustache.h"
 
-// Text from a run reaches the page only through the templates' escaping tags. The raw tags take what this
-// file has rendered.
 namespace fusescope {
 namespace {
 
 namespace fs = std::filesystem;
-using Data = kainjow::mustache::data;
-using List = kainjow::mustache::list;
-using Object = kainjow::mustache::object;
 
-constexpr std::size_t kLongTextCharacters = 40;
 constexpr std::size_t kPixelsPerRegion = 14;
-
-std::string render(const char* text, const Object& data) {
-  kainjow::mustache::mustache page{text};
-  std::string html = page.render(Data(data));
-  if (!page.is_valid()) throw Error("A template of the report is broken: " + page.error_message());
-  return html;
-}
-
-// Mustache skips a section only for `false`, and looks a missing name up in the outer scopes.
-Data optional_data(const std::optional<std::string>& text) { return text ? Data(*text) : Data(false); }
-
-std::optional<std::string> cell_class(const Table& table, std::size_t row, std::size_t index) {
-  if (needs_care(table, row, index)) return "n care";
-  if (table.columns[index].unit != Unit::kText) return "n";
-  if (display_text(table.rows[row][index], Unit::kText).size() > kLongTextCharacters) return "long";
-  return std::nullopt;
-}
-
-Object cell_data(const Table& table, std::size_t row, std::size_t index) {
-  const Column& column = table.columns[index];
-  const Cell& cell = table.rows[row][index];
-  const std::string text = display_text(cell, column.unit);
-  const auto number = as_number(cell);
-  const auto share = bar_share(column, cell);
-  return {{"text", text},
-          {"kind", optional_data(cell_class(table, row, index))},
-          {"value", !is_known(cell) ? Data("")
-                    : number        ? Data(fmt::format("{}", *number))
-                                    : Data(false)},
-          {"bar", share ? Data(fmt::format("{:.1f}", 100 * *share)) : Data(false)},
-          {"detail", optional_data(cell_detail(table, row, index))},
-          {"link", column.key == "region" && is_known(cell)}};
-}
-
-std::string table_html(const Table& table) {
-  const std::vector<std::size_t> shown = shown_columns(table);
-  List columns;
-  for (const std::size_t index : shown) {
-    const Column& column = table.columns[index];
-    columns.emplace_back(
-        Object{{"title", column.title}, {"help", column.help}, {"number", column.unit != Unit::kText}});
-  }
-  List rows;
-  for (std::size_t row = 0; row < table.rows.size(); ++row) {
-    List cells;
-    for (const std::size_t index : shown) cells.emplace_back(cell_data(table, row, index));
-    rows.emplace_back(Object{{"cells", cells}});
-  }
-  return render(embedded::kTableTemplate, {{"columns", columns}, {"rows", rows}, {"any", !rows.empty()}});
-}
 
 // Positions are percentages, so that a chart fits any width while its text keeps its size.
 std::string percent_along(const PlotAxis& axis, double at, bool upward) {
@@ -120,7 +63,7 @@ std::string plot_html(const Plot& plot) {
     stripes.emplace_back(Object{{"x", percent_along(plot.x, static_cast<double>(place) - 0.5, false)},
                                 {"width", percent_along(plot.x, plot.x.low + 1, false)}});
   }
-  return render(embedded::kPlotTemplate, {{"any", !all_series.empty()},
+  return render(embedded::kPlotMustache, {{"any", !all_series.empty()},
                                           {"series", all_series},
                                           // Eager's many points must not hide the compilers'.
                                           {"layers", List(all_series.rbegin(), all_series.rend())},
@@ -170,11 +113,21 @@ std::string report_html(const Run& run, const std::string& title) {
   const RunResults results = results_of(run);
   List regions;
   for (const RegionResults& region : results.by_region) regions.emplace_back(region_data(region));
-  return render(embedded::kReportTemplate,
+  List sections;
+  std::string style = embedded::kReportCss;
+  std::string script = embedded::kReportJs;
+  for (const Section& section : {segments_section(run), sweeps_section(run), host_section(run)}) {
+    if (section.html.empty()) continue;
+    sections.emplace_back(Object{{"id", section.id}, {"title", section.title}, {"html", section.html}});
+    style += section.style;
+    script += section.script;
+  }
+  return render(embedded::kReportMustache,
                 {{"title", title},
                  {"version", FUSESCOPE_VERSION},
-                 {"style", embedded::kReportStyle},
-                 {"script", embedded::kReportScript},
+                 {"style", style},
+                 {"script", script},
+                 {"sections", sections},
                  {"command", results.command},
                  {"machine", results.machine},
                  {"started", optional_data(run.fact("run", "started"))},

@@ -43,6 +43,16 @@ std::vector<T> read_table(const SQLite::Database& database, const std::string& t
   return values;
 }
 
+template <typename Owner, typename Child>
+void read_children(const SQLite::Database& database, const std::string& table, std::vector<Owner>& owners,
+                   std::vector<Child> Owner::*member) {
+  std::map<std::string, Owner*> by_name;
+  for (Owner& owner : owners) by_name[owner.name] = &owner;
+  for (const Json& row : select_rows(database, "SELECT * FROM " + table + " ORDER BY rowid")) {
+    (by_name.at(row.at("owner"))->*member).push_back(row.get<Child>());
+  }
+}
+
 std::vector<Measurement> read_measurements(const SQLite::Database& database) {
   std::map<std::int64_t, std::vector<Sample>> samples;
   for (const Json& row : select_rows(database, "SELECT * FROM samples ORDER BY series, position")) {
@@ -68,12 +78,22 @@ std::vector<Measurement> read_measurements(const SQLite::Database& database) {
 
 Run read_tables(SQLite::Database& database) {
   const SQLite::Transaction snapshot(database);
-  return {.facts = read_table<Fact>(database, "facts"),
+  Run run{.facts = read_table<Fact>(database, "facts"),
           .devices = read_table<Device>(database, "devices"),
           .regions = read_table<Region>(database, "regions"),
           .measurements = read_measurements(database),
           .copies = read_table<CopyBaseline>(database, "copies"),
-          .problems = read_table<Problem>(database, "problems")};
+          .problems = read_table<Problem>(database, "problems"),
+          .sweeps = read_table<Sweep>(database, "sweeps"),
+          .graphs = read_table<SegmentGraph>(database, "graphs"),
+          .host_profiles = read_table<HostProfile>(database, "host_profiles"),
+          .kernel_profiles = read_table<KernelProfile>(database, "kernel_profiles")};
+  read_children(database, "sweep_points", run.sweeps, &Sweep::points);
+  read_children(database, "segments", run.graphs, &SegmentGraph::segments);
+  read_children(database, "edges", run.graphs, &SegmentGraph::edges);
+  read_children(database, "host_scopes", run.host_profiles, &HostProfile::scopes);
+  read_children(database, "kernel_totals", run.kernel_profiles, &KernelProfile::kernels);
+  return run;
 }
 
 std::string damaged(const fs::path& path, const std::exception& error) {

@@ -32,7 +32,7 @@ CREATE TABLE series (
 CREATE TABLE samples (
   series INTEGER NOT NULL REFERENCES series, position INTEGER NOT NULL, round INTEGER NOT NULL,
   duration_ns REAL NOT NULL, rejected TEXT, sm_mhz INTEGER, memory_mhz INTEGER, throttle_reasons INTEGER,
-  kernel_ns JSON NOT NULL,
+  kernel_ns JSON NOT NULL, issue_ns REAL, idle_ns REAL,
   PRIMARY KEY (series, position)) WITHOUT ROWID;
 
 CREATE TABLE copies (
@@ -42,3 +42,38 @@ CREATE TABLE copies (
 CREATE TABLE problems (
   severity TEXT NOT NULL, kind TEXT NOT NULL, count INTEGER NOT NULL, message TEXT NOT NULL,
   UNIQUE (kind, message));
+
+CREATE TABLE sweeps (
+  name TEXT PRIMARY KEY, x_name TEXT NOT NULL, device TEXT, region TEXT, unit TEXT);
+
+CREATE TABLE sweep_points (
+  owner TEXT NOT NULL REFERENCES sweeps, series TEXT NOT NULL, cache TEXT, x REAL NOT NULL,
+  status TEXT NOT NULL, bytes INTEGER, samples_ns JSON NOT NULL, kernels INTEGER, schedulers JSON NOT NULL,
+  note TEXT, value REAL, low REAL, high REAL);
+
+CREATE TABLE graphs (
+  name TEXT PRIMARY KEY, region TEXT, provider TEXT NOT NULL);
+
+CREATE TABLE segments (
+  owner TEXT NOT NULL REFERENCES graphs, id TEXT NOT NULL, scheduler TEXT, ops JSON NOT NULL,
+  covers JSON NOT NULL, source JSON NOT NULL, expressions TEXT, code TEXT, language TEXT);
+
+CREATE TABLE edges (
+  owner TEXT NOT NULL REFERENCES graphs, from_segment TEXT, to_segment TEXT, tensor TEXT NOT NULL,
+  layout TEXT, bytes INTEGER);
+
+CREATE TABLE host_profiles (
+  name TEXT PRIMARY KEY, region TEXT, provider TEXT NOT NULL, mode TEXT, status TEXT NOT NULL, note TEXT,
+  samples_ns JSON NOT NULL);
+
+CREATE TABLE host_scopes (
+  owner TEXT NOT NULL REFERENCES host_profiles, name TEXT NOT NULL, parent INTEGER,
+  parallel BOOLEAN NOT NULL, count INTEGER NOT NULL, total_ns REAL NOT NULL);
+
+CREATE TABLE kernel_profiles (
+  name TEXT PRIMARY KEY, context TEXT NOT NULL, provider TEXT, device TEXT, rank INTEGER,
+  status TEXT NOT NULL, steps_ns JSON NOT NULL, idle_ns REAL);
+
+CREATE TABLE kernel_totals (
+  owner TEXT NOT NULL REFERENCES kernel_profiles, kernel JSON NOT NULL, op TEXT, region TEXT,
+  count INTEGER NOT NULL, total_ns REAL, median_ns REAL);

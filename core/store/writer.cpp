@@ -1,5 +1,6 @@
 #include "core/store/writer.h"
 
+#include <SQLiteCpp/Statement.h>
 #include <SQLiteCpp/Transaction.h>
 #include <fmt/core.h>
 #include <unistd.h>
@@ -43,6 +44,33 @@ void insert_series(SQLite::Database& database, const Series& series, std::int64_
   insert_rows(database, "samples", samples);
 }
 
+// Their children's rows name them in the column `owner`.
+struct Children {
+  const char* member;
+  const char* table;
+};
+
+void insert_owners(SQLite::Database& database, const std::string& table, std::vector<Json> owners,
+                   std::initializer_list<Children> kinds, bool replace_children) {
+  for (Json& owner : owners) {
+    for (const Children& kind : kinds) {
+      if (replace_children) {
+        SQLite::Statement removal(database, fmt::format("DELETE FROM {} WHERE owner = ?", kind.table));
+        removal.bind(1, owner.at("name").get<std::string>());
+        removal.exec();
+      }
+      std::vector<Json> children = std::move(owner.at(kind.member).get_ref<Json::array_t&>());
+      for (Json& child : children) child["owner"] = owner.at("name");
+      insert_rows(database, kind.table, children);
+      owner.erase(kind.member);
+    }
+    std::string updates;
+    for (const auto& column : owner.items())
+      updates += fmt::format("{0}{1} = excluded.{1}", updates.empty() ? "" : ", ", column.key());
+    insert_rows(database, table, {owner}, "ON CONFLICT DO UPDATE SET " + updates);
+  }
+}
+
 void insert_run(SQLite::Database& database, const Run& run) {
   SQLite::Transaction transaction(database);
   insert_rows(database, "facts", rows_of(run.facts), "ON CONFLICT DO UPDATE SET value = excluded.value");
@@ -59,6 +87,12 @@ void insert_run(SQLite::Database& database, const Run& run) {
     insert_rows(database, "kernels", child_rows(measurement.kernels, "measurement", id));
     for (const Series& series : measurement.series) insert_series(database, series, id);
   }
+  insert_owners(database, "sweeps", rows_of(run.sweeps), {{"points", "sweep_points"}}, false);
+  insert_owners(database, "graphs", rows_of(run.graphs), {{"segments", "segments"}, {"edges", "edges"}},
+                true);
+  insert_owners(database, "host_profiles", rows_of(run.host_profiles), {{"scopes", "host_scopes"}}, true);
+  insert_owners(database, "kernel_profiles", rows_of(run.kernel_profiles), {{"kernels", "kernel_totals"}},
+                true);
   transaction.commit();
 }
 
@@ -105,6 +139,15 @@ RunWriter::RunWriter(fs::path path, bool replace, const Run& first) : path_(std:
     fs::remove(draft);
     throw MeasureError(write_failure(path_, error));
   }
+}
+
+RunWriter::RunWriter(fs::path path) : path_(std::move(path)) {
+  const fs::path file = fs::absolute(path_);
+  if (access(file.c_str(), W_OK) != 0 || access(file.parent_path().c_str(), W_OK) != 0) {
+    throw InputError(
+        fmt::format("Cannot add to {}: it or its folder is read-only. Work on a copy.", path_.string()));
+  }
+  database_ = std::make_unique<SQLite::Database>(file.string(), SQLite::OPEN_READWRITE, kBusyTimeoutMs);
 }
 
 RunWriter::~RunWriter() = default;

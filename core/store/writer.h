@@ -18,11 +18,14 @@ class RunWriter {
  public:
   // The file appears whole, with `first` in it, or not at all.
   RunWriter(std::filesystem::path path, bool replace, const Run& first);
+  // Adds to a run that read_run() has accepted. Throws InputError if it is read-only.
+  explicit RunWriter(std::filesystem::path path);
   ~RunWriter();
   RunWriter(const RunWriter&) = delete;
   RunWriter& operator=(const RunWriter&) = delete;
 
-  // Adds all of `part` in one transaction. Facts replace older ones; a known device or copy is kept.
+  // Adds all of `part` in one transaction. Facts, graphs and profiles replace those of the same name, a
+  // known sweep gains the points, and a known device or copy is kept.
   void commit(const Run& part);
 
  private:

@@ -2,6 +2,7 @@
 
 #include <QObject>
 #include <QString>
+#include <QtConcurrentRun>
 #include <cstdint>
 #include <memory>
 
@@ -31,6 +32,19 @@ class Session : public QObject {
   // Both are null where there is none.
   [[nodiscard]] const OpenRun* current() const { return current_.get(); }
   [[nodiscard]] const RegionResults* selected_region() const;
+
+  // For each run that opens, `work(const Run&)` runs on a pool thread, and `show` gets its result on this
+  // one.
+  template <typename Work, typename Show>
+  void derive(QObject* receiver, Work work, Show show) {
+    connect(this, &Session::opened, receiver, [this, receiver, work, show] {
+      QtConcurrent::run([open = current_, work] {
+        return work(open->run);
+      }).then(receiver, [this, open = current_, show](const std::invoke_result_t<Work, const Run&>& result) {
+        if (open == current_) show(result);
+      });
+    });
+  }
 
  signals:
   void opening(const QString& path);

@@ -10,6 +10,9 @@ namespace fusescope::ui {
 // A page follows the session's signals from the moment it is made.
 [[nodiscard]] QWidget* make_compare_page(Session& session);
 [[nodiscard]] QWidget* make_kernels_page(Session& session);
+[[nodiscard]] QWidget* make_segments_page(Session& session);
+[[nodiscard]] QWidget* make_sweeps_page(Session& session);
+[[nodiscard]] QWidget* make_host_page(Session& session);
 [[nodiscard]] QWidget* make_problems_page(Session& session);
 
 struct PageKind {
@@ -19,8 +22,9 @@ struct PageKind {
 };
 
 // In the order of the tabs. The first is the default.
-inline constexpr std::array kPages{PageKind{"compare", "Compare", make_compare_page},
-                                   PageKind{"kernels", "Kernels", make_kernels_page},
-                                   PageKind{"problems", "Problems", make_problems_page}};
+inline constexpr std::array kPages{
+    PageKind{"compare", "Compare", make_compare_page}, PageKind{"segments", "Segments", make_segments_page},
+    PageKind{"kernels", "Kernels", make_kernels_page}, PageKind{"sweeps", "Sweeps", make_sweeps_page},
+    PageKind{"host", "Host", make_host_page},          PageKind{"problems", "Problems", make_problems_page}};
 
 }  // namespace fusescope::ui

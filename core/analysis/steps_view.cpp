@@ -1,0 +1,7 @@
+#include "core/analysis/views.h"
+
+namespace fusescope {
+
+Table steps_view(const Run& /*run*/) { return {"steps"}; }
+
+}  // namespace fusescope

@@ -1,0 +1,7 @@
+#include "core/capi/functions.h"
+
+namespace fusescope {
+
+Functions host_functions() { return {}; }
+
+}  // namespace fusescope

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/model/measurement.h"
+
+namespace fusescope {
+
+inline constexpr std::string_view kStepContext = "step";
+inline constexpr std::string_view kImportedContext = "imported";
+
+// The launches of one kernel for one op or region.
+struct KernelTotal {
+  Kernel kernel;
+  std::optional<std::string> op;
+  std::optional<std::string> region;
+  std::int64_t count = 0;
+  std::optional<double> total_ns;
+  std::optional<double> median_ns;  // Of one launch
+};
+
+// Where a device's time went: in one step of the whole model, or in all of an imported file.
+struct KernelProfile {
+  std::string name;  // Unique in its run
+  std::string context;
+  std::optional<std::string> provider;
+  std::optional<std::string> device;
+  std::optional<std::int64_t> rank;
+  std::string status{kStatusOk};
+  std::vector<double> steps_ns;  // The elapsed time of each step
+  std::optional<double> idle_ns;
+  std::vector<KernelTotal> kernels;
+};
+
+}  // namespace fusescope

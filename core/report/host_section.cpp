@@ -1,0 +1,7 @@
+#include "core/report/sections.h"
+
+namespace fusescope {
+
+Section host_section(const Run& /*run*/) { return {}; }
+
+}  // namespace fusescope
