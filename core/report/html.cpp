@@ -107,6 +107,11 @@ bool is_run_file(const fs::path& path) {
   return id == kApplicationId;
 }
 
+[[noreturn]] void refuse_to_replace(const fs::path& run) {
+  throw InputError(
+      fmt::format("{} is a run, and an export never replaces one. Choose another name.", run.string()));
+}
+
 }  // namespace
 
 std::string report_html(const Run& run, const std::string& title) {
@@ -144,22 +149,23 @@ std::string report_html(const Run& run, const std::string& title) {
                  {"facts", table_html(results.facts)}});
 }
 
-void write_report(const Run& run, const fs::path& run_path, const fs::path& output) {
-  std::error_code ignored;
-  if (fs::equivalent(run_path, output, ignored) || is_run_file(output)) {
-    throw InputError(
-        fmt::format("{} is a run, and a report never replaces one. Choose another name.", output.string()));
-  }
-  const std::string html = report_html(run, run_path.filename().string());
+void write_export(const fs::path& output, std::string_view content) {
+  if (is_run_file(output)) refuse_to_replace(output);
   std::ofstream file(output, std::ios::binary);
   if (file) {
-    file << html;
+    file << content;
     file.close();
   }
   if (!file) {
     throw InputError(fmt::format("Cannot write {}: {}. Choose another path.", output.string(),
                                  std::generic_category().message(errno)));
   }
+}
+
+void write_report(const Run& run, const fs::path& run_path, const fs::path& output) {
+  std::error_code ignored;
+  if (fs::equivalent(run_path, output, ignored)) refuse_to_replace(output);
+  write_export(output, report_html(run, run_path.filename().string()));
 }
 
 }  // namespace fusescope

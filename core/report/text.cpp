@@ -10,13 +10,6 @@
 namespace fusescope {
 namespace {
 
-// Control characters in a path or an error message must not steer the terminal.
-std::string printable(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
-  return text;
-}
-
 std::string csv_field(const Cell& cell) {
   if (const auto* integer = std::get_if<std::int64_t>(&cell)) return std::to_string(*integer);
   if (const auto* real = std::get_if<double>(&cell)) return fmt::format("{}", *real);
@@ -58,6 +51,12 @@ Table ranking_table(const Table& regions, const Table& timings) {
 }
 
 }  // namespace
+
+std::string printable(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
+  return text;
+}
 
 std::string table_text(const Table& table) {
   std::vector<std::string> lines(table.rows.size() + 1);

@@ -7,6 +7,9 @@
 
 namespace fusescope {
 
+// Blanks control characters, which would steer a terminal or make an SVG file invalid.
+[[nodiscard]] std::string printable(std::string text);
+
 // The primary columns, aligned for a terminal. Columns without any value are left out.
 [[nodiscard]] std::string table_text(const Table& table);
 
