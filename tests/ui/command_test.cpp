@@ -42,7 +42,7 @@ class CommandTest : public QObject {
     QTest::newRow("missing run") << "gone.fusescope --screenshot no.png"
                                  << "does not exist";
     QTest::newRow("unknown page") << "--page nope --screenshot no.png"
-                                  << "compare,kernels,problems";
+                                  << "compare,segments,kernels,sweeps,host,problems";
     QTest::newRow("bad size") << "--size big --screenshot no.png"
                               << "--size";
     QTest::newRow("two runs") << "small.fusescope --sample"
