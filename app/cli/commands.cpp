@@ -7,7 +7,6 @@
 
 #include "app/cli/installation.h"
 #include "app/cli/progress_bar.h"
-#include "app/cli/stop_signal.h"
 #include "core/analysis/table_json.h"
 #include "core/analysis/views.h"
 #include "core/model/error.h"
@@ -37,33 +36,30 @@ void print_caveats(const Run& run, const std::string& path) {
     std::cerr << fmt::format("Warnings and errors: {}. See `fusescope show {} problems`.\n", doubts, path);
 }
 
-void record_with_progress(const RecordOptions& options) {
-  ProgressBar bar;
-  record(options, {.on_progress = [&](const Progress& progress) { bar.update(progress); },
-                   .on_notice = [&](const std::string& message) { bar.print(message); },
-                   .wants_stop = watch_for_stop()});
-}
-
 }  // namespace
 
+void print_saved(const fs::path& run, const std::string& page) {
+  std::cerr << fmt::format("Saved {0}. Open it with `fusescope gui {0}{1}`.\n", run.string(),
+                           page.empty() ? "" : " --page " + page);
+}
+
 void record_command(RecordOptions options, bool quiet) {
-  options.python = python_executable();
-  options.package = package_folder();
   if (options.output.empty()) options.output = default_output(options.command);
-  record_with_progress(options);
+  record(options, ProgressBar().observer());
   if (quiet) return;
   const Run run = read_run(options.output);
-  std::cout << ranking_text(run) << std::flush;
+  std::cout << ranking_text(run) << '\n' << summary_text(run) << std::flush;
   print_caveats(run, options.output);
-  std::cerr << fmt::format("Saved {0}. Open it with `fusescope gui {0}`.\n", options.output.string());
+  print_saved(options.output);
 }
 
 void show_command(const std::string& run, const std::string& view, const std::string& format) {
   const Run contents = read_run(run);
   const Table table = make_view(contents, view);
-  std::cout << (format == "json"  ? table_json(table)
-                : format == "csv" ? table_csv(table)
-                                  : table_text(table))
+  std::cout << (format == "json"    ? table_json(table)
+                : format == "csv"   ? table_csv(table)
+                : view == "summary" ? summary_text(contents)
+                                    : table_text(table))
             << std::flush;
   if (view != "problems" && view != "facts") print_caveats(contents, run);
 }

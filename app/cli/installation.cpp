@@ -6,7 +6,7 @@
 #include <system_error>
 
 #include "core/model/error.h"
-#include "core/record/process.h"
+#include "core/system/process.h"
 
 namespace fusescope::cli {
 namespace {

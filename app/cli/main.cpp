@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "app/cli/commands.h"
+#include "app/cli/installation.h"
 #include "app/cli/subcommands.h"
 #include "core/analysis/views.h"
 #include "core/model/error.h"
@@ -49,13 +50,9 @@ void add_record(CLI::App& app, Arguments& arguments) {
                     "Measure each GPU kernel's DRAM bytes with hardware counters");
   command->add_flag("--configs", options.configs, "Time every autotuning candidate of each Triton kernel");
   command->add_flag("!--no-whole-step", options.whole_step, "Do not time the whole step under each compiler");
-  command->add_option("--workers", options.workers, "Compiling processes [default: by cores and memory]")
-      ->check(CLI::Range(1, 64));
+  add_worker_options(*command, options);
   command->add_flag("!--no-overlap", options.overlap,
                     "Start workers only after the script, which then has all the memory");
-  command->add_option("--timeout", options.timeout_s, "Seconds after which a provider counts as hung")
-      ->check(CLI::PositiveNumber)
-      ->capture_default_str();
   command->add_option("--captured", arguments.captured)->group("");  // For fusescope.record()
   command->add_option("command", options.command, "SCRIPT.py or a command, and its arguments")->required();
   command->callback([&] {
@@ -110,6 +107,17 @@ int run(int argc, char** argv) {
 }
 
 }  // namespace
+
+void add_worker_options(CLI::App& command, WorkerOptions& options) {
+  options.python = python_executable();
+  options.package = package_folder();
+  command.add_option("--workers", options.workers, "Compiling processes [default: by cores and memory]")
+      ->check(CLI::Range(1, 64));
+  command.add_option("--timeout", options.timeout_s, "Seconds after which a provider counts as hung")
+      ->check(CLI::PositiveNumber)
+      ->capture_default_str();
+}
+
 }  // namespace fusescope::cli
 
 int main(int argc, char** argv) {

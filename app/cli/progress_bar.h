@@ -10,17 +10,21 @@ namespace fusescope::cli {
 // Draws on standard error: one line that is redrawn on a terminal, and an occasional line in a log.
 class ProgressBar {
  public:
-  ProgressBar();
+  // `items` is what Progress::regions counts.
+  explicit ProgressBar(std::string items = "regions");
   ~ProgressBar() { clear(); }
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
 
-  void update(const Progress& progress);
-  void print(const std::string& message);
+  // Reports to this bar, and wants to stop after Ctrl-C.
+  [[nodiscard]] RecordObserver observer();
 
  private:
+  void update(const Progress& progress);
+  void print(const std::string& message);
   void clear();
 
+  std::string items_;
   bool on_terminal_;
   bool drawn_ = false;
   std::string last_line_;

@@ -1,11 +1,16 @@
 #pragma once
 
+#include "core/record/options.h"
+
 namespace CLI {  // NOLINT(readability-identifier-naming): CLI11's
 class App;
 }
 
 // Each adds a command, with its options and its action.
 namespace fusescope::cli {
+
+// --workers and --timeout. Also says where Python and the package are.
+void add_worker_options(CLI::App& command, WorkerOptions& options);
 
 void add_sweep(CLI::App& app);
 void add_host(CLI::App& app);

@@ -87,8 +87,9 @@ int show_window(const Arguments& arguments) {
       return complain("--screenshot takes the name of a file to write, ending in .png, not " + screenshot +
                       ".");
     }
-    QObject::connect(&window.session(), &Session::opened, &window,
-                     [&] { save_and_exit(window, screenshot); });
+    QObject::connect(&window.session(), &Session::settled, &window, [&] {
+      if (window.session().current() != nullptr) save_and_exit(window, screenshot);
+    });
     QObject::connect(&window.session(), &Session::failed,
                      [](const QString& message) { QApplication::exit(complain(message)); });
     if (run.isEmpty()) save_and_exit(window, screenshot);

@@ -38,8 +38,9 @@ std::optional<std::string> note_on(const Bandwidth& bandwidth, const Device& dev
 Bandwidth bandwidth_of(const Run& run, const Device* device, const std::vector<Traffic>& traffic,
                        std::optional<double> time_us, bool cold) {
   Bandwidth bandwidth{.bytes = total_bytes(traffic), .low_bytes = total_low_bytes(traffic)};
-  if (!bandwidth.bytes || !time_us || *time_us <= 0 || device == nullptr) return bandwidth;
+  if (!bandwidth.bytes || !time_us || *time_us <= 0) return bandwidth;
   bandwidth.gb_per_s = static_cast<double>(*bandwidth.bytes) / *time_us / 1000;
+  if (device == nullptr) return bandwidth;
   if (device->peak_gb_per_s) bandwidth.peak_percent = 100 * *bandwidth.gb_per_s / *device->peak_gb_per_s;
   if (const auto same_size_us = copy_us(run, device->id, bandwidth.bytes); same_size_us && cold) {
     bandwidth.copy_percent = 100 * *same_size_us / *time_us;

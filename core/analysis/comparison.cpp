@@ -46,21 +46,16 @@ std::optional<double> per_step(const Region& region, std::optional<double> from_
   return static_cast<double>(region.calls) * std::max(0.0, *from_us - *to_us);
 }
 
+}  // namespace
+
 Comparison compare(const Run& run, const Region& region) {
   Comparison comparison{.region = &region,
                         .device = run.find_device(region.device),
                         .measurements = run.measurements_of(region)};
   std::ranges::sort(comparison.measurements, comes_before, &Measurement::provider);
   choose_pair(comparison);
-  if (comparison.rival && comparison.device != nullptr) {
-    comparison.verdict =
-        judge(comparison.find(*comparison.subject)->valid_durations_ns(kCold),
-              comparison.find(*comparison.rival)->valid_durations_ns(kCold), comparison.device->floor_ns);
-  }
+  comparison.verdict = comparison.verdict_in(kCold);
   if (comparison.verdict) {
-    if (region.device == "cpu" && std::ranges::any_of(comparison.measurements, &Measurement::was_crowded)) {
-      comparison.verdict->word = "undecided";
-    }
     comparison.gap_us =
         static_cast<double>(region.calls) *
         std::abs(*comparison.device_us(*comparison.subject) - *comparison.device_us(*comparison.rival));
@@ -77,7 +72,15 @@ Comparison compare(const Run& run, const Region& region) {
   return comparison;
 }
 
-}  // namespace
+std::optional<Verdict> Comparison::verdict_in(std::string_view kind) const {
+  if (!rival || device == nullptr) return std::nullopt;
+  auto judged = judge(find(*subject)->valid_durations_ns(kind), find(*rival)->valid_durations_ns(kind),
+                      device->floor_ns);
+  const bool is_host_timed = region->device == "cpu" || kind == kWall;
+  if (judged && is_host_timed && std::ranges::any_of(measurements, &Measurement::was_crowded))
+    judged->word = "undecided";
+  return judged;
+}
 
 const Measurement* Comparison::find(std::string_view provider) const {
   const auto found = std::ranges::find(measurements, provider, &Measurement::provider);

@@ -24,10 +24,13 @@ struct Comparison {
   std::optional<double> recoverable_us;
   std::optional<double> headroom_us;
 
+  // The verdict that another kind of series gives.
+  [[nodiscard]] std::optional<Verdict> verdict_in(std::string_view kind) const;
   [[nodiscard]] const Measurement* find(std::string_view provider) const;
   [[nodiscard]] std::optional<double> device_us(std::string_view provider) const;
 };
 
+[[nodiscard]] Comparison compare(const Run& run, const Region& region);
 // Largest gap first.
 [[nodiscard]] std::vector<Comparison> compare_regions(const Run& run);
 

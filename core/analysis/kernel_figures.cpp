@@ -44,18 +44,25 @@ void add_times(KernelFigures& figures, const Positions& positions) {
 
 }  // namespace
 
+std::vector<KernelFigures> kernel_figures(const Run& run, const Region& region,
+                                          const Measurement& measurement) {
+  std::vector<KernelFigures> rows;
+  if (!measurement.ok()) return rows;
+  for (const Positions& positions : group_alike(measurement.kernels)) {
+    KernelFigures& row = rows.emplace_back(
+        KernelFigures{&region, &measurement, &measurement.kernels[positions.front()], std::ssize(positions)});
+    add_times(row, positions);
+    row.bandwidth =
+        bandwidth_of(run, run.find_device(region.device), row.kernel->traffic, row.median_us, true);
+  }
+  return rows;
+}
+
 std::vector<KernelFigures> kernel_figures(const Run& run) {
   std::vector<KernelFigures> rows;
   for (const Comparison& comparison : compare_regions(run)) {
     for (const Measurement* measurement : comparison.measurements) {
-      if (!measurement->ok()) continue;
-      for (const Positions& positions : group_alike(measurement->kernels)) {
-        KernelFigures row{comparison.region, measurement, &measurement->kernels[positions.front()],
-                          std::ssize(positions)};
-        add_times(row, positions);
-        row.bandwidth = bandwidth_of(run, comparison.device, row.kernel->traffic, row.median_us, true);
-        rows.push_back(std::move(row));
-      }
+      std::ranges::move(kernel_figures(run, *comparison.region, *measurement), std::back_inserter(rows));
     }
   }
   return rows;

@@ -19,6 +19,9 @@ struct KernelFigures {
   Bandwidth bandwidth;              // Of one launch
 };
 
+// In launch order. Empty for a failed measurement.
+[[nodiscard]] std::vector<KernelFigures> kernel_figures(const Run& run, const Region& region,
+                                                        const Measurement& measurement);
 // By the rank of the region, then by provider, then in launch order.
 [[nodiscard]] std::vector<KernelFigures> kernel_figures(const Run& run);
 

@@ -1,37 +1,80 @@
+#include <algorithm>
+
 #include "core/analysis/kernel_columns.h"
 #include "core/analysis/kernel_figures.h"
 #include "core/analysis/kernel_label.h"
+#include "core/analysis/step_figures.h"
 #include "core/analysis/views.h"
 
 namespace fusescope {
 namespace {
 
-using Row = KernelFigures;
+// A kernel of a region on its own, or of a profile.
+struct Row : KernelFigures {
+  const KernelProfile* profile = nullptr;
+  const KernelTotal* total = nullptr;
+};
 
-std::optional<std::string> note_on(const Row& row) {
-  if (row.bandwidth.bytes) return row.bandwidth.note;
+using Text = std::optional<std::string>;
+
+std::optional<double> to_us(std::optional<double> ns) {
+  return ns ? std::optional(*ns / 1000) : std::nullopt;
+}
+
+void add_rows(const Run& run, const KernelProfile& profile, std::vector<Row>& rows) {
+  const std::ptrdiff_t first = std::ssize(rows);
+  const Device* device = run.find_device(profile.device.value_or(""));
+  for (const KernelTotal& total : profile.kernels) {
+    const auto median_us = to_us(total.median_ns);
+    rows.push_back({{.kernel = &total.kernel,
+                     .count = total.count,
+                     .total_us = to_us(total.total_ns),
+                     .median_us = median_us,
+                     .bandwidth = bandwidth_of(run, device, total.kernel.traffic, median_us, false)},
+                    &profile,
+                    &total});
+  }
+  std::stable_sort(rows.begin() + first, rows.end(),
+                   [](const Row& left, const Row& right) { return left.total_us > right.total_us; });
+}
+
+Text note_on(const Row& row) {
+  if (row.bandwidth.bytes || row.profile != nullptr) return row.bandwidth.note;
   return "no bytes: the provider does not say which tensors this launch touches";
 }
 
-}  // namespace
-
-Table kernels_view(const Run& run) {
-  const std::vector<Row> rows = kernel_figures(run);
+Table table_of(const std::vector<Row>& rows) {
   TableBuilder table("kernels", rows);
-  table.primary("region", "Region", Unit::kText, "The region's id.",
-                [](const Row& row) { return row.region->id; });
-  table.detail("device", "Device", Unit::kText, "Where it ran.",
-               [](const Row& row) { return row.region->device; });
-  table.primary("provider", "Provider", Unit::kText, "Who launched the kernel.",
-                [](const Row& row) { return row.measurement->provider; });
+  table.primary("region", "Region", Unit::kText, "The region's id.", [](const Row& row) {
+    return row.profile != nullptr ? row.total->region : Text(row.region->id);
+  });
+  table.detail("device", "Device", Unit::kText, "Where it ran.", [](const Row& row) {
+    return row.profile != nullptr ? row.profile->device : Text(row.region->device);
+  });
+  table.primary("rank", "Rank", Unit::kCount, "The process, in a distributed job.",
+                [](const Row& row) { return row.profile != nullptr ? row.profile->rank : std::nullopt; });
+  table.primary("provider", "Provider", Unit::kText, "Who launched the kernel.", [](const Row& row) {
+    return row.profile != nullptr ? row.profile->provider : Text(row.measurement->provider);
+  });
   table.primary("label", "Kernel", Unit::kText, "The kernel's name without namespaces and arguments.",
                 [](const Row& row) { return kernel_label(row.kernel->name); });
   table.detail("segment", "Segment", Unit::kText,
                "The piece of the provider's own partition that launched it.", of_kernel(&Kernel::segment));
-  table.detail("context", "Context", Unit::kText, "isolated: the region ran on its own, with a cold cache.",
-               [](const Row&) { return "isolated"; });
-  table.primary("count", "Count", Unit::kCount, "Launches per call.", &Row::count);
-  table.primary("total_us", "Total us", Unit::kMicroseconds, "The median time of all its launches in a call.",
+  table.primary("context", "Context", Unit::kText,
+                "isolated: the region ran on its own, with a cold cache. step: in the whole model. imported: "
+                "from a file.",
+                [](const Row& row) { return row.profile != nullptr ? row.profile->context : "isolated"; });
+  table.detail(
+      "profile", "Profile", Unit::kText, "The step, or the imported file, that it belongs to.",
+      [](const Row& row) { return row.profile != nullptr ? Text(row.profile->name) : std::nullopt; });
+  table.primary("kind", "Kind", Unit::kText, "The kind of work, as in the steps view.", [](const Row& row) {
+    return row.profile != nullptr ? Text(work_kind(*row.total)) : std::nullopt;
+  });
+  table.detail("op", "Op", Unit::kText, "The operator that launched it.",
+               [](const Row& row) { return row.profile != nullptr ? row.total->op : std::nullopt; });
+  table.primary("count", "Count", Unit::kCount, "Launches per call, per step or per file, by context.",
+                &Row::count);
+  table.primary("total_us", "Total us", Unit::kMicroseconds, "The time of all those launches.",
                 &Row::total_us);
   table.detail("median_us", "Median us", Unit::kMicroseconds, "The median time of one launch.",
                &Row::median_us);
@@ -46,6 +89,17 @@ Table kernels_view(const Run& run) {
   table.primary("note", "Note", Unit::kText, "Why the bandwidth needs care.", note_on);
   table.detail("kernel", "Full name", Unit::kText, "The full demangled name.", of_kernel(&Kernel::name));
   return table.take();
+}
+
+}  // namespace
+
+Table kernels_view(const Run& run) {
+  std::vector<Row> rows;
+  for (KernelFigures& figures : kernel_figures(run)) rows.push_back({std::move(figures)});
+  for (const KernelProfile& profile : run.kernel_profiles) {
+    if (profile.context != kCapturedContext) add_rows(run, profile, rows);
+  }
+  return table_of(rows);
 }
 
 }  // namespace fusescope

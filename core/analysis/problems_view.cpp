@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <map>
 
+#include "core/analysis/in_model.h"
+#include "core/analysis/step_figures.h"
 #include "core/analysis/table_builder.h"
 #include "core/analysis/views.h"
 
 namespace fusescope {
 namespace {
 
-// NVML's reasons for a power cap, a hardware slowdown, heat and a power brake.
-constexpr std::int64_t kSlowdownReasons = 0x4 | 0x8 | 0x20 | 0x40 | 0x80;
 constexpr double kSteadyClockShare = 0.95;
 
 void add_clock_doubts(const Measurement& measurement, std::int64_t top_sm_mhz,
@@ -20,7 +20,7 @@ void add_clock_doubts(const Measurement& measurement, std::int64_t top_sm_mhz,
   for (const Series& series : measurement.series) {
     for (const Sample& sample : series.samples) {
       if (!sample.clocks) continue;
-      throttled |= (sample.clocks->throttle_reasons & kSlowdownReasons) != 0;
+      throttled |= sample.clocks->is_throttled();
       slow |=
           static_cast<double>(sample.clocks->sm_mhz) < kSteadyClockShare * static_cast<double>(top_sm_mhz);
     }
@@ -31,6 +31,13 @@ void add_clock_doubts(const Measurement& measurement, std::int64_t top_sm_mhz,
                                      "and record again.",
                                      throttled ? "throttled" : "ran over 5% below its top clock of this run",
                                      measurement.region)});
+}
+
+void add_busy_machine(std::vector<Problem>& problems) {
+  add_problem(problems,
+              {"warning", "busy machine", 1,
+               "Other programs took the cores while some timings were made. Wall times and CPU times "
+               "may be far too long, and CPU verdicts are withheld. Measure again on a quiet machine."});
 }
 
 void add_measurement_doubts(const Measurement& measurement, std::vector<Problem>& problems) {
@@ -50,12 +57,7 @@ void add_measurement_doubts(const Measurement& measurement, std::vector<Problem>
     add_problem(problems, {"warning", "counters", 1,
                            "Only modelled bytes are given, because " + *measurement.counters_refused + "."});
   }
-  if (measurement.was_crowded()) {
-    add_problem(problems,
-                {"warning", "busy machine", 1,
-                 "Other programs took the cores while some timings were made. Wall times and CPU times "
-                 "may be far too long, and CPU verdicts are withheld. Measure again on a quiet machine."});
-  }
+  if (measurement.was_crowded()) add_busy_machine(problems);
   if (measurement.settled == false) {
     add_problem(problems,
                 {"info", "unsettled", 1,
@@ -86,8 +88,52 @@ std::map<std::string, std::int64_t> top_sm_mhz_by_device(const Run& run) {
   return top_mhz;
 }
 
+void add_step_doubts(const Run& run, std::vector<Problem>& problems) {
+  constexpr double kMostMismatchPercent = 2;
+  for (const StepFigures& step : step_figures(run)) {
+    const KernelProfile& profile = *step.profile;
+    if (profile.was_crowded()) add_busy_machine(problems);
+    if (profile.status != kStatusOk) {
+      add_problem(problems, {"warning", "whole step", 1,
+                             fmt::format("The step under {} has no time: {}", step.title, profile.status)});
+    } else if (profile.context == kStepContext && step.whole_us &&
+               step.sum_us > *step.whole_us * (1 + kMostMismatchPercent / 100)) {
+      add_problem(
+          problems,
+          {"warning", "whole step", 1,
+           fmt::format("The kinds of work under {} add up to {:.0f}% of the step's time. Kernels overlap, or "
+                       "run slower while they are timed one by one.",
+                       step.title, 100 * step.sum_us / *step.whole_us)});
+    }
+  }
+  const InModelTimes in_model(run);
+  for (const Region& region : run.regions) {
+    if (!in_model.call_us(region) || in_model.disagrees(compare(run, region)) != true) continue;
+    add_problem(
+        problems,
+        {"info", "differs in the model", 1,
+         "Some regions take a clearly different time inside the model than on their own, so their gap "
+         "may not carry over. See `in_model_us` in the regions view."});
+  }
+}
+
+void add_sweep_and_host_doubts(const Run& run, std::vector<Problem>& problems) {
+  const auto add = [&](const std::string& subject, const std::string& status) {
+    if (status == kStatusOk) return;
+    const bool is_skipped = status.starts_with("skipped");
+    add_problem(problems, {is_skipped ? "info" : "error", is_skipped ? "skipped" : "provider failed", 1,
+                           subject + ": " + status});
+  };
+  for (const Sweep& sweep : run.sweeps) {
+    for (const SweepPoint& point : sweep.points) add(point.series + " in sweep " + sweep.name, point.status);
+  }
+  for (const HostProfile& profile : run.host_profiles) add("Host time of " + profile.name, profile.status);
+}
+
 std::vector<Problem> problems_of(const Run& run) {
   std::vector<Problem> problems = run.problems;
+  add_step_doubts(run, problems);
+  add_sweep_and_host_doubts(run, problems);
   const auto top_sm_mhz = top_sm_mhz_by_device(run);
   for (const Region& region : run.regions) {
     const auto measurements = run.measurements_of(region);

@@ -1,8 +1,6 @@
-#include <fmt/core.h>
 
-#include <filesystem>
-
-#include "core/analysis/comparison.h"
+#include "core/analysis/causes.h"
+#include "core/analysis/in_model.h"
 #include "core/analysis/table_builder.h"
 #include "core/analysis/views.h"
 
@@ -13,8 +11,7 @@ using Row = Comparison;
 
 std::optional<std::string> main_source(const Row& row) {
   if (row.region->source.empty()) return std::nullopt;
-  const SourceLine& line = row.region->source.front();
-  return fmt::format("{}:{}", std::filesystem::path(line.file).filename().string(), line.line);
+  return place_text(row.region->source.front());
 }
 
 std::optional<double> ratio_bound(const Row& row, double Interval::*bound) {
@@ -43,6 +40,17 @@ void add_identity_columns(TableBuilder<Row>& table) {
                 [](const Row& row) { return total_bytes(row.region->traffic); });
 }
 
+void add_model_columns(TableBuilder<Row>& table, const Run& run) {
+  const InModelTimes in_model(run);
+  table.detail(
+      "in_model_us", "In model us", Unit::kMicroseconds,
+      "Device time of one call inside the step: under nvFuser for Thunder's regions, otherwise eager.",
+      [&](const Row& row) { return in_model.call_us(*row.region); });
+  table.detail("in_model_disagrees", "Disagrees", Unit::kText,
+               "Whether that lies well outside the same provider's cold and warm times on its own.",
+               [&](const Row& row) { return in_model.disagrees(row); });
+}
+
 void add_verdict_columns(TableBuilder<Row>& table) {
   table.detail("subject", "Subject", Unit::kText, "The provider that the verdict is about.", &Row::subject);
   table.detail("rival", "Rival", Unit::kText, "The provider that the subject is set against.", &Row::rival);
@@ -67,9 +75,6 @@ void add_verdict_columns(TableBuilder<Row>& table) {
   table.detail("headroom_us", "Headroom us", Unit::kMicroseconds,
                "Calls times the difference from the best provider to a plain copy of the region's bytes.",
                &Row::headroom_us);
-  table.detail("cause", "Cause", Unit::kText,
-               "The main reason for the gap. This version does not work it out.",
-               [](const Row&) { return std::optional<std::string>(); });
 }
 
 }  // namespace
@@ -84,6 +89,9 @@ Table regions_view(const Run& run) {
                   [&](const Row& row) { return row.device_us(provider); });
   }
   add_verdict_columns(table);
+  add_model_columns(table, run);
+  table.primary("cause", "Cause", Unit::kText, "The main reason for the gap.",
+                [&](const Row& row) { return cause_of(run, row); });
   table.detail("ops", "Ops", Unit::kText, "The region's operators in order, without views.",
                [](const Row& row) { return row.region->ops; });
   return table.take();

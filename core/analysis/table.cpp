@@ -67,6 +67,12 @@ std::optional<double> as_number(const Cell& cell) {
   return std::nullopt;
 }
 
+std::string time_text(double us) {
+  if (std::abs(us) < 1000) return number_text(us, Unit::kMicroseconds) + " us";
+  return std::abs(us) < 1e6 ? number_text(us / 1e3, Unit::kMicroseconds) + " ms"
+                            : number_text(us / 1e6, Unit::kMicroseconds) + " s";
+}
+
 std::string display_text(const Cell& cell, Unit unit) {
   if (const auto number = as_number(cell)) return number_text(*number, unit);
   if (const auto* flag = std::get_if<bool>(&cell)) return *flag ? "yes" : "no";

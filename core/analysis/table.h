@@ -37,6 +37,9 @@ struct Table {
 
 [[nodiscard]] std::optional<double> as_number(const Cell& cell);
 
+// "850 us", "1.25 ms" or "3.10 s".
+[[nodiscard]] std::string time_text(double us);
+
 // For people: rounded, bytes scaled, repeated list items counted, and "-" for unknown.
 [[nodiscard]] std::string display_text(const Cell& cell, Unit unit);
 

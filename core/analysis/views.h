@@ -10,6 +10,7 @@
 // docs/views.md lists the keys. Rows that belong to regions come in the order of the regions' gaps.
 namespace fusescope {
 
+[[nodiscard]] Table summary_view(const Run& run);
 [[nodiscard]] Table regions_view(const Run& run);
 [[nodiscard]] Table timings_view(const Run& run);
 [[nodiscard]] Table kernels_view(const Run& run);

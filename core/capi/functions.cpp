@@ -35,9 +35,7 @@ Json cut(const Json& request) {
 }
 
 Json finish_region(const Json& request) {
-  std::optional<Region> region = make_region(request.at("definition").get<RegionDefinition>());
-  if (region) region->source = rank_source_lines(request.at("lines"));
-  return region;
+  return make_region(request.at("definition").get<RegionDefinition>(), request.at("lines"));
 }
 
 // All that a worker needs to run a definition.

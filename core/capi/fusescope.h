@@ -12,18 +12,27 @@ extern "C" {
 
 #pragma GCC visibility push(default)
 
+/* Work that is timed with no Python in its way. Returns null, or why it failed. */
+typedef const char* (*FusescopeNativeRun)(const void* argument,
+                                          int64_t calls); /* NOLINT(modernize-use-using) */
+
 /* Callbacks that return int give 0 for success. All but `run` may be null. */
 struct FusescopeWorkload {
   int (*run)(int64_t calls);
   int (*restore)(void);
   int64_t (*compilations)(void);
   int (*announce)(void);
-  int (*run_parts)(void); /* Calls fusescope_begin_part and fusescope_end_part around each part. */
+  int (*run_parts)(void);        /* Calls fusescope_begin_part and fusescope_end_part around each part. */
+  FusescopeNativeRun run_native; /* Takes the place of `run`. */
+  const void* argument;
 };
 
 char* fusescope_call(const char* function, const char* request);
 char* fusescope_sample(const char* request, const struct FusescopeWorkload* workloads, size_t count);
 void fusescope_free(char* reply);
+
+/* A FusescopeNativeRun, for a PlainCopy of core/measure/plain_copy.h. */
+const char* fusescope_copy(const void* plain_copy, int64_t calls);
 
 void fusescope_begin_part(void);
 void fusescope_end_part(void);

@@ -3,7 +3,9 @@
 #include "core/capi/fusescope.h"
 #include "core/capi/reply.h"
 #include "core/measure/devices.h"
+#include "core/measure/plain_copy.h"
 #include "core/measure/sampler.h"
+#include "core/measure/step_sampler.h"
 #include "core/model/error.h"
 #include "core/region/traffic.h"
 
@@ -51,6 +53,11 @@ Workload workload_of(const FusescopeWorkload& callbacks, const Json& parts) {
                     .compilations = callbacks.compilations,
                     .announce = checked(callbacks.announce)};
   for (const Json& part : parts) workload.parts.push_back(part_of(part));
+  if (callbacks.run_native != nullptr) {
+    workload.run = [callbacks](std::int64_t calls) {
+      if (const char* failure = callbacks.run_native(callbacks.argument, calls)) throw MeasureError(failure);
+    };
+  }
   if (callbacks.run_parts != nullptr) {
     workload.run_parts = [run_parts = callbacks.run_parts](CallTimer& timer) {
       part_session = {&timer};
@@ -70,6 +77,7 @@ SamplerOptions options_of(const Json& json) {
   read_if_present(json, "most_samples", options.most_samples);
   read_if_present(json, "least_samples", options.least_samples);
   read_if_present(json, "counters", options.counters);
+  read_if_present(json, "only", options.only);
   return options;
 }
 
@@ -83,9 +91,23 @@ char* fusescope_sample(const char* request, const FusescopeWorkload* workloads, 
     std::vector<Workload> converted;
     for (size_t index = 0; index < count; ++index)
       converted.push_back(workload_of(workloads[index], json.at("parts").at(index)));
-    return sample(find_timed_device(json.at("device")), converted,
-                  options_of(json.value("options", Json::object())));
+    TimedDevice& device = find_timed_device(json.at("device"));
+    const std::string method = json.value("method", "sample");
+    if (method == "steps") return profile_steps(device, converted);
+    if (method == "parts") return profile_parts(device, converted.at(0));
+    return sample(device, converted, options_of(json.value("options", Json::object())));
   });
+}
+
+const char* fusescope_copy(const void* plain_copy, int64_t calls) {
+  try {
+    fusescope::run_copy(*static_cast<const fusescope::PlainCopy*>(plain_copy), calls);
+    return nullptr;
+  } catch (const std::exception& error) {
+    thread_local std::string failure;
+    failure = error.what();
+    return failure.c_str();
+  }
 }
 
 void fusescope_begin_part() { fusescope::mark_part(&fusescope::CallTimer::begin); }

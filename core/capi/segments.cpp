@@ -1,20 +1,15 @@
 #include "core/capi/functions.h"
 #include "core/region/segment_accesses.h"
+#include "core/region/segment_graphs.h"
 
 namespace fusescope {
-
 namespace {
 
 // nvFuser ends each kernel's name with its segment's id. A fusion of one segment has no dump.
 Json nvfuser_parts(const Json& request) {
   const auto definition = request.at("definition").get<RegionDefinition>();
   const NvfuserDump dump = parse_nvfuser_dump(request.at("dump").get<std::string>());
-  const Layouts layouts = layouts_of(definition);
-  std::vector<TensorLayout> arguments;
-  for (const std::string& name : definition.nvfuser->arguments) {
-    if (layouts.contains(name)) arguments.push_back(layouts.at(name));
-  }
-  auto accesses = segment_accesses(dump, arguments);
+  auto accesses = segment_accesses(dump, nvfuser_arguments(definition));
   if (dump.segments.empty()) accesses["0"] = accesses_of(definition);
   Json parts = Json::array();
   for (const auto& [id, own] : accesses) {
@@ -23,8 +18,38 @@ Json nvfuser_parts(const Json& request) {
   return parts;
 }
 
+Json segment_graph(const Json& request) {
+  const Region region = request.at("region");
+  SegmentGraph graph;
+  if (request.contains("dump")) {
+    graph = nvfuser_graph(region, parse_nvfuser_dump(request["dump"].get<std::string>()),
+                          request.at("code").get<std::string>());
+  } else {
+    std::vector<InductorStep> steps;
+    for (const Json& step : request.at("steps")) {
+      steps.push_back({step.at("segment"), step.at("name"), step.at("code").get<std::optional<std::string>>(),
+                       step.at("ops"), step.at("accesses"), step.at("wholes")});
+    }
+    graph = inductor_graph(region, steps, request.at("outputs"));
+  }
+  graph.region = region.id;
+  graph.provider = request.at("provider");
+  graph.name = region.id + " " + graph.provider;
+  return graph;
+}
+
+// Only the kernels change, so the samples need not cross the API again.
+Json joined_kernels(const Json& request) {
+  std::vector<Kernel> kernels = request.at("kernels");
+  join_library_calls(request.at("graph"), kernels);
+  return kernels;
+}
+
 }  // namespace
 
-Functions segment_functions() { return {{"nvfuser_parts", nvfuser_parts}}; }
+Functions segment_functions() {
+  return {
+      {"nvfuser_parts", nvfuser_parts}, {"segment_graph", segment_graph}, {"joined_kernels", joined_kernels}};
+}
 
 }  // namespace fusescope

@@ -173,8 +173,7 @@ TracedCall join_span(const Span& span, const Decoded& decoded, double ns_per_tic
     call.kernel_ns.push_back(
         std::llround(static_cast<double>(static_cast<std::int64_t>(work.end - work.start)) * ns_per_tick));
   }
-  call.idle_ns =
-      static_cast<double>(span.end_ns - span.begin_ns) - static_cast<double>(busy.total()) * ns_per_tick;
+  call.busy_ns = static_cast<double>(busy.total()) * ns_per_tick;
   return call;
 }
 

@@ -23,9 +23,8 @@ struct RawRecord {
 
 // A stretch of host work whose launches belong together. It begins and ends with an API call.
 struct Span {
-  std::uint64_t id = 0;       // The external correlation id pushed for it
-  std::int64_t end_ns = 0;    // On the steady clock, just after its last API call
-  std::int64_t begin_ns = 0;  // The same, after its first
+  std::uint64_t id = 0;     // The external correlation id pushed for it
+  std::int64_t end_ns = 0;  // On the steady clock, just after its last API call
 };
 
 struct Trace {
@@ -41,7 +40,7 @@ struct TracedCall {
   std::vector<Kernel> kernels;
   std::vector<std::int64_t> kernel_ns;
   std::optional<std::string> rejected;
-  double idle_ns = 0;  // The part of the span in which nothing ran
+  double busy_ns = 0;  // Launches that overlap count once.
 };
 
 // The unit of CUPTI's timestamps, from a trace whose two halves lie a millisecond or more apart.

@@ -163,12 +163,11 @@ void Tracer::begin_span() {
   FUSESCOPE_CUPTI(cuptiActivityPushExternalCorrelationId, kExternalKind, inbox().next_span_id++);
   in_span_ = true;
   gpu_.synchronize();
-  span_begin_ns_ = steady_ns();
 }
 
 void Tracer::end_span() {
   gpu_.synchronize();
-  Span span{.end_ns = steady_ns(), .begin_ns = span_begin_ns_};
+  Span span{.end_ns = steady_ns()};
   in_span_ = false;
   FUSESCOPE_CUPTI(cuptiActivityPopExternalCorrelationId, kExternalKind, &span.id);
   spans_.push_back(span);

@@ -35,7 +35,6 @@ class Tracer {
   Tracing tracing_;
   std::unique_ptr<CUpti_Subscriber_st, void (*)(CUpti_Subscriber_st*)> subscriber_;
   std::vector<Span> spans_;
-  std::int64_t span_begin_ns_ = 0;
   bool in_span_ = false;
 };
 

@@ -35,7 +35,7 @@ class CuptiTimer final : public CallTimer {
       calls.push_back({{.duration_ns = duration_ns,
                         .rejected = traced.rejected,
                         .kernel_ns = traced.kernel_ns,
-                        .idle_ns = traced.idle_ns},
+                        .busy_ns = traced.busy_ns},
                        std::move(traced.kernels)});
     }
     return calls;

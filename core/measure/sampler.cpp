@@ -63,6 +63,23 @@ std::vector<SeriesDraft> drafts_of(const std::vector<Workload>& workloads, std::
   return drafts;
 }
 
+// The finer timer gives the kernels of a CUDA graph no times.
+std::unique_ptr<CallTimer> start_timer_for(TimedDevice& device, const std::vector<Workload>& workloads) {
+  auto timer = device.start_timer();
+  if (!device.traces_kernels()) return timer;
+  for (const Workload& workload : workloads) {
+    if (workload.announce) workload.announce();
+    workload.prepare_call();
+    timer->begin();
+    workload.run(1);
+    timer->end();
+  }
+  if (std::ranges::none_of(timer->collect(), [](const TimedCall& call) { return !!call.sample.rejected; }))
+    return timer;
+  timer.reset();
+  return device.start_concurrent_timer();
+}
+
 // A sample that launched anything else is not a sample of the same work.
 std::vector<Kernel> keep_usual_launches(const std::vector<SeriesDraft*>& drafts) {
   const auto names_of = [](const std::vector<Kernel>& kernels) {
@@ -140,6 +157,9 @@ std::vector<Measurement> sample(TimedDevice& device, const std::vector<Workload>
                                 const SamplerOptions& options) {
   const double floor_ns = device.info().floor_ns;
   const double cap_s = options.time_cap_s.value_or(device.default_time_cap_s());
+  const auto is_wanted = [&](std::string_view kind) {
+    return options.only.empty() || std::ranges::count(options.only, kind) > 0;
+  };
   const CoreWait core_wait;
   std::vector<Measurement> measurements(workloads.size());
   std::vector<SeriesDraft> wall = drafts_of(workloads, kWall);
@@ -148,18 +168,18 @@ std::vector<Measurement> sample(TimedDevice& device, const std::vector<Workload>
     measurements[index].settled = warm.settled;
     wall[index].series.calls_per_sample = warm.calls_per_sample;
   }
-  sample_in_rounds(device, *device.start_host_timer(), wall, options, floor_ns);
+  if (is_wanted(kWall)) sample_in_rounds(device, *device.start_host_timer(), wall, options, floor_ns);
 
-  auto timer = device.start_timer();
+  auto timer = start_timer_for(device, workloads);
   std::vector<SeriesDraft> cold = drafts_of(workloads, kCold);
   std::vector<SeriesDraft> warm = drafts_of(workloads, kWarm);
   SamplerOptions cold_options = options;
-  if (workloads.size() > 1) {
+  if (workloads.size() > 1 && options.only.empty()) {
     cold_options.precision *= kVerdictPrecisionShare;
     cold_options.time_cap_s = kVerdictTimeFactor * cap_s;
   }
-  if (device.can_flush()) sample_in_rounds(device, *timer, cold, cold_options, floor_ns);
-  sample_in_rounds(device, *timer, warm, options, floor_ns);
+  if (device.can_flush() && is_wanted(kCold)) sample_in_rounds(device, *timer, cold, cold_options, floor_ns);
+  if (is_wanted(kWarm)) sample_in_rounds(device, *timer, warm, options, floor_ns);
   const std::optional<double> core_wait_share = core_wait.share();
 
   for (std::size_t index = 0; index < workloads.size(); ++index) {

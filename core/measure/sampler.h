@@ -14,6 +14,8 @@ struct SamplerOptions {
   std::int64_t most_samples = 500;   // or at this many samples.
   std::int64_t least_samples = 15;
   bool counters = false;  // Also measure each kernel's DRAM bytes.
+  // The kinds of series to take, if not all. No verdict needs these, so they stop at `precision` itself.
+  std::vector<std::string> only;
 };
 
 // Gives one measurement per workload, with cold, warm and wall series and the kernels of a call.

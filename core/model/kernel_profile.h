@@ -11,6 +11,8 @@
 namespace fusescope {
 
 inline constexpr std::string_view kStepContext = "step";
+// Each region's time within the step, as capture ran it.
+inline constexpr std::string_view kCapturedContext = "captured";
 inline constexpr std::string_view kImportedContext = "imported";
 
 // The launches of one kernel for one op or region.
@@ -21,6 +23,9 @@ struct KernelTotal {
   std::int64_t count = 0;
   std::optional<double> total_ns;
   std::optional<double> median_ns;  // Of one launch
+  std::optional<double> gb_per_s;   // These two are a file's own, which it worked out before it rounded.
+  std::optional<double> peak_percent;
+  std::optional<std::string> note;
 };
 
 // Where a device's time went: in one step of the whole model, or in all of an imported file.
@@ -34,6 +39,9 @@ struct KernelProfile {
   std::vector<double> steps_ns;  // The elapsed time of each step
   std::optional<double> idle_ns;
   std::vector<KernelTotal> kernels;
+  std::optional<double> core_wait_share;  // As in a Measurement
+
+  [[nodiscard]] bool was_crowded() const { return core_wait_share > kMostCoreWaitShare; }
 };
 
 }  // namespace fusescope

@@ -11,6 +11,7 @@ namespace fusescope {
 inline constexpr std::string_view kEager = "eager";
 inline constexpr std::string_view kInductor = "inductor";
 inline constexpr std::string_view kNvfuser = "nvfuser";
+inline constexpr std::string_view kThunder = "thunder";  // Runs whole steps, with nvFuser for their regions
 inline constexpr std::string_view kStatusOk = "ok";
 
 // Kinds of series. The first two hold device time.
@@ -19,6 +20,8 @@ inline constexpr std::string_view kWarm = "warm";
 inline constexpr std::string_view kWall = "wall";
 // Cold calls with a timer around each kernel, for devices that have no tracer.
 inline constexpr std::string_view kColdParts = "cold_parts";
+
+inline constexpr double kMostCoreWaitShare = 0.1;
 
 // What a region or kernel reads from one buffer, or writes to it.
 struct Traffic {
@@ -33,6 +36,11 @@ struct Clocks {
   std::int64_t sm_mhz = 0;
   std::int64_t memory_mhz = 0;
   std::int64_t throttle_reasons = 0;  // NVML's bit mask
+
+  // By a power cap, a hardware slowdown, heat or a power brake
+  [[nodiscard]] bool is_throttled() const {
+    return (throttle_reasons & (0x4 | 0x8 | 0x20 | 0x40 | 0x80)) != 0;
+  }
 };
 
 // One launch within a call.
@@ -57,7 +65,7 @@ struct Sample {
   std::optional<Clocks> clocks;
   std::vector<std::int64_t> kernel_ns;  // In the order of Measurement::kernels
   std::optional<double> issue_ns;       // Wall samples: until the host had queued the call
-  std::optional<double> idle_ns;        // Traced samples: how long the device ran nothing during the call
+  std::optional<double> busy_ns;        // Traced samples: the time in which any kernel ran
 };
 
 struct Series {
@@ -93,7 +101,7 @@ struct Measurement {
 
   [[nodiscard]] bool ok() const { return status == kStatusOk; }
   // Whether other programs took enough of the cores to spoil what the host's clock measured.
-  [[nodiscard]] bool was_crowded() const { return core_wait_share > 0.1; }
+  [[nodiscard]] bool was_crowded() const { return core_wait_share > kMostCoreWaitShare; }
   [[nodiscard]] const Series* find_series(std::string_view kind) const;
   // Empty for a failed measurement, so that no figure can come from one.
   [[nodiscard]] std::vector<double> valid_durations_ns(std::string_view kind) const;

@@ -27,6 +27,7 @@ struct Region {
   std::vector<SourceLine> source;  // The line with the most work comes first.
   std::vector<Traffic> traffic;
   std::string definition;  // JSON of a RegionDefinition
+  std::vector<std::int64_t> ranks;  // Those that ran it, in a distributed job
 };
 
 struct Device {

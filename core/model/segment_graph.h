@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -19,6 +20,10 @@ struct Segment {
   std::optional<std::string> expressions;  // As the provider prints them
   std::optional<std::string> code;         // Generated
   std::optional<std::string> language;     // Of the code: "cuda", "python" or "cpp"
+
+  [[nodiscard]] bool shares_ops_with(const Segment& other) const {
+    return std::ranges::find_first_of(covers, other.covers) != covers.end();
+  }
 };
 
 // A tensor on its way to or from a segment. The region's inputs have no producer, and its outputs no

@@ -13,4 +13,9 @@ struct SourceLine {
   bool operator==(const SourceLine&) const = default;
 };
 
+// As "model.py:12".
+[[nodiscard]] inline std::string place_text(const SourceLine& line) {
+  return line.file.substr(line.file.rfind('/') + 1) + ":" + std::to_string(line.line);
+}
+
 }  // namespace fusescope

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <utility>
 
 #include "core/model/error.h"
 
@@ -13,6 +14,9 @@ namespace fusescope {
 namespace {
 
 namespace fs = std::filesystem;
+
+// A whole model compiles for much longer than one region.
+constexpr double kStepTimeoutFactor = 6;
 
 std::vector<std::string> command_to_run(const RecordOptions& options) {
   std::vector<std::string> command = options.command;
@@ -31,6 +35,7 @@ std::unique_ptr<Process> start(const RecordOptions& options, const Workspace& wo
   environment["FUSESCOPE_CAPTURE"] = json_text({{"spool", workspace.spool().string()},
                                                 {"regions", options.regions},
                                                 {"steps", options.steps},
+                                                {"whole_step", options.whole_step},
                                                 {"reference", options.reference}});
   // Standard output is for results. A background process that reads a terminal would be stopped for good.
   const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
@@ -47,20 +52,47 @@ Capture::SpoolFile::SpoolFile(const fs::path& path)
 Capture::Capture(const RecordOptions& options, const Workspace& workspace, const RecordObserver& observer)
     : observer_(observer),
       spool_(options.captured.value_or(workspace.spool())),
-      process_(options.captured ? nullptr : start(options, workspace)) {}
+      process_(options.captured ? nullptr : start(options, workspace)),
+      timeout_s_(kStepTimeoutFactor * options.timeout_s) {}
 
 void Capture::poll() {
   if (finished_) return;
   // Asked first, so that the files are read once more after the last write.
-  const std::optional<ProcessExit> exit = process_ ? process_->poll() : std::nullopt;
+  std::optional<ProcessExit> exit = process_ ? process_->poll() : std::nullopt;
   for (const fs::directory_entry& entry : fs::directory_iterator(spool_)) {
     SpoolFile& file = files_.try_emplace(entry.path(), entry.path()).first->second;
     for (const Json& message : file.reader.read_available()) take(message, file);
   }
+  const bool is_late =
+      std::chrono::steady_clock::now() - last_heard_ > std::chrono::duration<double>(timeout_s_);
+  if (!exit && process_ && in_epilogue_ && wants_device_ == has_device_ && is_late) {
+    process_->kill();
+    exit = {false, fmt::format("no progress for {:g} s; raise --timeout", timeout_s_)};
+  }
   if (exit || !process_) finish(exit);
 }
 
-void Capture::grant_device() const { std::ofstream(spool_.parent_path() / "quiet").close(); }
+void Capture::grant_device() {
+  if (std::exchange(has_device_, true)) return;
+  std::ofstream(spool_.parent_path() / "quiet").close();
+  last_heard_ = std::chrono::steady_clock::now();
+}
+
+void Capture::take_step_message(const std::string& event, const Json& message) {
+  last_heard_ = std::chrono::steady_clock::now();
+  if (event.starts_with("epilogue_")) {
+    in_epilogue_ = event == "epilogue_begins";
+  } else if (event == "awaited") {
+    awaited_ = message.at("profiles").get<std::vector<KernelProfile>>();
+  } else if (event == "wants_device") {
+    wants_device_ = true;
+  } else if (event == "releases_device") {
+    wants_device_ = has_device_ = false;
+  } else if (event == "profile") {
+    const KernelProfile& profile = run_.kernel_profiles.emplace_back(message.at("profile"));
+    std::erase_if(awaited_, [&](const KernelProfile& entry) { return entry.name == profile.name; });
+  }
+}
 
 void Capture::take(const Json& message, SpoolFile& file) {
   const std::string event = message.at("event");
@@ -85,13 +117,15 @@ void Capture::take(const Json& message, SpoolFile& file) {
     stopped_by_us_ = true;
   } else if (event == "failed") {
     failure_ = message.at("message");
+  } else {
+    take_step_message(event, message);
   }
 }
 
 void Capture::finish(const std::optional<ProcessExit>& exit) {
   finished_ = true;
   if (failure_) throw MeasureError(*failure_);
-  if (exit && !exit->succeeded && !stopped_by_us_) {
+  if (exit && !exit->succeeded && !stopped_by_us_ && !in_epilogue_) {
     throw MeasureError(
         fmt::format("The command failed with {}, so nothing was recorded. Its own message is above; check "
                     "that it runs without "
@@ -106,6 +140,13 @@ void Capture::finish(const std::optional<ProcessExit>& exit) {
                                       "compiled functions, nn.Module "
                                       "calls and nvFuser definitions. For a bare function, call "
                                       "fusescope.record(fn, *args) from Python.");
+  }
+  if (in_epilogue_ && awaited_.empty() && run_.kernel_profiles.empty()) {
+    awaited_.push_back({"step eager", std::string(kStepContext), std::string(kEager)});
+  }
+  for (KernelProfile& profile : awaited_) {
+    profile.status = "the script's process ended first" + (exit ? ", with " + exit->description : "");
+    run_.kernel_profiles.push_back(std::move(profile));
   }
   // Several processes, such as ranks, run the same step, so their calls do not add up.
   for (Region& region : run_.regions) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <memory>
 #include <optional>
@@ -27,7 +28,7 @@ class Capture {
 
   // The script waits to time the whole step until it is told that nothing else runs.
   [[nodiscard]] bool wants_device() const { return wants_device_; }
-  void grant_device() const;
+  void grant_device();
 
   [[nodiscard]] bool finished() const { return finished_; }
   [[nodiscard]] const std::optional<Interpreter>& interpreter() const { return interpreter_; }
@@ -43,6 +44,7 @@ class Capture {
   };
 
   void take(const Json& message, SpoolFile& file);
+  void take_step_message(const std::string& event, const Json& message);
   void finish(const std::optional<ProcessExit>& exit);
 
   const RecordObserver& observer_;
@@ -52,7 +54,12 @@ class Capture {
   std::optional<Interpreter> interpreter_;
   std::optional<std::string> failure_;
   Run run_;
+  double timeout_s_;
+  std::chrono::steady_clock::time_point last_heard_;
+  std::vector<KernelProfile> awaited_;  // Of the whole step
+  bool in_epilogue_ = false;  // The script is done, and its process is timing the whole step.
   bool wants_device_ = false;
+  bool has_device_ = false;
   bool stopped_by_us_ = false;
   bool finished_ = false;
 };

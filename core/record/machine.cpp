@@ -10,6 +10,8 @@
 #include <algorithm>
 #include <ctime>
 
+#include "core/model/error.h"
+
 namespace fusescope {
 namespace {
 
@@ -30,9 +32,9 @@ std::string shell_word(const std::string& word) {
 
 }  // namespace
 
-std::vector<Fact> recording_facts(const RecordOptions& options) {
+std::vector<Fact> recording_facts(const std::vector<std::string>& command) {
   std::vector<std::string> words;
-  std::ranges::transform(options.command, std::back_inserter(words), shell_word);
+  std::ranges::transform(command, std::back_inserter(words), shell_word);
   utsname system{};
   uname(&system);
   return {{"run", "command", fmt::format("{}", fmt::join(words, " "))},
@@ -43,6 +45,16 @@ std::vector<Fact> recording_facts(const RecordOptions& options) {
           {"machine", "memory", fmt::format("{:.0f} GB", memory_gb())},
           {"version", "fusescope", FUSESCOPE_VERSION},
           {"version", "sqlite", sqlite3_libversion()}};
+}
+
+void check_same_devices(const Run& run, const Run& addition) {
+  for (const Device& device : addition.devices) {
+    const Device* known = run.find_device(device.id);
+    if (known == nullptr || known->name == device.name) continue;
+    throw InputError(
+        fmt::format("The run was made on {}, but {} is {} here. Record it again on this machine.",
+                    known->name, device.id, device.name));
+  }
 }
 
 // Half the cores leaves room for the script. Each worker also holds a GPU context, so their number is capped.

@@ -3,13 +3,16 @@
 #include <vector>
 
 #include "core/model/run.h"
-#include "core/record/options.h"
 
 namespace fusescope {
 
 // The command, the time, and what this machine is.
-[[nodiscard]] std::vector<Fact> recording_facts(const RecordOptions& options);
+[[nodiscard]] std::vector<Fact> recording_facts(const std::vector<std::string>& command);
 
 [[nodiscard]] int default_worker_count();
+
+// Throws InputError if `addition` comes from other hardware, whose figures would be set against the wrong
+// peak.
+void check_same_devices(const Run& run, const Run& addition);
 
 }  // namespace fusescope

@@ -8,7 +8,15 @@
 
 namespace fusescope {
 
-struct RecordOptions {
+// Where and how child processes run.
+struct WorkerOptions {
+  int workers = 0;                // 0 follows the cores and memory at hand
+  double timeout_s = 300;         // For each thing that a worker does
+  std::string python;             // Runs a bare script, and the workers of a sweep
+  std::filesystem::path package;  // The folder of the Python package
+};
+
+struct RecordOptions : WorkerOptions {
   std::vector<std::string> command;  // A script and its arguments, or any command
   // Instead of a command: a folder of messages that a capture in another process has left.
   std::optional<std::filesystem::path> captured;
@@ -23,12 +31,7 @@ struct RecordOptions {
   bool configs = false;
   bool whole_step = true;  // Whether the model's step is timed too
 
-  int workers = 0;         // 0 follows the cores and memory at hand
-  bool overlap = true;     // Whether workers compile while the script still runs
-  double timeout_s = 300;  // For each thing that a worker does
-
-  std::string python;             // Runs a bare script
-  std::filesystem::path package;  // The folder of the Python package
+  bool overlap = true;  // Whether workers compile while the script still runs
 };
 
 struct Progress {

@@ -22,6 +22,14 @@ void check_provider_names(const std::vector<std::string>& names) {
   }
 }
 
+std::vector<std::string> working_providers(const Run& run, const Region& region) {
+  std::vector<std::string> providers;
+  for (const Measurement* measurement : run.measurements_of(region)) {
+    if (measurement->ok()) providers.push_back(measurement->provider);
+  }
+  return providers;
+}
+
 std::vector<std::string> providers_for(const Region& region, const std::vector<std::string>& requested) {
   std::vector<std::string> providers = requested;
   if (providers.empty()) providers = {std::string(kNvfuser), std::string(kInductor), std::string(kEager)};

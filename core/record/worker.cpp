@@ -16,7 +16,7 @@ constexpr int kChannelDescriptor = 3;
 constexpr double kLeastStartTimeoutS = 300;
 // The current folder is left off the path, where a user's file could shadow a module of torch's.
 constexpr const char* kEntry =
-    "import sys; sys.path = [p for p in sys.path if p]; from fusescope.worker.serve import main; main()";
+    "import sys; sys.path = [p for p in sys.path if p]; from {} import main; main()";
 
 std::array<int, 2> make_sockets() {
   std::array<int, 2> sockets{-1, -1};
@@ -36,11 +36,12 @@ std::string last_line_of(const std::filesystem::path& path) {
 
 }  // namespace
 
-Worker::Worker(const Interpreter& interpreter, const Workspace& workspace, int number)
-    : Worker(interpreter, workspace, number, make_sockets()) {}
+Worker::Worker(const Interpreter& interpreter, const Workspace& workspace, int number,
+               std::string_view module)
+    : Worker(interpreter, workspace, number, module, make_sockets()) {}
 
 Worker::Worker(const Interpreter& interpreter, const Workspace& workspace, int number,
-               std::array<int, 2> sockets)
+               std::string_view module, std::array<int, 2> sockets)
     : log_(workspace.folder() / fmt::format("worker-{}.log", number)),
       channel_(sockets[0]),
       reader_(sockets[0]) {
@@ -52,12 +53,12 @@ Worker::Worker(const Interpreter& interpreter, const Workspace& workspace, int n
   environment.erase("FUSESCOPE_CAPTURE");
   environment.erase("NVFUSER_PROF");                   // nvFuser's profiler would take CUPTI from us.
   environment["TORCHINDUCTOR_COMPILE_THREADS"] = "1";  // The workers are the pool.
-  process_ =
-      std::make_unique<Process>(std::vector<std::string>{interpreter.executable, "-c", kEntry}, environment,
-                                std::map<int, int>{{STDIN_FILENO, nothing.get()},
-                                                   {STDOUT_FILENO, log.get()},
-                                                   {STDERR_FILENO, log.get()},
-                                                   {kChannelDescriptor, childs_end.get()}});
+  process_ = std::make_unique<Process>(
+      std::vector<std::string>{interpreter.executable, "-c", fmt::format(kEntry, module)}, environment,
+      std::map<int, int>{{STDIN_FILENO, nothing.get()},
+                         {STDOUT_FILENO, log.get()},
+                         {STDERR_FILENO, log.get()},
+                         {kChannelDescriptor, childs_end.get()}});
 }
 
 void Worker::assign(Task task, const Json& request) {

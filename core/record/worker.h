@@ -9,10 +9,14 @@
 
 namespace fusescope {
 
+inline constexpr std::string_view kRegionWorker = "fusescope.worker.region_job";
+
 // A child process that compiles, checks and times regions. fusescope/worker/serve.py is its other half.
 class Worker {
  public:
-  Worker(const Interpreter& interpreter, const Workspace& workspace, int number);
+  // `module` is the Python module whose main() the process runs.
+  Worker(const Interpreter& interpreter, const Workspace& workspace, int number,
+         std::string_view module = kRegionWorker);
 
   void assign(Task task, const Json& request);
   // The messages that carry results. Those about the worker's own state are taken in here.
@@ -28,7 +32,8 @@ class Worker {
   [[nodiscard]] int channel() const { return channel_.get(); }
 
  private:
-  Worker(const Interpreter& interpreter, const Workspace& workspace, int number, std::array<int, 2> sockets);
+  Worker(const Interpreter& interpreter, const Workspace& workspace, int number, std::string_view module,
+         std::array<int, 2> sockets);
 
   std::filesystem::path log_;
   Descriptor channel_;

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "core/record/process.h"
+#include "core/system/process.h"
 
 namespace fusescope {
 

@@ -175,6 +175,12 @@ void follow_op(Op& op, AxisTrace& trace) {
   const Axes& result = trace.shapes.at(op.results.front().name);
   const std::string_view name = op_name(op.target);
   if (name == "cat") return follow_cat(op, result, trace);
+  if (name == "mm") {
+    const Axes& left = *trace.shape_of(op.args.at(0));
+    const Axes& right = *trace.shape_of(op.args.at(1));
+    trace.system.tie(left.back(), right.front());
+    return trace.system.tie_trailing({left.front(), right.back()}, result);
+  }
   if (name == "arange") return follow_arange(op, result.at(0), trace);
   if (name == "empty_strided") {
     // Thunder's way to make a tensor contiguous. Resized, it can only be contiguous in the usual order.

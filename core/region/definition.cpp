@@ -19,7 +19,7 @@ void collect_refs(const Json& argument, std::vector<std::string>& names) {
 
 FUSESCOPE_DEFINE_JSON(TensorLayout, dtype, element_bytes, shape, strides, offset, storage, device_type)
 FUSESCOPE_DEFINE_JSON(Value, name, tensor, contents)
-FUSESCOPE_DEFINE_JSON(Op, target, args, kwargs, results, returns_many, random, mutates)
+FUSESCOPE_DEFINE_JSON(Op, target, args, kwargs, results, returns_many, random, mutates, line)
 FUSESCOPE_DEFINE_JSON(Program, arguments, ops, outputs)
 FUSESCOPE_DEFINE_JSON(RegionDefinition, device, inputs, aten, nvfuser, settings)
 

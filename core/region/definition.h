@@ -27,6 +27,7 @@ struct Op {
   bool returns_many = false;
   bool random = false;
   std::vector<std::string> mutates;
+  std::optional<std::size_t> line;  // A position in Region::source
 };
 
 struct Program {

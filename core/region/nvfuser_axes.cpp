@@ -186,6 +186,11 @@ class DefinitionFollower {
       if (name != "index_select") system_.tie_trailing(axes, index);
       return axes;
     }
+    const Axes* right = op.args.size() < 2 ? nullptr : trace_.shape_of(op.args[1]);
+    if (name == "matmul" && input->size() == 2 && right != nullptr && right->size() == 2) {
+      system_.tie(input->back(), right->front());
+      return Axes{input->front(), right->back()};
+    }
     if (is_one_of(name, {"matmul", "linear", "scatter", "topk", "select", "embedding_fwd", "sdpfa_fwd",
                          "sdpfa_bwd"})) {
       throw InputError(fmt::format("axes cannot be followed through nvFuser's {}", name));

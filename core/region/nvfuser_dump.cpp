@@ -1,144 +1,211 @@
 #include "core/region/nvfuser_dump.h"
 
 #include <algorithm>
-#include <cctype>
-#include <regex>
-#include <sstream>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "core/model/strings.h"
 
 namespace fusescope {
 namespace {
 
-std::vector<DumpTensor> tensors_in(const std::string& text) {
-  static const std::regex kTensor(R"((T\d+)_[a-z]+_([^\[ ]+)\[([^\]]*)\])");
-  static const std::regex kAxis(R"(([a-z?])[A-Za-z.]*\d+\{([^}]*)\})");
-  std::vector<DumpTensor> tensors;
-  for (std::sregex_iterator found(text.begin(), text.end(), kTensor), end; found != end; ++found) {
-    DumpTensor& tensor = tensors.emplace_back(DumpTensor{(*found)[1], (*found)[2]});
-    for (std::sregex_iterator axis((*found)[3].first, (*found)[3].second, kAxis); axis != end; ++axis) {
-      if ((*axis)[1] != "r") tensor.extents.push_back((*axis)[1] == "b" ? "1" : (*axis)[2].str());
-    }
-  }
-  return tensors;
-}
+constexpr std::size_t kNone = std::string_view::npos;
 
-DumpExpression expression_of(const std::string& text) {
-  static const std::regex kCall(R"(^=\s*([A-Za-z_][\w.]*)\s*\()");
-  const std::size_t equals = std::min(text.find(" = "), text.size());
-  const std::string right = text.substr(std::min(equals + 1, text.size()));
-  std::smatch call;
-  std::regex_search(right, call, kCall);
-  return {tensors_in(text.substr(0, equals)), tensors_in(right), call[1], right};
-}
-
-void read_segment_line(const std::string& line, DumpSegment& segment, std::vector<DumpTensor>*& list,
-                       std::string& expression) {
-  static const std::regex kExpressionNumber(R"(\(\d+\))");
-  if (line.starts_with("group id: ")) {
-    segment.id = line.substr(line.rfind(' ') + 1);
-  } else if (line == "inputs:" || line == "outputs:") {
-    list = line == "inputs:" ? &segment.inputs : &segment.outputs;
-  } else if (line.empty()) {
-    list = nullptr;
-  } else if (list != nullptr) {
-    std::ranges::move(tensors_in(line), std::back_inserter(*list));
-  } else if (std::regex_match(line, kExpressionNumber)) {
-    segment.expressions.push_back(expression_of(expression));
-    expression.clear();
-  } else {
-    expression += line + ' ';
+// Old dumps put the dtype after the tensor.
+void add_listed(std::string_view line, std::vector<DumpTensor>& list) {
+  for (DumpTensor& tensor : tensors_in(line)) {
+    if (tensor.dtype.empty() && !line.ends_with(']')) tensor.dtype = split_words(line).back();
+    list.push_back(std::move(tensor));
   }
 }
 
-// Every operation is printed in its own parentheses, so there is no precedence to mind.
-class ExtentReader {
- public:
-  ExtentReader(std::string_view text, const std::map<std::string, std::int64_t>& symbols)
-      : rest_(text), symbols_(symbols) {}
+bool starts_with_value(std::string_view line) {
+  return line.size() > 1 && contains("Tidfbc", line.substr(0, 1)) && is_digit(line[1]);
+}
 
-  std::optional<std::int64_t> whole() {
-    const auto value = sum();
-    return rest_.find_first_not_of(' ') == std::string_view::npos ? value : std::nullopt;
+// Takes the next "{...}" off `text`.
+std::string_view take_braces(std::string_view& text) {
+  const std::size_t open = std::min(text.find('{'), text.size());
+  const std::size_t end = std::min(text.find('}', open), text.size());
+  const std::string_view inside = text.substr(open, end - open);
+  text.remove_prefix(end);
+  return inside;
+}
+
+// The oldest dumps list neither inputs nor outputs.
+void infer_lists(DumpSegment& segment) {
+  std::set<std::string> known;
+  for (const DumpExpression& expression : segment.expressions) {
+    for (const DumpTensor& result : expression.results) known.insert(result.name);
   }
-
- private:
-  bool take(char wanted) {
-    rest_.remove_prefix(std::min(rest_.find_first_not_of(' '), rest_.size()));
-    if (!rest_.starts_with(wanted)) return false;
-    rest_.remove_prefix(1);
-    return true;
-  }
-
-  std::optional<std::int64_t> sum() {
-    const auto left = operand();
-    for (const char sign : {'+', '-', '*', '/'}) {
-      if (!take(sign)) continue;
-      const auto right = operand();
-      if (!left || !right || (sign == '/' && *right == 0)) return std::nullopt;
-      return sign == '+'   ? *left + *right
-             : sign == '-' ? *left - *right
-             : sign == '*' ? *left * *right
-                           : *left / *right;
+  for (const DumpExpression& expression : segment.expressions) {
+    for (const DumpTensor& operand : expression.operands) {
+      if (known.insert(operand.name).second) segment.inputs.push_back(operand);
     }
-    return left;
   }
+}
 
-  std::optional<std::int64_t> operand() {
-    if (take('-')) {
-      const auto value = operand();
-      return value ? std::optional(-*value) : std::nullopt;
+// Axis ids differ between the two ends of an edge, so tensors are matched by number.
+void rebuild_edges(NvfuserDump& dump) {
+  std::map<std::string, std::size_t> producers;
+  for (std::size_t index = 0; index < dump.segments.size(); ++index) {
+    const DumpSegment& segment = dump.segments[index];
+    for (const DumpTensor& output : segment.outputs) producers.emplace(output.name, index);
+    if (!segment.outputs.empty()) continue;
+    for (const DumpExpression& expression : segment.expressions) {
+      for (const DumpTensor& result : expression.results) producers.emplace(result.name, index);
     }
-    const auto is_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-    const std::string word(rest_.begin(), std::ranges::find_if_not(rest_, is_word));
-    rest_.remove_prefix(word.size());
-    if (take('(')) return call(word);
-    if (symbols_.contains(word)) return symbols_.at(word);
-    if (word.empty() || word.find_first_not_of("0123456789") != std::string::npos) return std::nullopt;
-    return std::stoll(word);
   }
-
-  std::optional<std::int64_t> call(const std::string& function) {
-    const auto first = sum();
-    const auto second = take(',') ? sum() : first;
-    if (!take(')') || !first || !second) return std::nullopt;
-    if (function.empty() || function == "__to_index") return first;
-    if (function == "fmax" || function == "max") return std::max(first, second);
-    if (function == "fmin" || function == "min") return std::min(first, second);
-    if (function == "ceilDiv" && *second > 0) return (*first + *second - 1) / *second;
-    return std::nullopt;
+  for (std::size_t index = 0; index < dump.segments.size(); ++index) {
+    for (const DumpTensor& input : dump.segments[index].inputs) {
+      const auto producer = producers.find(input.name);
+      if (producer != producers.end() && producer->second != index)
+        dump.edges.push_back({producer->second, index, input});
+    }
   }
-
-  std::string_view rest_;
-  const std::map<std::string, std::int64_t>& symbols_;
-};
+}
 
 }  // namespace
 
-NvfuserDump parse_nvfuser_dump(std::string_view text) {
-  NvfuserDump dump;
-  const std::size_t details = text.find("group details:");
-  const std::size_t inputs = text.find("Inputs:");
-  if (details == std::string_view::npos || inputs > details) return dump;
-  dump.inputs = tensors_in(std::string(text.substr(inputs, text.find("Outputs:", inputs) - inputs)));
-
-  std::istringstream lines(
-      std::string(text.substr(details, text.find("} //Segmented_Fusion", details) - details)));
-  std::vector<DumpTensor>* list = nullptr;
-  std::string expression;
-  for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with("g{(")) {
-      dump.segments.push_back({.scheduler = line.substr(3, line.size() - 4)});
-      list = nullptr;
-      expression.clear();
-    } else if (!dump.segments.empty()) {
-      read_segment_line(line, dump.segments.back(), list, expression);
-    }
+void DumpReader::read_line(std::string_view line) {
+  line = trimmed(line);
+  const std::size_t group = line.find("g{(");
+  if (contains(line, "//Segmented_Fusion") || contains(line, "Re-written complete fusion:") ||
+      contains(line, "Segment the fusion")) {
+    end_dump();
+  } else if (contains(line, "Segmented_Fusion{") || (line == "groups:" && place_ != Place::kLists)) {
+    begin_dump(Place::kLists);
+  } else if (line.ends_with("group details:")) {
+    if (place_ != Place::kLists) begin_dump(Place::kDetails);
+    place_ = Place::kDetails;
+  } else if (group != kNone && (group == 0 || !is_word_character(line[group - 1]))) {
+    begin_segment(line.substr(group + 3, line.find(')', group) - group - 3));
+  } else if (line == "g{" && place_ != Place::kOutside) {
+    begin_segment("");
+  } else if (place_ == Place::kOutside) {
+    read_fusion_line(line);
+  } else if (place_ == Place::kLists) {
+    read_list_line(line);
+  } else if (place_ == Place::kSegment) {
+    read_segment_line(line);
   }
-  return dump;
 }
 
-std::optional<std::int64_t> evaluate_extent(std::string_view extent,
-                                            const std::map<std::string, std::int64_t>& symbols) {
-  return ExtentReader(extent, symbols).whole();
+std::vector<NvfuserDump> DumpReader::finish() {
+  end_dump();
+  return std::move(dumps_);
+}
+
+void DumpReader::begin_dump(Place place) {
+  end_dump();
+  dump_ = std::exchange(fusion_, {});
+  place_ = place;
+}
+
+void DumpReader::end_dump() {
+  end_expression();
+  std::set<std::string> ids;
+  for (DumpSegment& segment : dump_.segments) {
+    while (!ids.insert(segment.id).second) segment.id += '\'';
+    if (segment.inputs.empty() && segment.outputs.empty()) infer_lists(segment);
+  }
+  if (dump_.edges.empty()) rebuild_edges(dump_);
+  std::set<std::tuple<std::size_t, std::size_t, std::string>> seen;
+  std::erase_if(dump_.edges, [&](const DumpEdge& edge) {
+    return std::max(edge.from, edge.to) >= dump_.segments.size() ||
+           !seen.emplace(edge.from, edge.to, edge.value.name).second;
+  });
+  if (!dump_.segments.empty()) dumps_.push_back(std::move(dump_));
+  dump_ = {};
+  positions_.clear();
+  place_ = Place::kOutside;
+  list_ = nullptr;
+}
+
+void DumpReader::begin_segment(std::string_view scheduler) {
+  if (place_ == Place::kOutside) begin_dump(Place::kDetails);
+  end_expression();
+  dump_.segments.push_back(
+      {.id = std::to_string(dump_.segments.size()), .scheduler = std::string(scheduler)});
+  place_ = Place::kSegment;
+  list_ = nullptr;
+}
+
+void DumpReader::end_expression() {
+  if (place_ == Place::kSegment && contains(pending_, " = "))
+    dump_.segments.back().expressions.push_back(expression_of(pending_));
+  pending_.clear();
+}
+
+void DumpReader::read_fusion_line(std::string_view line) {
+  if (line == "Inputs:" || line == "Outputs:") {
+    (list_ = line == "Inputs:" ? &fusion_.inputs : &fusion_.outputs)->clear();
+  } else if (line.starts_with('%')) {
+    list_ = nullptr;
+  } else if (list_ != nullptr && starts_with_value(line)) {
+    add_listed(line, *list_);
+  }
+}
+
+// Edges name groups by their expression numbers, and the groups are listed in the order of their details.
+void DumpReader::read_list_line(std::string_view line) {
+  if (line.starts_with("e{")) {
+    pending_ = line.substr(2);
+  } else if (!pending_.empty()) {
+    pending_ += line;
+  } else if (const std::size_t open = line.find('{');
+             open != kNone && open + 1 < line.size() && is_digit(line[open + 1])) {
+    positions_.emplace(take_braces(line), dump_.listed_groups++);
+  }
+  if (!pending_.ends_with(") }")) return;
+  std::string_view edge = pending_;
+  const auto from = positions_.find(take_braces(edge));
+  const auto to = positions_.find(take_braces(edge));
+  if (from != positions_.end() && to != positions_.end() && contains(edge, "(")) {
+    edge = edge.substr(edge.find('(') + 1);
+    const std::vector<DumpTensor> tensors = tensors_in(edge);
+    dump_.edges.push_back({from->second, to->second,
+                           tensors.empty() ? DumpTensor{std::string(edge.substr(0, edge.find(')'))), "scalar"}
+                                           : tensors.front()});
+  }
+  pending_.clear();
+}
+
+void DumpReader::read_segment_line(std::string_view line) {
+  DumpSegment& segment = dump_.segments.back();
+  const bool is_number = line.size() > 2 && line.starts_with('(') && line.ends_with(')') &&
+                         parse_number(line.substr(1, line.size() - 2));
+  const bool is_open = std::ranges::count(pending_, '(') > std::ranges::count(pending_, ')');
+  if (line.starts_with("group id: ")) {
+    segment.id = split_words(line).back();
+  } else if (line == "inputs:" || line == "outputs:") {
+    list_ = line == "inputs:" ? &segment.inputs : &segment.outputs;
+  } else if (line == "}") {
+    end_expression();
+    segment.closed = true;
+    place_ = Place::kDetails;
+  } else if (is_number) {
+    end_expression();
+  } else if (list_ != nullptr && !line.empty() && !line.ends_with(']') && !contains(line, " = ") &&
+             !line.ends_with("),")) {
+    add_listed(line, *list_);  // Each entry ends in its dtype.
+  } else if (!line.empty()) {
+    list_ = nullptr;
+    if (!is_open && line.starts_with(", ")) line.remove_prefix(2);
+    if (!is_open && starts_with_value(line) && contains(pending_, " = ")) end_expression();
+    segment.text.append(pending_.empty() ? "" : "   ").append(line) += '\n';
+    pending_.append(" ").append(line);
+  } else if (list_ == &segment.outputs && !segment.outputs.empty()) {
+    list_ = nullptr;
+  }
+}
+
+NvfuserDump parse_nvfuser_dump(std::string_view text) {
+  DumpReader reader;
+  for (const std::string_view line : split(text, '\n')) reader.read_line(line);
+  std::vector<NvfuserDump> dumps = reader.finish();
+  return dumps.empty() ? NvfuserDump{} : std::move(dumps.front());
 }
 
 }  // namespace fusescope

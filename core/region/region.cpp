@@ -20,30 +20,37 @@ std::vector<std::string> working_ops(const RegionDefinition& definition) {
   return names;
 }
 
+// The distinct lines, those with most work first. Makes the ops point into them.
+std::vector<SourceLine> rank_lines(const std::vector<SourceLine>& lines, RegionDefinition& definition) {
+  std::vector<SourceLine> ranked;
+  for (const SourceLine& line : lines) {
+    if (std::ranges::count(ranked, line) == 0) ranked.push_back(line);
+  }
+  std::ranges::stable_sort(ranked, std::greater{},
+                           [&](const SourceLine& line) { return std::ranges::count(lines, line); });
+  if (!definition.aten) return ranked;
+  for (Op& op : definition.aten->ops) {
+    if (op.line) op.line = std::ranges::find(ranked, lines.at(*op.line)) - ranked.begin();
+  }
+  return ranked;
+}
+
 }  // namespace
 
-std::optional<Region> make_region(RegionDefinition definition) {
+std::optional<Region> make_region(RegionDefinition definition, const std::vector<SourceLine>& lines) {
   prune(definition);
   canonicalize(definition);
+  std::vector<SourceLine> source = rank_lines(lines, definition);
   Region region{.id = region_id(definition),
                 .family = region_family(definition),
                 .device = definition.device,
                 .ops = working_ops(definition),
+                .source = std::move(source),
                 .traffic = traffic_of(accesses_of(definition)),
                 .definition = json_text(definition)};
   if (!definition.nvfuser && (region.ops.empty() || total_bytes(region.traffic).value_or(0) == 0))
     return std::nullopt;
   return region;
-}
-
-std::vector<SourceLine> rank_source_lines(const std::vector<SourceLine>& line_of_each_op) {
-  std::vector<SourceLine> lines;
-  for (const SourceLine& line : line_of_each_op) {
-    if (std::ranges::count(lines, line) == 0) lines.push_back(line);
-  }
-  std::ranges::stable_sort(lines, std::greater{},
-                           [&](const SourceLine& line) { return std::ranges::count(line_of_each_op, line); });
-  return lines;
 }
 
 }  // namespace fusescope

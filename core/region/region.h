@@ -7,9 +7,8 @@
 namespace fusescope {
 
 // Gives a freshly captured definition its stored form, id, ops and bytes. Empty if it does no work.
-[[nodiscard]] std::optional<Region> make_region(RegionDefinition definition);
-
-// Takes the line of each op, and gives the distinct lines: those with most ops first.
-[[nodiscard]] std::vector<SourceLine> rank_source_lines(const std::vector<SourceLine>& line_of_each_op);
+// `lines` has an entry for each piece of work, and is what the ops' own `line` points into.
+[[nodiscard]] std::optional<Region> make_region(RegionDefinition definition,
+                                                const std::vector<SourceLine>& lines = {});
 
 }  // namespace fusescope

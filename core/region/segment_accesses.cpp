@@ -11,15 +11,6 @@
 namespace fusescope {
 namespace {
 
-std::optional<std::int64_t> element_bytes_of(std::string_view dtype) {
-  if (is_one_of(dtype, {"bool", "int8_t", "uint8_t", "__e4m3", "__e5m2", "__e8m0"})) return 1;
-  if (is_one_of(dtype, {"__half", "__bfloat", "int16_t", "uint16_t"})) return 2;
-  if (is_one_of(dtype, {"float", "int", "uint32_t"})) return 4;
-  if (is_one_of(dtype, {"double", "int64_t", "uint64_t", "std::complex<float>"})) return 8;
-  if (dtype == "std::complex<double>") return 16;
-  return std::nullopt;
-}
-
 bool is_relabelling(const DumpExpression& expression) {
   return is_one_of(expression.op, {"reshape", "view", "Set", "Set.Permute", "SegmenterSet", "squeeze",
                                    "broadcast", "expand"});
@@ -49,13 +40,10 @@ std::set<std::string> wholly_needed(const DumpSegment& segment) {
 
 class SegmentModel {
  public:
-  SegmentModel(const NvfuserDump& dump, const std::vector<TensorLayout>& arguments) {
+  SegmentModel(const NvfuserDump& dump, const std::vector<TensorLayout>& arguments)
+      : symbols_(bind_symbols(dump.inputs, arguments)) {
     for (std::size_t index = 0; index < std::min(dump.inputs.size(), arguments.size()); ++index) {
-      const DumpTensor& input = dump.inputs[index];
-      for (std::size_t dim = 0; dim < std::min(input.extents.size(), arguments[index].shape.size()); ++dim) {
-        if (input.extents[dim].starts_with('i')) symbols_[input.extents[dim]] = arguments[index].shape[dim];
-      }
-      views_[input.name] = arguments[index];
+      views_[dump.inputs[index].name] = arguments[index];
       next_storage_ = std::max(next_storage_, arguments[index].storage + 1);
     }
   }
@@ -108,17 +96,7 @@ class SegmentModel {
   }
 
   [[nodiscard]] std::optional<TensorLayout> dense(const DumpTensor& tensor) const {
-    const auto element_bytes = element_bytes_of(tensor.dtype);
-    if (!element_bytes) return std::nullopt;
-    TensorLayout layout{.dtype = tensor.dtype.substr(tensor.dtype.find_first_not_of('_')),
-                        .element_bytes = *element_bytes};
-    for (auto extent = tensor.extents.rbegin(); extent != tensor.extents.rend(); ++extent) {
-      const auto length = evaluate_extent(*extent, symbols_);
-      if (!length) return std::nullopt;
-      layout.strides.insert(layout.strides.begin(), layout.elements());
-      layout.shape.insert(layout.shape.begin(), *length);
-    }
-    return layout;
+    return dense_layout(tensor, symbols_);
   }
 
   std::optional<TensorLayout> view_of(const DumpTensor& tensor) {
@@ -159,7 +137,7 @@ class SegmentModel {
     return span * layout.element_bytes == distinct_bytes({layout});
   }
 
-  std::map<std::string, std::int64_t> symbols_;
+  Symbols symbols_;
   std::map<std::string, TensorLayout> views_;
   std::int64_t next_storage_ = 0;
 };

@@ -12,6 +12,7 @@
 #include "core/report/results.h"
 #include "core/report/sections.h"
 #include "core/store/format.h"
+#include "embedded/pictures_js.h"
 #include "embedded/plot_mustache.h"
 #include "embedded/report_css.h"
 #include "embedded/report_js.h"
@@ -119,19 +120,16 @@ std::string report_html(const Run& run, const std::string& title) {
   List regions;
   for (const RegionResults& region : results.by_region) regions.emplace_back(region_data(region));
   List sections;
-  std::string style = embedded::kReportCss;
-  std::string script = embedded::kReportJs;
-  for (const Section& section : {segments_section(run), sweeps_section(run), host_section(run)}) {
-    if (section.html.empty()) continue;
-    sections.emplace_back(Object{{"id", section.id}, {"title", section.title}, {"html", section.html}});
-    style += section.style;
-    script += section.script;
+  for (const auto& [id, name, html] : {std::tuple{"segments", "Segments", segments_html(run)},
+                                       {"sweeps", "Sweeps", sweeps_html(run)},
+                                       {"host", "Host time", host_html(run)}}) {
+    if (!html.empty()) sections.emplace_back(Object{{"id", id}, {"title", name}, {"html", html}});
   }
   return render(embedded::kReportMustache,
                 {{"title", title},
                  {"version", FUSESCOPE_VERSION},
-                 {"style", style},
-                 {"script", script},
+                 {"style", embedded::kReportCss},
+                 {"script", std::string(embedded::kReportJs) + embedded::kPicturesJs},
                  {"sections", sections},
                  {"command", results.command},
                  {"machine", results.machine},

@@ -4,6 +4,8 @@
 
 #include "core/model/error.h"
 #include "core/report/cells.h"
+#include "core/report/sweep_files.h"
+#include "embedded/drawing_mustache.h"
 #include "embedded/table_mustache.h"
 
 namespace fusescope {
@@ -44,6 +46,11 @@ std::string render(const char* text, const Object& data) {
 }
 
 Data optional_data(const std::optional<std::string>& text) { return text ? Data(*text) : Data(false); }
+
+std::string drawing_html(const Drawing& drawing, const std::string& name) {
+  if (drawing.height == 0) return "";
+  return render(embedded::kDrawingMustache, {{"stem", file_stem(name)}, {"svg", drawing_svg(drawing)}});
+}
 
 std::string table_html(const Table& table) {
   const std::vector<std::size_t> shown = shown_columns(table);

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/analysis/table.h"
+#include "core/report/drawing.h"
 
 // Text from a run reaches a page only through the templates' escaping tags. The raw tags take only what
 // render() has made.
@@ -20,5 +21,7 @@ using Object = kainjow::mustache::object;
 [[nodiscard]] Data optional_data(const std::optional<std::string>& text);
 
 [[nodiscard]] std::string table_html(const Table& table);
+// With tools to zoom it, and to save it under `name`.
+[[nodiscard]] std::string drawing_html(const Drawing& drawing, const std::string& name);
 
 }  // namespace fusescope

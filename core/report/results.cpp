@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 
 #include "core/analysis/comparison.h"
@@ -79,17 +78,14 @@ Table kernel_table(const Run& run) {
   Table kernels = kernels_view(run);
   column_of(kernels, "bytes").title = "Bytes (modelled)";
   column_of(kernels, "bytes").help += " For one launch.";
+  column_of(kernels, "context").primary = !run.kernel_profiles.empty() && !run.regions.empty();
   column_of(kernels, "median_us").primary = true;  // Bytes and GB/s are per launch, as this is.
   return kernels;
 }
 
 Table source_table(const Region& region) {
   TableBuilder table("source", region.source);
-  table.primary("source", "Source", Unit::kText, "The line with the most work comes first.",
-                [](const SourceLine& line) {
-                  return fmt::format("{}:{}", std::filesystem::path(line.file).filename().string(),
-                                     line.line);
-                });
+  table.primary("source", "Source", Unit::kText, "The line with the most work comes first.", place_text);
   table.primary("text", "Code", Unit::kText, "The line as it was when the run was recorded.",
                 &SourceLine::text);
   table.primary("file", "Path", Unit::kText, "The file's path on the machine that recorded the run.",
@@ -119,7 +115,7 @@ std::string verdict_sentence(const Table& regions, std::size_t row) {
   if (is_known(regions.at(row, "ratio_low"))) {
     sentence += fmt::format(" (interval {} to {})", text("ratio_low"), text("ratio_high"));
   }
-  return sentence + fmt::format(", gap {} us per step.", text("gap_us"));
+  return sentence + fmt::format(", gap {} us per step. {}.", text("gap_us"), text("cause"));
 }
 
 std::string failure_sentences(const Table& timings) {
@@ -136,7 +132,9 @@ std::vector<RegionResults> region_results(const Run& run, const Table& regions, 
   std::map<std::string, const Region*> by_id;
   for (const Region& region : run.regions) by_id[region.id] = &region;
   RegionRows timings(provider_timings(run));
-  RegionRows kernels(kernel_rows);
+  Table isolated = kernel_rows.where("context", "isolated");
+  column_of(isolated, "context").primary = false;
+  RegionRows kernels(isolated);
   Table traffic_rows = traffic_view(run);
   column_of(traffic_rows, "bytes").title = "Bytes (modelled)";
   RegionRows traffic(traffic_rows);
@@ -201,6 +199,11 @@ std::string machine_text(const Table& facts) {
 
 }  // namespace
 
+std::string RunResults::heading_of(const std::string& region) const {
+  const auto found = std::ranges::find(by_region, region, &RegionResults::id);
+  return found == by_region.end() ? region : found->heading;
+}
+
 RunResults results_of(const Run& run) {
   RunResults results{.command = run.fact("run", "command").value_or("-"),
                      .regions = numbered(regions_view(run)),
@@ -222,7 +225,7 @@ RunResults results_of(const Run& run) {
   results.by_region = region_results(run, results.regions, results.kernels);
   const std::vector<std::string> providers = providers_of(run);
   results.comparison = comparison_plot(results.regions, providers);
-  results.bandwidth = bandwidth_plot(results.kernels, providers, run.devices);
+  results.bandwidth = bandwidth_plot(results.kernels, run.devices);
   return results;
 }
 

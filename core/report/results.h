@@ -42,6 +42,8 @@ struct RunResults {
   std::vector<RegionResults> by_region;  // In the order of `regions`
   Plot comparison;
   Plot bandwidth;
+
+  [[nodiscard]] std::string heading_of(const std::string& region) const;
 };
 
 [[nodiscard]] RunResults results_of(const Run& run);

@@ -4,19 +4,11 @@
 
 #include "core/model/run.h"
 
-// The parts of the report that only some runs have.
+// The HTML of the parts of the report that only some runs have. Each is empty if the run has nothing for it.
 namespace fusescope {
 
-struct Section {
-  std::string id;
-  std::string title;
-  std::string html;  // Empty if the run has nothing for it
-  std::string style;
-  std::string script;
-};
-
-[[nodiscard]] Section segments_section(const Run& run);
-[[nodiscard]] Section sweeps_section(const Run& run);
-[[nodiscard]] Section host_section(const Run& run);
+[[nodiscard]] std::string segments_html(const Run& run);
+[[nodiscard]] std::string sweeps_html(const Run& run);
+[[nodiscard]] std::string host_html(const Run& run);
 
 }  // namespace fusescope

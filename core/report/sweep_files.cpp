@@ -10,6 +10,7 @@
 #include "core/analysis/sweep_curves.h"
 #include "core/model/error.h"
 #include "core/report/html.h"
+#include "core/report/sweep_plot.h"
 #include "core/report/text.h"
 
 namespace fusescope {
@@ -88,18 +89,25 @@ std::string file_stem(std::string_view name) {
   return stem.empty() ? "sweep" : stem;
 }
 
-void save_sweep(const Run& run, const std::filesystem::path& folder) {
+void check_sweep_folder(const std::filesystem::path& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) {
     throw InputError(
         fmt::format("Cannot make the folder {}: {}. Choose another path.", folder.string(), error.message()));
   }
+}
+
+void save_sweep(const Run& run, const std::filesystem::path& folder) {
+  check_sweep_folder(folder);
   std::set<std::string> used;
   for (const Sweep& sweep : run.sweeps) {
     const std::string stem = unused_stem(sweep.name, used);
     write_export(folder / (stem + ".csv"), sweep_csv(run, sweep));
-    write_export(folder / (stem + ".points.csv"), table_csv(points_table(curves_of(run, sweep))));
+    const SweepCurves curves = curves_of(run, sweep);
+    write_export(folder / (stem + ".points.csv"), table_csv(points_table(curves)));
+    write_export(folder / (stem + ".svg"),
+                 drawing_svg(plot_drawing(sweep_plot(curves, sweep_modes(curves).front()))));
   }
   write_export(folder / "report.html",
                report_html(run, run.sweeps.size() == 1 ? run.sweeps.front().name : "Sweeps"));

@@ -90,6 +90,14 @@ std::string table_csv(const Table& table) {
   return text;
 }
 
+std::string summary_text(const Run& run) {
+  const Table findings = summary_view(run);
+  std::string text;
+  for (std::size_t row = 0; row < findings.rows.size(); ++row)
+    text += printable(std::get<std::string>(findings.at(row, "finding"))) + "\n";
+  return text;
+}
+
 std::string ranking_text(const Run& run) {
   const Table regions = regions_view(run);
   std::string text = table_text(ranking_table(regions, timings_view(run)));

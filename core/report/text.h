@@ -16,6 +16,9 @@ namespace fusescope {
 // Every column, unrounded. Text that a spreadsheet would take for a formula gets a leading apostrophe.
 [[nodiscard]] std::string table_csv(const Table& table);
 
+// The findings, a paragraph each.
+[[nodiscard]] std::string summary_text(const Run& run);
+
 // What `record` prints: the ranked regions, with a line for each provider.
 [[nodiscard]] std::string ranking_text(const Run& run);
 

@@ -10,7 +10,8 @@ CREATE TABLE devices (
 CREATE TABLE regions (
   id TEXT PRIMARY KEY, family TEXT NOT NULL, origin TEXT NOT NULL, direction TEXT NOT NULL,
   device TEXT NOT NULL, incumbent TEXT, calls INTEGER NOT NULL,
-  ops JSON NOT NULL, source JSON NOT NULL, traffic JSON NOT NULL, definition TEXT NOT NULL);
+  ops JSON NOT NULL, source JSON NOT NULL, traffic JSON NOT NULL, definition TEXT NOT NULL,
+  ranks JSON NOT NULL);
 
 CREATE TABLE measurements (
   id INTEGER PRIMARY KEY, region TEXT NOT NULL REFERENCES regions, provider TEXT NOT NULL,
@@ -32,7 +33,7 @@ CREATE TABLE series (
 CREATE TABLE samples (
   series INTEGER NOT NULL REFERENCES series, position INTEGER NOT NULL, round INTEGER NOT NULL,
   duration_ns REAL NOT NULL, rejected TEXT, sm_mhz INTEGER, memory_mhz INTEGER, throttle_reasons INTEGER,
-  kernel_ns JSON NOT NULL, issue_ns REAL, idle_ns REAL,
+  kernel_ns JSON NOT NULL, issue_ns REAL, busy_ns REAL,
   PRIMARY KEY (series, position)) WITHOUT ROWID;
 
 CREATE TABLE copies (
@@ -72,8 +73,8 @@ CREATE TABLE host_scopes (
 
 CREATE TABLE kernel_profiles (
   name TEXT PRIMARY KEY, context TEXT NOT NULL, provider TEXT, device TEXT, rank INTEGER,
-  status TEXT NOT NULL, steps_ns JSON NOT NULL, idle_ns REAL);
+  status TEXT NOT NULL, steps_ns JSON NOT NULL, idle_ns REAL, core_wait_share REAL);
 
 CREATE TABLE kernel_totals (
   owner TEXT NOT NULL REFERENCES kernel_profiles, kernel JSON NOT NULL, op TEXT, region TEXT,
-  count INTEGER NOT NULL, total_ns REAL, median_ns REAL);
+  count INTEGER NOT NULL, total_ns REAL, median_ns REAL, gb_per_s REAL, peak_percent REAL, note TEXT);

@@ -1,4 +1,4 @@
-add_library(fusescope_torch SHARED arguments.cpp benchmark.cpp)
+add_library(fusescope_torch SHARED arguments.cpp benchmark.cpp copy.cpp)
 target_include_directories(fusescope_torch PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:fusescope/include>)
 target_link_libraries(fusescope_torch PUBLIC fusescope::libtorch PRIVATE fusescope_measure fusescope_analysis)

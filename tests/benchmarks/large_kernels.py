@@ -75,6 +75,7 @@ def main():
             "-m",
             "fusescope",
             "record",
+            "--no-whole-step",
             "--counters",
             "-o",
             path,

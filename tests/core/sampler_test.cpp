@@ -18,6 +18,7 @@ class ScriptedDevice final : public TimedDevice {
  public:
   void launch(const std::string& name, std::int64_t duration_ns) {
     if (open_call_) {
+      if (name == "in a graph" && !concurrent) open_call_->sample.rejected = "no times";
       open_call_->kernels.push_back({name, "kernel"});
       open_call_->sample.kernel_ns.push_back(cold_ ? 2 * duration_ns : duration_ns);
       open_call_->sample.duration_ns += static_cast<double>(open_call_->sample.kernel_ns.back());
@@ -41,12 +42,20 @@ class ScriptedDevice final : public TimedDevice {
   }
   [[nodiscard]] bool traces_kernels() const override { return true; }
   std::optional<Clocks> read_clocks() override { return Clocks{1980, 3201, 0}; }
-  std::unique_ptr<CallTimer> start_timer() override { return std::make_unique<Timer>(*this); }
+  std::unique_ptr<CallTimer> start_timer() override {
+    concurrent = false;
+    return std::make_unique<Timer>(*this);
+  }
+  std::unique_ptr<CallTimer> start_concurrent_timer() override {
+    concurrent = true;
+    return std::make_unique<Timer>(*this);
+  }
   std::vector<std::int64_t> count_dram_bytes(const Workload& workload, std::size_t kernels) override {
     return dram_bytes ? *dram_bytes : TimedDevice::count_dram_bytes(workload, kernels);
   }
 
   std::optional<std::vector<std::int64_t>> dram_bytes;
+  bool concurrent = false;
 
  private:
   class Timer final : public CallTimer {
@@ -80,6 +89,20 @@ class Sampler : public testing::Test {
   ScriptedDevice device;
   SamplerOptions options{.time_cap_s = 60, .most_samples = 40};
 };
+
+TEST_F(Sampler, TracesConcurrentlyOnlyWhereSerialTracingGivesNoTimes) {
+  EXPECT_TRUE(sample_one(device.workload("add", 1000)).ok());
+  EXPECT_FALSE(device.concurrent);
+  EXPECT_THAT(sample_one(device.workload("in a graph", 1000)).valid_durations_ns(kCold), testing::SizeIs(15));
+  EXPECT_TRUE(device.concurrent);
+}
+
+TEST_F(Sampler, TakesOnlyTheSeriesAskedFor) {
+  options.only = {std::string(kWarm)};
+  const Measurement measurement = sample_one(device.workload("add", 1000));
+  EXPECT_THAT(measurement.series, ElementsAre(testing::Field(&Series::kind, kWarm)));
+  EXPECT_THAT(measurement.kernels, testing::SizeIs(1));
+}
 
 TEST_F(Sampler, GivesColdWarmAndWallSeriesWithClocks) {
   const Measurement measurement = sample_one(device.workload("add", 1000));

@@ -16,7 +16,7 @@ extern "C" {
 
 void trace_start() {
   static const fusescope::cuda::Gpu kGpu(0);
-  tracer = std::make_unique<fusescope::cuda::Tracer>(kGpu);
+  tracer = std::make_unique<fusescope::cuda::Tracer>(kGpu, fusescope::cuda::Tracing::kConcurrent);
   fixture = {{"clock", tracer->trace_clock()}};
 }
 

@@ -12,6 +12,7 @@ TWO_REGIONS = ROOT / "resources/examples/two_regions.py"
 DECODER = ROOT / "tests/workloads/decoder_train.py"
 HF_TRAIN = ROOT / "tests/workloads/hf_train.py"
 SAMPLE = ROOT / "resources/samples/llama.fusescope"
+CPU_ONLY = {"CUDA_VISIBLE_DEVICES": ""}
 COMMAND = [sys.executable, "-m", "fusescope"]
 
 
@@ -27,9 +28,9 @@ def view(run, name="regions", /, **wanted):
     return [row for row in rows if all(row[key] == value for key, value in wanted.items())]
 
 
-def record(folder, *args, **variables):
+def record(folder, *args, whole_step=False, **variables):
     run = folder / "run.fusescope"
-    cli("record", "-o", run, *args, **variables)
+    cli("record", "-o", run, *([] if whole_step else ["--no-whole-step"]), *args, **variables)
     return run
 
 

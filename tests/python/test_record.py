@@ -5,11 +5,10 @@ import io
 import sqlite3
 
 import pytest
-from support import DECODER, TWO_REGIONS, assert_all_measured, cli, record, view
+from support import CPU_ONLY, DECODER, TWO_REGIONS, assert_all_measured, cli, record, view
 
 import fusescope
 
-CPU_ONLY = {"CUDA_VISIBLE_DEVICES": ""}
 CONTRACT = {
     "regions": "region family direction calls ops source bytes subject rival ratio ratio_low ratio_high "
     "verdict gap_us incumbent best wall_best recoverable_us headroom_us cause",
@@ -28,11 +27,8 @@ def two_regions(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def decoders(tmp_path_factory):
-    return {
-        incumbent: record(tmp_path_factory.mktemp(incumbent), DECODER, *flags, **CPU_ONLY)
-        for incumbent, flags in {"eager": [], "inductor": ["--compile"]}.items()
-    }
+def decoders(decoder, tmp_path_factory):
+    return {"eager": decoder, "inductor": record(tmp_path_factory.mktemp("compiled"), DECODER, "--compile", **CPU_ONLY)}
 
 
 def test_a_matmul_makes_two_regions(two_regions):

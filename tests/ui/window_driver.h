@@ -40,8 +40,12 @@ class WindowDriver {
 
   bool wait_until_open() {
     const bool is_open = QSignalSpy(&window.session(), &Session::opened).wait(30'000);
+    return is_open && settle();
+  }
+
+  bool settle() {
     QCoreApplication::processEvents();
-    return is_open;
+    return QTest::qWaitFor([&] { return !window.session().is_busy(); }, 60'000);
   }
 
   bool open(const Run& run) {

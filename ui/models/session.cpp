@@ -3,6 +3,7 @@
 #include <QFile>
 #include <QFileInfo>
 #include <QFutureWatcher>
+#include <QPointer>
 #include <QtConcurrentRun>
 #include <algorithm>
 
@@ -12,63 +13,63 @@
 namespace fusescope::ui {
 namespace {
 
-struct Outcome {
-  std::shared_ptr<const OpenRun> run;  // Null after a failure
-  QString error;
-};
-
 std::filesystem::path native_path(const QString& path) { return QFile::encodeName(path).toStdString(); }
 
-// Calls `finish` on the owner's thread, unless the owner is gone by then.
-template <typename Work, typename Finish>
-void in_background(QObject* owner, Work work, Finish finish) {
-  auto* watcher = new QFutureWatcher<Outcome>(owner);
-  QObject::connect(watcher, &QFutureWatcherBase::finished, owner, [watcher, finish] {
-    finish(watcher->result());
-    watcher->deleteLater();
-  });
-  watcher->setFuture(QtConcurrent::run([work]() -> Outcome {
+}  // namespace
+
+void Session::run_aside(QObject* receiver, std::function<void()> work, std::function<void()> finish) {
+  ++pending_;
+  auto* watcher = new QFutureWatcher<QString>(this);
+  connect(watcher, &QFutureWatcherBase::finished, this,
+          [this, watcher, alive = QPointer(receiver), finish = std::move(finish)] {
+            if (!watcher->result().isNull()) {
+              emit failed(watcher->result());
+            } else if (alive) {
+              finish();
+            }
+            watcher->deleteLater();
+            if (--pending_ == 0) emit settled();
+          });
+  watcher->setFuture(QtConcurrent::run([work = std::move(work)] {
     try {
-      return {.run = work()};
+      work();
+      return QString();
     } catch (const std::exception& error) {
-      return {.error = QString::fromUtf8(error.what())};
+      return QString::fromUtf8(error.what());
     }
   }));
 }
 
-}  // namespace
-
 void Session::open(const QString& path) {
   emit opening(path);
-  const auto read = [path] {
-    auto loaded =
-        std::make_shared<OpenRun>(OpenRun{QFileInfo(path).absoluteFilePath(), read_run(native_path(path))});
-    loaded->results = results_of(loaded->run);
-    return loaded;
-  };
-  in_background(this, read, [this, request = ++latest_request_](const Outcome& outcome) {
-    if (request != latest_request_) return;
-    if (outcome.run) {
-      adopt(outcome.run);
-    } else {
-      emit failed(outcome.error);
+  const auto loaded = std::make_shared<OpenRun>(OpenRun{QFileInfo(path).absoluteFilePath()});
+  const auto failure = std::make_shared<std::optional<QString>>();
+  const auto read = [loaded, failure, path] {
+    try {
+      loaded->run = read_run(native_path(path));
+      loaded->results = results_of(loaded->run);
+    } catch (const std::exception& error) {
+      *failure = QString::fromUtf8(error.what());
     }
+  };
+  run_aside(this, read, [this, loaded, failure, request = ++latest_request_] {
+    if (request != latest_request_) return;
+    *failure ? emit failed(**failure) : adopt(loaded);
   });
 }
 
 void Session::export_report(const QString& path) {
   if (!current_) return;
-  const auto write = [source = current_, path] {
-    write_report(source->run, native_path(source->path), native_path(path));
-    return source;
-  };
-  in_background(this, write, [this, path](const Outcome& outcome) {
-    if (outcome.run) {
-      emit exported(path);
-    } else {
-      emit failed(outcome.error);
-    }
-  });
+  run_aside(
+      this,
+      [source = current_, path] { write_report(source->run, native_path(source->path), native_path(path)); },
+      [this, path] { emit exported(path); });
+}
+
+void Session::export_file(const QString& path, std::function<std::string()> content) {
+  run_aside(
+      this, [path, content = std::move(content)] { write_export(native_path(path), content()); },
+      [this, path] { emit exported(path); });
 }
 
 void Session::select_region(const std::string& id) {

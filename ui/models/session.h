@@ -2,8 +2,8 @@
 
 #include <QObject>
 #include <QString>
-#include <QtConcurrentRun>
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 #include "core/report/results.h"
@@ -27,26 +27,38 @@ class Session : public QObject {
   // A later call overtakes this one. After a failure, the run that was open stays open.
   void open(const QString& path);
   void export_report(const QString& path);
+  // `content` runs on a pool thread.
+  void export_file(const QString& path, std::function<std::string()> content);
   void select_region(const std::string& id);
 
   // Both are null where there is none.
   [[nodiscard]] const OpenRun* current() const { return current_.get(); }
   [[nodiscard]] const RegionResults* selected_region() const;
 
-  // For each run that opens, `work(const Run&)` runs on a pool thread, and `show` gets its result on this
-  // one.
+  [[nodiscard]] const std::string& selected_id() const { return selected_id_; }
+
+  // `work(const Run&)` runs on a pool thread. `show` gets its result on this one, if that run is still open.
   template <typename Work, typename Show>
-  void derive(QObject* receiver, Work work, Show show) {
-    connect(this, &Session::opened, receiver, [this, receiver, work, show] {
-      QtConcurrent::run([open = current_, work] {
-        return work(open->run);
-      }).then(receiver, [this, open = current_, show](const std::invoke_result_t<Work, const Run&>& result) {
-        if (open == current_) show(result);
-      });
-    });
+  void compute(QObject* receiver, Work work, Show show) {
+    const auto result = std::make_shared<std::invoke_result_t<Work, const Run&>>();
+    run_aside(
+        receiver, [open = current_, result, work] { *result = work(open->run); },
+        [this, open = current_, result, show] {
+          if (open == current_) show(*result);
+        });
   }
 
+  // The same for each run that opens.
+  template <typename Work, typename Show>
+  void derive(QObject* receiver, Work work, Show show) {
+    connect(this, &Session::opened, receiver, [=, this] { compute(receiver, work, show); });
+  }
+
+  // Whether any result is still to come.
+  [[nodiscard]] bool is_busy() const { return pending_ > 0; }
+
  signals:
+  void settled();
   void opening(const QString& path);
   void opened(const fusescope::RunResults& results);
   void exported(const QString& path);
@@ -54,11 +66,14 @@ class Session : public QObject {
   void selection_changed();
 
  private:
+  // `finish` runs on this thread, unless `work` threw or the receiver is gone.
+  void run_aside(QObject* receiver, std::function<void()> work, std::function<void()> finish);
   void adopt(std::shared_ptr<const OpenRun> run);
 
   std::shared_ptr<const OpenRun> current_;
   std::string selected_id_;
   std::uint64_t latest_request_ = 0;
+  int pending_ = 0;
 };
 
 }  // namespace fusescope::ui

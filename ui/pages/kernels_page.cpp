@@ -24,9 +24,10 @@ QWidget* make_kernels_page(Session& session) {
   tabs->setObjectName("kernel tabs");
   tabs->setDocumentMode(true);
   tabs->setTabBarAutoHide(true);
-  tabs->addTab(
-      with_search(kernels, "Cold cache. GB/s and % peak come from the modelled bytes of one launch."),
-      "Kernels");
+  tabs->addTab(with_search(kernels,
+                           "Isolated kernels ran with a cold cache. GB/s and % peak come from the modelled "
+                           "bytes of one launch."),
+               "Kernels");
   QWidget* configs_pane = with_search(configs, "The autotuning candidates of each Triton kernel.");
   QWidget* page = make_splitter(Qt::Vertical, {{tabs, 52}, {plot, 48}});
   tabs->addTab(configs_pane, "Autotuning candidates");
@@ -42,7 +43,8 @@ QWidget* make_kernels_page(Session& session) {
   const auto choose = [=, &session](std::size_t row) {
     kernels->select_row(row);
     plot->select_row(row);
-    session.select_region(text_at(kernels->table(), row, "region"));
+    if (is_known(kernels->table().at(row, "region")))
+      session.select_region(text_at(kernels->table(), row, "region"));
   };
   QObject::connect(kernels, &TableView::row_chosen, page, choose);
   QObject::connect(plot, &PlotView::row_chosen, page, choose);

@@ -15,6 +15,10 @@ namespace fusescope::ui {
 [[nodiscard]] QWidget* make_host_page(Session& session);
 [[nodiscard]] QWidget* make_problems_page(Session& session);
 
+// Shows `hint` in the place of `content` while the open run has nothing for it.
+[[nodiscard]] QWidget* with_hint(QWidget* content, Session& session, const QString& name,
+                                 const std::function<bool(const Run&)>& is_empty, const QString& hint);
+
 struct PageKind {
   const char* name;  // For --page
   const char* title;

@@ -1,6 +1,9 @@
 #include "ui/widgets/parts.h"
 
 #include <QBoxLayout>
+#include <QComboBox>
+#include <QLineEdit>
+#include <QToolButton>
 
 namespace fusescope::ui {
 namespace {
@@ -49,6 +52,41 @@ QLabel* make_banner(const QString& name, const QColor& color) {
 void show_banner(QLabel* banner, const QString& text) {
   banner->setText(text);
   banner->setVisible(!text.isEmpty());
+}
+
+QComboBox* make_choice(const QString& name) {
+  auto* choice = new QComboBox;
+  choice->setObjectName(name);
+  choice->setAccessibleName(name);
+  choice->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+  choice->setMinimumContentsLength(14);
+  return choice;
+}
+
+QLineEdit* make_search(const QString& name) {
+  auto* box = new QLineEdit;
+  box->setObjectName(name);
+  box->setAccessibleName(name);
+  box->setPlaceholderText("Search");
+  box->setClearButtonEnabled(true);
+  return box;
+}
+
+QWidget* make_tools(const QList<QAction*>& actions) {
+  QWidget* row = make_row({});
+  for (QAction* action : actions) {
+    auto* button = new QToolButton;
+    button->setDefaultAction(action);
+    button->setAutoRaise(true);
+    row->layout()->addWidget(button);
+  }
+  return row;
+}
+
+void fill(QWidget* parent, QWidget* content) {
+  auto* layout = new QVBoxLayout(parent);
+  layout->setContentsMargins({});
+  layout->addWidget(content);
 }
 
 QWidget* make_column(std::initializer_list<Pane> panes) { return make_box(QBoxLayout::TopToBottom, panes); }

@@ -4,6 +4,9 @@
 #include <QSplitter>
 #include <initializer_list>
 
+class QComboBox;
+class QLineEdit;
+
 // Small pieces that pages are laid out with.
 namespace fusescope::ui {
 
@@ -14,6 +17,15 @@ namespace fusescope::ui {
 // A tinted label. It is hidden until show_banner gives it text.
 [[nodiscard]] QLabel* make_banner(const QString& name, const QColor& color);
 void show_banner(QLabel* banner, const QString& text);
+
+// A list to choose from, which long entries do not widen.
+[[nodiscard]] QComboBox* make_choice(const QString& name);
+[[nodiscard]] QLineEdit* make_search(const QString& name);
+// A small button for each action.
+[[nodiscard]] QWidget* make_tools(const QList<QAction*>& actions);
+
+// Lets `content` take all of `parent`.
+void fill(QWidget* parent, QWidget* content);
 
 struct Pane {
   QWidget* widget = nullptr;

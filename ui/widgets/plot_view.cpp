@@ -1,10 +1,12 @@
 #include "ui/widgets/plot_view.h"
 
+#include <QAreaSeries>
 #include <QBoxLayout>
 #include <QCategoryAxis>
 #include <QChartView>
 #include <QGraphicsLayout>
 #include <QLegendMarker>
+#include <QLineSeries>
 #include <QMouseEvent>
 #include <QScatterSeries>
 #include <QToolTip>
@@ -12,6 +14,7 @@
 #include <array>
 
 #include "ui/models/text.h"
+#include "ui/widgets/drawing_painter.h"
 #include "ui/widgets/parts.h"
 
 namespace fusescope::ui {
@@ -59,6 +62,15 @@ QScatterSeries* make_series(const PlotSeries& source, bool crowded, bool hollow)
   return series;
 }
 
+template <typename Iterator>
+QLineSeries* make_line(Iterator first, Iterator last) {
+  QList<QPointF> points;
+  for (; first != last; ++first) points.emplace_back(first->x, first->y);
+  auto* line = new QLineSeries;
+  line->replace(points);
+  return line;
+}
+
 }  // namespace
 
 class PlotView::Canvas : public QChartView {
@@ -89,6 +101,8 @@ class PlotView::Canvas : public QChartView {
     chart()->addAxis(make_axis(plot.x, *this), Qt::AlignBottom);
     chart()->addAxis(make_axis(plot.y, *this), Qt::AlignLeft);
     chart()->axes(Qt::Horizontal).front()->setGridLineVisible(!plot.column_per_row);
+    chart()->legend()->setVisible(!has_lines());  // Qt's shows no dashes, so such a page has its own.
+    for (const PlotSeries& source : plot.series) add_lines(source);
     // The legend keeps the providers' order. Points go in reverse, so that eager's many do not hide the rest.
     for (const PlotSeries& source : plot.series) add_series({source.provider, source.style}, false);
     for (auto source = plot.series.rbegin(); source != plot.series.rend(); ++source) {
@@ -99,6 +113,8 @@ class PlotView::Canvas : public QChartView {
   [[nodiscard]] QPointF scene_position(double x, double y) const {
     return chart()->mapToScene(chart()->mapToPosition({x, y}));
   }
+
+  [[nodiscard]] const Plot& plot() const { return plot_; }
 
   std::optional<std::size_t> selected_row;
 
@@ -127,11 +143,41 @@ class PlotView::Canvas : public QChartView {
       }
     }
     draw_guides(*painter);
+    painter->setPen(QPen(palette().text(), 1.5));
+    for (const PlotEvent& event : plot_.events) {
+      QPolygonF outline;
+      for (const DrawnPoint offset : event.outline())
+        outline << scene_position(event.x, event.y) + QPointF(offset.x, offset.y);
+      painter->drawPolygon(outline);
+    }
+    if (drag_) {
+      const QRectF area = chart()->plotArea();
+      painter->fillRect(QRectF(QPointF(drag_->first, area.top()), QPointF(drag_->second, area.bottom())),
+                        QColor(128, 128, 128, 60));
+    }
+  }
+
+  void mouseMoveEvent(QMouseEvent* event) override {
+    if (!drag_) return;
+    drag_->second = mapToScene(event->pos()).x();
+    viewport()->update();
+  }
+
+  void mouseReleaseEvent(QMouseEvent* event) override {
+    if (!drag_) return;
+    const auto [left, right] =
+        std::minmax({std::exchange(drag_, std::nullopt)->first, mapToScene(event->pos()).x()});
+    const auto value_at = [&](double x) {
+      return chart()->mapToValue(chart()->mapFromScene(QPointF(x, 0))).x();
+    };
+    viewport()->update();
+    if (right - left > kReachPixels) emit owner_->range_chosen(value_at(left), value_at(right));
   }
 
   void mousePressEvent(QMouseEvent* event) override {
     if (event->button() != Qt::LeftButton) return;
     const QPointF position = mapToScene(event->pos());
+    if (has_lines()) drag_ = {position.x(), position.x()};
     if (plot_.column_per_row && !plot_.series.empty()) {
       for (std::size_t row = 0; static_cast<double>(row + 1) < plot_.x.high; ++row) {
         if (column_of(row).contains(position)) emit owner_->row_chosen(row);
@@ -144,19 +190,48 @@ class PlotView::Canvas : public QChartView {
   bool viewportEvent(QEvent* event) override {
     if (event->type() != QEvent::ToolTip) return QChartView::viewportEvent(event);
     const auto* help = static_cast<QHelpEvent*>(event);
-    const PlotPoint* point = point_near(mapToScene(help->pos()));
-    QToolTip::showText(help->globalPos(), point == nullptr ? QString() : as_rich_text(to_qt(point->tip)),
-                       this);
+    const QPointF position = mapToScene(help->pos());
+    const PlotPoint* point = point_near(position);
+    QStringList tips(point == nullptr ? 0 : 1, point == nullptr ? "" : to_qt(point->tip));
+    for (const PlotEvent& mark : plot_.events) {
+      if (QLineF(position, scene_position(mark.x, mark.y)).length() < 1.5 * kReachPixels)
+        tips << to_qt(mark.tip);
+    }
+    QToolTip::showText(help->globalPos(), tips.isEmpty() ? QString() : as_rich_text(tips.join('\n')), this);
     return true;
   }
 
  private:
   [[nodiscard]] bool is_crowded() const { return plot_.column_per_row && plot_.x.high > kCrowdedColumns; }
 
-  void add_series(const PlotSeries& source, bool hollow) {
-    QScatterSeries* series = make_series(source, is_crowded(), hollow);
+  [[nodiscard]] bool has_lines() const { return !plot_.series.empty() && plot_.series.front().joined; }
+
+  void attach(QAbstractSeries* series) {
     chart()->addSeries(series);
     for (QAbstractAxis* axis : chart()->axes()) series->attachAxis(axis);
+  }
+
+  void add_lines(const PlotSeries& source) {
+    QColor color(to_qt(source.style.color));
+    for (const std::vector<PlotPoint>& stretch : source.stretches()) {
+      QLineSeries* line = make_line(stretch.begin(), stretch.end());
+      line->setPen(pen_of(color, 1.6, source.dashes));
+      attach(line);
+    }
+    if (source.band.empty()) return;
+    const auto half = std::ssize(source.band) / 2;
+    auto* band = new QAreaSeries(make_line(source.band.rbegin(), source.band.rbegin() + half),
+                                 make_line(source.band.begin(), source.band.begin() + half));
+    for (QLineSeries* edge : {band->upperSeries(), band->lowerSeries()}) edge->setParent(band);
+    color.setAlphaF(kBandOpacity);
+    band->setBrush(color);
+    band->setPen(Qt::NoPen);
+    attach(band);
+  }
+
+  void add_series(const PlotSeries& source, bool hollow) {
+    QScatterSeries* series = make_series(source, is_crowded(), hollow);
+    attach(series);
     chart()->legend()->markers(series).front()->setVisible(source.points.empty());
   }
 
@@ -181,6 +256,8 @@ class PlotView::Canvas : public QChartView {
 
   void draw_guides(QPainter& painter) const {
     painter.setPen(QPen(palette().text(), 1, Qt::DashLine));
+    if (plot_.has_diagonal)
+      painter.drawLine(scene_position(plot_.x.low, plot_.y.low), scene_position(plot_.x.high, plot_.y.high));
     for (const PlotMark& guide : plot_.y.guides) {
       const QPointF start = scene_position(plot_.x.low, guide.at);
       painter.drawLine(start, scene_position(plot_.x.high, guide.at));
@@ -198,6 +275,7 @@ class PlotView::Canvas : public QChartView {
 
   PlotView* owner_;
   Plot plot_;
+  std::optional<std::pair<double, double>> drag_;  // From and to, in the scene
 };
 
 PlotView::PlotView(const QString& name, QWidget* parent)
@@ -221,6 +299,8 @@ void PlotView::select_row(std::optional<std::size_t> row) {
   canvas_->selected_row = row;
   canvas_->viewport()->update();
 }
+
+const Plot& PlotView::plot() const { return canvas_->plot(); }
 
 std::optional<std::size_t> PlotView::selected_row() const { return canvas_->selected_row; }
 

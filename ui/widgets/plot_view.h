@@ -19,11 +19,14 @@ class PlotView : public QWidget {
   void set_plot(const Plot& plot);
   void select_row(std::optional<std::size_t> row);
   [[nodiscard]] std::optional<std::size_t> selected_row() const;
+  [[nodiscard]] const Plot& plot() const;
   // In this widget's coordinates.
   [[nodiscard]] QPoint position_of(const PlotPoint& point) const;
 
  signals:
   void row_chosen(std::size_t row);
+  // The user has dragged across this part of the x axis of a plot with lines.
+  void range_chosen(double low, double high);
 
  private:
   class Canvas;

@@ -5,6 +5,7 @@
 #include <QTabWidget>
 
 #include "ui/models/text.h"
+#include "ui/widgets/code_view.h"
 #include "ui/widgets/parts.h"
 #include "ui/widgets/table_view.h"
 
@@ -17,15 +18,8 @@ RegionDetails::RegionDetails(QWidget* parent)
       timings_(new TableView("region timings")),
       kernels_(new TableView("region kernels")),
       source_(new TableView("region source")),
-      program_(new QPlainTextEdit),
+      program_(make_code_view("region program")),
       traffic_(new TableView("region bytes")) {
-  program_->setObjectName("region program");
-  program_->setAccessibleName(program_->objectName());
-  program_->setReadOnly(true);
-  QFont fixed("monospace", font().pointSize());
-  fixed.setStyleHint(QFont::Monospace);
-  program_->setFont(fixed);
-
   auto* tabs = new QTabWidget;
   tabs->setObjectName("region tabs");
   tabs->setDocumentMode(true);

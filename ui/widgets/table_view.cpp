@@ -15,6 +15,7 @@
 #include "core/report/cells.h"
 #include "core/report/text.h"
 #include "ui/models/text.h"
+#include "ui/widgets/parts.h"
 
 namespace fusescope::ui {
 namespace {
@@ -107,11 +108,7 @@ void TableView::select_row(std::optional<std::size_t> row) {
 }
 
 QWidget* TableView::make_search_box() {
-  auto* box = new QLineEdit;
-  box->setObjectName(objectName() + " search");
-  box->setAccessibleName(box->objectName());
-  box->setPlaceholderText("Search");
-  box->setClearButtonEnabled(true);
+  QLineEdit* box = make_search(objectName() + " search");
   connect(box, &QLineEdit::textChanged, this, [this](const QString& text) {
     const QScopedValueRollback guard(rearranging_, true);
     // Else Qt moves the selection to a neighbour of a row that the search removes.

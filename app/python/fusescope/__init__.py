@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fusescope.benchmarking import BenchmarkResult, benchmark, infer_device, register_device
     from fusescope.comparing import compare_region
+    from fusescope.hosting import benchmark_host
     from fusescope.native import InputError, MeasureError
     from fusescope.recording import record
     from fusescope.run import Run, open  # noqa: A004
+    from fusescope.sweeping import sweep
 
 __all__ = [
     "BenchmarkResult",
@@ -16,19 +18,23 @@ __all__ = [
     "MeasureError",
     "Run",
     "benchmark",
+    "benchmark_host",
     "compare_region",
     "infer_device",
     "open",
     "record",
     "register_device",
+    "sweep",
 ]
 
 _MODULES = {
     "benchmarking": ["BenchmarkResult", "benchmark", "infer_device", "register_device"],
     "comparing": ["compare_region"],
+    "hosting": ["benchmark_host"],
     "native": ["InputError", "MeasureError"],
     "recording": ["record"],
     "run": ["Run", "open"],
+    "sweeping": ["sweep"],
 }
 
 

@@ -5,7 +5,7 @@ import ctypes
 import functools
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -98,7 +98,16 @@ def _gpu_index(device_id: str) -> int | None:
     return int(index or torch.cuda.current_device())
 
 
-def _measure(fn: Callable[..., Any], fresh: FreshArguments, device_id: str, **options: Any) -> Json:
+@contextlib.contextmanager
+def timing_on(device: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Iterator[Json]:
+    """Describes `device`, or that of the arguments. The sampler makes it current, which this undoes."""
+    device_id = str(infer_device(*args, **kwargs) if device is None else device)
+    gpu = _gpu_index(device_id)
+    with contextlib.nullcontext() if gpu is None else torch.cuda.device(gpu):
+        yield native.call("device", device=device_id if gpu is None else f"cuda:{gpu}")
+
+
+def measure(fn: Callable[..., Any], fresh: FreshArguments, device_id: str, **options: Any) -> Json:
     fn(*fresh.args, **fresh.kwargs)
     if not fresh.changed():
         workload = sampling.Workload(functools.partial(fn, *fresh.args, **fresh.kwargs))
@@ -130,15 +139,9 @@ def benchmark(
     if not all(0 < value < math.inf for value in (precision, time_cap_s) if value is not None):
         raise InputError("precision and time_cap_s must be finite and above 0.")
     kwargs = dict(kwargs or {})
-    device_id = str(infer_device(*args, **kwargs) if device is None else device)
-    if (gpu := _gpu_index(device_id)) is not None:
-        device_id = f"cuda:{gpu}"
-
-    # The sampler makes the timed GPU current. This gives the caller's back.
-    with contextlib.nullcontext() if gpu is None else torch.cuda.device(gpu):
-        described = native.call("device", device=device_id)
+    with timing_on(device, args, kwargs) as described:
         fresh = FreshArguments(args, kwargs)
-        measurement = _measure(fn, fresh, device_id, precision=precision, time_cap_s=time_cap_s)
+        measurement = measure(fn, fresh, described["id"], precision=precision, time_cap_s=time_cap_s)
     if measurement["status"] != "ok":
         raise MeasureError(f"The function could not be timed: {measurement['status']}.")
 
@@ -149,7 +152,7 @@ def benchmark(
         "measurements": [measurement | {"region": name, "provider": name, "checked": True}],
     }
     return BenchmarkResult(
-        device_id,
+        described["id"],
         {series["kind"]: sampling.valid_us(series) for series in measurement["series"]},
         native.call("view", run=run, name="kernels"),
         native.call("view", run=run, name="problems"),

@@ -47,3 +47,10 @@ def summary_of(error: BaseException) -> str:
     """The start of an error's text. Compilers' errors run to pages."""
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     return f"{type(error).__name__}: {' '.join(lines[:2])}"[:400].rstrip(": ")
+
+
+def status_of(error: BaseException, failure: str) -> str:
+    """What is stored in the place of times."""
+    if type(error).__name__ in ("OutOfMemoryError", "MemoryError"):
+        return "skipped: out of memory. If workers shared the device, try --workers 1"
+    return f"{failure}: {summary_of(error)}"

@@ -1,6 +1,7 @@
 """Hands Python callables to the core's sampler."""
 
 import ctypes
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +14,7 @@ from fusescope.native import Json
 _Run = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int64)
 _Step = ctypes.CFUNCTYPE(ctypes.c_int)
 _Count = ctypes.CFUNCTYPE(ctypes.c_int64)
+_NativeRun = ctypes.CFUNCTYPE(ctypes.c_char_p, ctypes.c_void_p, ctypes.c_int64)
 
 
 class _Callbacks(ctypes.Structure):
@@ -22,6 +24,8 @@ class _Callbacks(ctypes.Structure):
         ("compilations", _Count),
         ("announce", _Step),
         ("run_parts", _Step),
+        ("run_native", _NativeRun),
+        ("argument", ctypes.c_void_p),
     )
 
 
@@ -34,6 +38,18 @@ class Workload:
     announce: Callable[[], None] | None = None
     call_in_parts: Callable[[], object] | None = None
     parts: list[Json] = field(default_factory=list)
+    native_call: tuple[Any, int] | None = None
+
+
+def native_workload(function: Any, argument: ctypes.Structure) -> Workload:
+    """For a FusescopeNativeRun of core/capi/fusescope.h, which is timed with no Python in its way."""
+    run = ctypes.cast(function, _NativeRun)
+
+    def call() -> None:
+        if failure := run(ctypes.byref(argument), 1):
+            raise native.MeasureError(failure.decode(errors="replace"))
+
+    return Workload(call, native_call=(run, ctypes.addressof(argument)))
 
 
 # Exceptions cannot cross the C API, so they wait here until the sampler has unwound.
@@ -53,10 +69,10 @@ def guarded(function: Callable[..., object]) -> Callable[..., int]:
 
 
 def _compilations() -> int:
-    from torch._dynamo.utils import counters
-    from torch._inductor import metrics
-
-    return int(counters["frames"]["total"] + metrics.generated_kernel_count)
+    """Importing the compilers takes seconds, and until something has, nothing was compiled."""
+    dynamo, inductor = sys.modules.get("torch._dynamo.utils"), sys.modules.get("torch._inductor.metrics")
+    frames = dynamo.counters["frames"]["total"] if dynamo else 0
+    return int(frames + (inductor.generated_kernel_count if inductor else 0))
 
 
 def _callbacks(workload: Workload) -> _Callbacks:
@@ -75,18 +91,37 @@ def _callbacks(workload: Workload) -> _Callbacks:
         _Count(_compilations),
         step(workload.announce),
         step(workload.call_in_parts),
+        *(workload.native_call or ()),
     )
 
 
 def sample(device: str, workloads: Sequence[Workload], **options: Any) -> list[Json]:
     """One measurement for each workload. An exception from a workload is raised again here."""
+    return _run_sampler("sample", device, workloads, options)
+
+
+def profile_steps(device: str, workloads: Sequence[Workload]) -> list[Json]:
+    """One kernel profile for each workload."""
+    return _run_sampler("steps", device, workloads, {})
+
+
+def profile_parts(device: str, workload: Workload) -> list[Json]:
+    """The kernel totals of a profile, with one entry for each distinct part."""
+    return _run_sampler("parts", device, [workload], {})
+
+
+def _run_sampler(method: str, device: str, workloads: Sequence[Workload], options: Json) -> list[Json]:
     if device.startswith("cuda") and torch.autograd._profiler_enabled():
         raise native.MeasureError(
             "torch.profiler is running and holds CUPTI. Measure outside its `with` block."
         )
-    _compilations()  # Imports what it needs, outside any sample.
     callbacks = (_Callbacks * len(workloads))(*map(_callbacks, workloads))
-    request = {"device": device, "parts": [workload.parts for workload in workloads], "options": options}
+    request = {
+        "method": method,
+        "device": device,
+        "parts": [workload.parts for workload in workloads],
+        "options": options,
+    }
     reply = native.library().fusescope_sample(
         native.encode(request), callbacks, ctypes.c_size_t(len(workloads))
     )

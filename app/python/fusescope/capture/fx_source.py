@@ -119,6 +119,22 @@ class _Observer(fx.Interpreter):
             self.failure = error
 
 
+class _Marking(fx.Interpreter):
+    """Runs a graph with a mark around each op of a region."""
+
+    def __init__(self, module: fx.GraphModule, regions: dict[fx.Node, str], mark: Callable[..., Any]) -> None:
+        super().__init__(module)
+        self._regions = regions
+        self._mark = mark
+
+    def run_node(self, n: fx.Node) -> Any:
+        if n not in self._regions or getattr(n.target, "is_view", False):
+            return super().run_node(n)
+        args, kwargs = self.fetch_args_kwargs_from_env(n)
+        with self._mark(self._regions[n]):
+            return n.target(*args, **kwargs)
+
+
 class _RecordedGraph:
     """Stands in for a compiled graph. Runs it eagerly, and describes it once for each set of shapes."""
 
@@ -132,24 +148,33 @@ class _RecordedGraph:
         self._incumbent = incumbent
         self._settings = settings
         self._groups = cut(module.graph)
-        self._region_ids: dict[tuple[Any, ...], list[str]] = {}
+        self._region_ids: dict[tuple[Any, ...], list[str | None]] = {}  # One for each group
 
     def __call__(self, args: list[Any]) -> Any:
         signature = (signature_of(args), *(value for value in args if isinstance(value, int)))
+        if self._session.mark and signature in self._region_ids:
+            pairs = zip(self._groups, self._region_ids[signature], strict=True)
+            regions = {node: region for group, region in pairs if region for node in group}
+            return _Marking(self._module, regions, self._session.mark).boxed_run(args)
         if signature in self._region_ids:
             result = fx.Interpreter(self._module).boxed_run(args)
         else:
             observer = _Observer(self._module, {name for group in self._groups for name in _inputs_of(group)})
             result = observer.boxed_run(args)
-            found = (self._add_region(group, observer) for group in self._groups)
-            self._region_ids[signature] = [region_id for region_id in found if region_id]
-        self._session.count(self._region_ids[signature])
+            self._region_ids[signature] = [self._add_region(group, observer) for group in self._groups]
+        self._session.count(filter(None, self._region_ids[signature]))
         return result
 
     def _add_region(self, group: Sequence[fx.Node], observer: _Observer) -> str | None:
         description = observer.description
         try:
             inputs = [name for name in _inputs_of(group) if description.is_tensor(name)]
+            lines: list[Json] = []
+            ops = []
+            for node in group:
+                found = [] if getattr(node.target, "is_view", False) else line_of_node(node)
+                ops.append(description.op(node) | {"line": len(lines) if found else None})
+                lines += found
             definition = {
                 "device": str(
                     max((observer.devices[node] for node in group), key=lambda device: device.type != "cpu")
@@ -158,13 +183,11 @@ class _RecordedGraph:
                     description.value(name) | {"contents": observer.contents[name]} for name in inputs
                 ],
                 "aten": {
-                    "ops": [description.op(node) for node in group],
+                    "ops": ops,
                     "outputs": [description.value(name) for name in _outputs_of(group)],
                 },
                 "settings": self._settings,
             }
-            working = [node for node in group if not getattr(node.target, "is_view", False)]
-            lines = [line for node in working for line in line_of_node(node)]
             return self._session.add_region(definition, lines, "fx", self._incumbent)
         except (KeyError, TypeError, native.MeasureError) as error:
             reason = native.summary_of(observer.failure or error)

@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import functools
 import json
+import os
 import sys
 import types
 from collections.abc import Callable, Iterator
@@ -19,9 +20,11 @@ from torch.utils._pytree import tree_leaves
 from fusescope import native
 from fusescope.capture.imports import when_imported
 from fusescope.capture.nvfuser_source import NvfuserSource
+from fusescope.capture.replay import new_caller
 from fusescope.capture.router import Router
 from fusescope.capture.session import Session, in_backward
 from fusescope.capture.thunder_lines import keep_source_lines
+from fusescope.capture.whole_step import time_whole_step
 
 _COMPILE = torch.compile
 _MODULE_CALL = nn.Module.__call__
@@ -65,6 +68,7 @@ class Hooks(contextlib.ExitStack):
         self._inside_thunder = False
         self._routed: dict[object, Callable[..., Any] | None] = {}
 
+        session.epilogue = functools.partial(time_whole_step, session, self.close)
         self._patch_optimizers()
         self._patch_entries()
         self.callback(when_imported("nvfuser_direct", self._patch_nvfuser))
@@ -75,7 +79,8 @@ class Hooks(contextlib.ExitStack):
 
     def call_outermost(self, callee: Any, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         """Calls `function` on behalf of `callee`, through Dynamo if the script has not compiled it."""
-        if self._inside or not self._session.active or in_backward():
+        is_captured = self._session.active or (self._session.mark and self._in_container)
+        if self._inside or not is_captured or in_backward():
             return function(*args, **kwargs)
         if not self._in_container:
             self._session.enter(id(callee))
@@ -83,8 +88,20 @@ class Hooks(contextlib.ExitStack):
             # Tracing the whole would swallow the compiled parts, and call them eager.
             message = f"{type(callee).__name__} holds compiled modules, so only its children are captured."
             self._session.problem("not captured", message, "info", once=True)
-            with mock.patch.object(self, "_in_container", True):
-                return function(*args, **kwargs)
+            return self._noted(callee, functools.partial(self._call_container, function), args, kwargs)
+        return self._noted(callee, functools.partial(self._call_model, callee, function), args, kwargs)
+
+    def _noted(self, callee: Any, call: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        replay = self._session.replay
+        if replay is None or self._in_container or self._session.source == "nvfuser":
+            return call(*args, **kwargs)
+        return replay.note_call(callee, call, args, kwargs)
+
+    def _call_container(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        with mock.patch.object(self, "_in_container", True):
+            return function(*args, **kwargs)
+
+    def _call_model(self, callee: Any, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         with self._model_running():
             if self._session.source == "nvfuser" or _is_compiled(callee):
                 return function(*args, **kwargs)
@@ -107,7 +124,7 @@ class Hooks(contextlib.ExitStack):
         kind = getattr(callee, "__code__", type(callee))
         if kind not in self._routed:
             backend = functools.partial(self._router.compile, incumbent=incumbent)
-            self._routed[kind] = torch._dynamo.optimize(backend)(_new_caller())
+            self._routed[kind] = torch._dynamo.optimize(backend)(new_caller())
         if routed := self._routed[kind]:
             try:
                 with mock.patch.object(self, "_routing", True):
@@ -239,16 +256,17 @@ class Hooks(contextlib.ExitStack):
         self._patch(definition_type, "execute", torch.compiler.disable(execute))
 
 
-def _new_caller() -> Callable[..., Any]:
-    """Dynamo keeps compiled code per code object, so each kind of callee gets one of its own."""
-
-    def call(callee: Any, args: Any, kwargs: Any) -> Any:
-        return callee(*args, **kwargs)
-
-    return types.FunctionType(call.__code__.replace(), call.__globals__)
+def _finish_at_exit(session: Session) -> None:
+    if hasattr(sys, "last_value"):  # The script ended in an exception.
+        return
+    if inductor_config := sys.modules.get("torch._inductor.config"):
+        inductor_config.compile_threads = 1  # type: ignore[attr-defined]  # Pools have shut down by now.
+    else:
+        os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+    session.conclude()
 
 
 def capture_this_process(options_json: str) -> None:
     session = Session(**json.loads(options_json))
-    atexit.register(session.finish)
     atexit.register(Hooks(session).close)
+    atexit.register(_finish_at_exit, session)

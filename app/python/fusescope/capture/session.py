@@ -3,14 +3,17 @@
 import os
 import sys
 import threading
+import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from fusescope import native
+from fusescope.capture.replay import Replay
 from fusescope.capture.versions import version_facts
 from fusescope.native import Json
 
@@ -29,9 +32,19 @@ class Session:
     """Appends messages to a file in `spool`, which core/record/capture.cpp reads."""
 
     def __init__(
-        self, spool: str, regions: str = "auto", steps: int | None = None, reference: Any = None
+        self,
+        spool: str,
+        regions: str = "auto",
+        steps: int | None = None,
+        reference: Any = None,
+        whole_step: bool = False,
     ) -> None:
         self.source = regions
+        self.replay = Replay() if whole_step else None
+        # Set while regions are timed within the model. It brackets a piece of the region that it is given.
+        self.mark: Callable[[str], AbstractContextManager[None]] | None = None
+        # Times the whole step. It runs once the script has no more to do.
+        self.epilogue: Callable[[], None] = lambda: None
         self.reference = reference
         self.has_optimizer = False
         self._path = Path(spool) / f"{os.getpid()}.jsonl"
@@ -87,6 +100,20 @@ class Session:
             )
         return region["id"] if region else None
 
+    @contextmanager
+    def quiet(self) -> Iterator[None]:
+        """No worker runs meanwhile. Within fusescope.record, none has started."""
+        grant = self._path.parent.parent / "quiet"
+        self.send("wants_device")
+        while self._steps and not grant.exists():
+            time.sleep(0.02)
+        try:
+            yield
+        finally:
+            if self._steps:
+                grant.unlink(missing_ok=True)
+            self.send("releases_device")
+
     def count(self, region_ids: Iterable[str]) -> None:
         for region_id in region_ids:
             self._calls_since_optimizer[region_id] += 1
@@ -100,6 +127,8 @@ class Session:
         if callee in self._entered and self._calls_since_entry:
             self._call_steps += 1
             self._entered.clear()
+            if self.replay:
+                self.replay.end_step(by_optimizer=False)
             self._end_step(self._calls_since_entry, 0 if self.has_optimizer else self._call_steps)
         self._entered.add(callee)
 
@@ -108,6 +137,8 @@ class Session:
         self._stepping_optimizer = self._stepping_optimizer or id(optimizer)
         if self.active and id(optimizer) == self._stepping_optimizer:
             self._optimizer_steps += 1
+            if self.replay:
+                self.replay.end_step(by_optimizer=True)
             self._end_step(self._calls_since_optimizer, self._optimizer_steps)
         elif self._stopping:
             raise StopScript
@@ -118,6 +149,15 @@ class Session:
         if not self._optimizer_steps and self._calls_since_entry:
             self.send("calls", calls=self._calls_since_entry)
         self.send("facts", facts=version_facts())
+
+    def conclude(self) -> None:
+        """Nothing that befalls this process during the epilogue counts against the script."""
+        self.finish()
+        if self.active and self._regions and self.replay:
+            self._stopping = True
+            self.send("epilogue_begins")
+            self.epilogue()
+            self.send("epilogue_ends")
 
     def fail(self, message: str) -> None:
         self.send("failed", message=message)
@@ -136,6 +176,7 @@ class Session:
             self.finish()
             self.notice(f"Stopping the script after step {steps_done}. --steps changes that.")
             self.send("stopped")
+            self.conclude()
             self._stop()
 
     def _stop(self) -> None:

@@ -50,6 +50,9 @@ class ThunderSource:
             self._fusions[id(wrapper)] = ThunderFusion(wrapper)
         fusion = self._fusions[id(wrapper)]
         key = (id(wrapper), signature_of(args))
+        if self._session.mark and self._region_ids.get(key):
+            with self._session.mark(self._region_ids[key][0]):
+                return run()
         if key in self._region_ids:
             outputs = self._run_or_stand_in(fusion, args, run)
         else:
@@ -69,8 +72,14 @@ class ThunderSource:
     def _add_region(
         self, fusion: ThunderFusion, args: Sequence[Any], run: Callable[[], Any]
     ) -> tuple[list[str], Any]:
+        lines: list[Json] = []
+        positions = {}
+        for symbol in fusion.symbols:
+            for line in self._line_of(symbol):
+                positions |= {output.name: len(lines) for output in symbol.flat_proxy_outs}
+                lines.append(line)
         try:
-            definition = fusion.describe(args)
+            definition = fusion.describe(args, positions)
         except Exception as error:
             self._session.problem(
                 "no reference",
@@ -81,7 +90,6 @@ class ThunderSource:
             outputs = self._run_or_stand_in(fusion, args, run)
             definition["nvfuser"]["outputs"] = describe_outputs(args, outputs)
         definition["settings"] = current_settings() | {"nvfuser": fusion.options()}
-        lines = [line for symbol in fusion.symbols for line in self._line_of(symbol)]
         region_id = self._session.add_region(definition, lines, "thunder", self._incumbent_of(fusion))
         return [region_id] if region_id else [], outputs
 

@@ -1,5 +1,6 @@
 """Describes the nodes of an ATen graph as the ops of a stored program."""
 
+import contextlib
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,10 +8,14 @@ from typing import Any
 import torch
 from torch import fx
 from torch.fx.experimental.proxy_tensor import make_fx
+from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from fusescope.native import Json
 from fusescope.regions.tensors import Layouts, device_of, encode_constant
+
+# The position of the source line that the running op comes from.
+Locate = Callable[[], int | None]
 
 
 def value_name(node: fx.Node) -> str:
@@ -88,13 +93,29 @@ class GraphDescription:
         return {"ref": name} if name in self._values else encode_constant(self._constants[name])
 
 
-def trace(function: Callable[..., Any], args: Sequence[Any]) -> fx.GraphModule:
+class _Locating(TorchDispatchMode):
+    """Leaves what `locate` says of each op in the stack trace of its node."""
+
+    def __init__(self, locate: Locate) -> None:
+        super().__init__()
+        self._locate = locate
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        fx.traceback.set_stack_trace([str(self._locate())])
+        return func(*args, **(kwargs or {}))
+
+
+def trace(function: Callable[..., Any], args: Sequence[Any], locate: Locate | None = None) -> fx.GraphModule:
     """The graph of the ATen ops that `function` would run on the tensors among `args`. Runs none of them."""
     positions = [index for index, value in enumerate(args) if isinstance(value, torch.Tensor)]
 
     def with_tensors(*tensors: torch.Tensor) -> list[Any]:
         given = dict(zip(positions, tensors, strict=True))
-        result = function(*(given.get(index, value) for index, value in enumerate(args)))
+        with contextlib.ExitStack() as modes:
+            if locate:
+                modes.enter_context(fx.traceback.preserve_node_meta())
+                modes.enter_context(_Locating(locate))
+            result = function(*(given.get(index, value) for index, value in enumerate(args)))
         return list(result) if isinstance(result, (list, tuple)) else [result]
 
     with torch.no_grad():
@@ -102,9 +123,11 @@ def trace(function: Callable[..., Any], args: Sequence[Any]) -> fx.GraphModule:
         return make_fx(with_tensors, tracing_mode="fake", _allow_non_fake_inputs=True)(*tensors)
 
 
-def describe_function(function: Callable[..., Any], args: Sequence[Any], names: Sequence[str]) -> Json:
+def describe_function(
+    function: Callable[..., Any], args: Sequence[Any], names: Sequence[str], locate: Locate | None = None
+) -> Json:
     """The device, inputs and ATen program of a call. `names` are those of the inputs."""
-    module = trace(function, args)
+    module = trace(function, args, locate)
     description = GraphDescription()
     inputs = {name: Layouts().input(name, value) for name, value in zip(names, args, strict=True)}
     placeholders = module.graph.find_nodes(op="placeholder")
@@ -122,7 +145,9 @@ def describe_function(function: Callable[..., Any], args: Sequence[Any], names: 
             inputs[node.name] = Layouts().input(node.name, getattr(module, node.target))
         elif node.target is not operator.getitem:
             description.note(node.name, node.meta.get("val"))
-            ops += [description.op(node)] if node.op == "call_function" else []
+            place = node.meta.get("stack_trace") or ""
+            if node.op == "call_function":
+                ops.append(description.op(node) | {"line": int(place) if place.isdigit() else None})
     return {
         "device": str(device_of([*args, *(output.meta["val"] for output in outputs)])),
         "inputs": [value | description.value(name) for name, value in inputs.items()],

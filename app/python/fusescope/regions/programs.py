@@ -20,6 +20,7 @@ class Programs:
         self.device = torch.device(definition["device"])
         self._real_inputs = real_inputs
         self._rendered = native.call("programs", definition=definition)
+        self.nvfuser_source: str | None = self._rendered["nvfuser"]
         self.eager_parts: list[Json] = self._rendered["eager_parts"]
 
     @classmethod
@@ -60,6 +61,12 @@ def resize(region: Json, size: int, new_size: int) -> Json:
     definition = native.call(
         "resize", definition=json.loads(region["definition"]), size=size, new_size=new_size
     )
+    return retrace(region | {"definition": json.dumps(definition)})
+
+
+def retrace(region: Json) -> Json:
+    """Works out the layouts of the results, and the bytes, once the core has resized a definition."""
+    definition = json.loads(region["definition"])
     programs = Programs(definition)
     names = definition["aten"]["arguments"]
     try:
@@ -68,10 +75,10 @@ def resize(region: Json, size: int, new_size: int) -> Json:
             programs.make_inputs().arguments(definition["aten"]),
             [f"input:{name}" for name in names],
         )
+    except torch.OutOfMemoryError:
+        raise
     except RuntimeError as error:
-        raise native.InputError(
-            f"The region cannot be resized from {size} to {new_size}: {native.summary_of(error)}"
-        ) from error
+        raise native.InputError(f"The region cannot be resized: {native.summary_of(error)}") from error
     scalars = [
         value | {"name": f"input:{value['name']}"} for value in definition["inputs"] if not value["tensor"]
     ]

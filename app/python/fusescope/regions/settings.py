@@ -25,7 +25,11 @@ def current_settings(inductor_options: Mapping[str, Any] | None = None) -> Json:
     }
 
 
-def apply_settings(settings: Json) -> None:
+def enter_definition(definition: Json) -> None:
+    """Makes a region's device current, and applies its settings."""
+    if definition["device"].startswith("cuda"):
+        torch.cuda.set_device(definition["device"])
+    settings = definition["settings"]
     torch.backends.cuda.matmul.fp32_precision = settings["matmul_precision"]
     if settings["deterministic"] != torch.are_deterministic_algorithms_enabled():
         torch.use_deterministic_algorithms(settings["deterministic"], warn_only=True)

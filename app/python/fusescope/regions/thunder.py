@@ -1,7 +1,9 @@
 """Describes one of Thunder's nvFusion regions: nvFuser's definition, and the same ops in ATen."""
 
 import inspect
-from collections.abc import Callable, Sequence
+import linecache
+import traceback
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 from unittest import mock
 
@@ -39,11 +41,25 @@ class ThunderFusion:
     def options(self) -> Json:
         return {"enable": self._wrapper.enable_options or [], "disable": self._wrapper.disable_options or []}
 
-    def describe(self, args: Sequence[Any]) -> Json:
+    def describe(self, args: Sequence[Any], lines: Mapping[str, int] | None = None) -> Json:
+        """`lines` gives the position of the source line of each of Thunder's values."""
         names = aten.input_names(len(args))
-        return aten.describe_function(self.eager(), args, names) | {
-            "nvfuser": describe_fusion(self.definition(args), names)
-        }
+        return aten.describe_function(
+            self.eager(), args, names, lambda: (lines or {}).get(_value_being_made())
+        ) | {"nvfuser": describe_fusion(self.definition(args), names)}
+
+
+def _value_being_made() -> str:
+    """Thunder runs a trace as Python source, with one assignment a line."""
+    for frame, line in traceback.walk_stack(None):
+        if frame.f_code.co_name == "to_be_compiled":
+            return (
+                linecache.getline(frame.f_code.co_filename, line)
+                .partition("=")[0]
+                .partition(",")[0]
+                .strip("( ")
+            )
+    return ""
 
 
 def _with_plain_random(symbol: Any) -> Any:

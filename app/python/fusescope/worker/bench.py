@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import torch
 
@@ -15,20 +16,15 @@ from fusescope.worker.inductor import Inductor
 from fusescope.worker.memory import peak_memory_bytes
 from fusescope.worker.nvfuser import Nvfuser
 from fusescope.worker.providers import Call, Eager, Provider
-
-
-class DeviceLostError(Exception):
-    """After a device assert or an illegal access, nothing more can run in this process."""
+from fusescope.worker.serve import Announce, DeviceLostError
 
 
 class RegionBench:
-    """`announce` hears of each provider before it runs, and of None when no provider is at work."""
-
     def __init__(
         self,
         region: Json,
         programs: Programs | None = None,
-        announce: Callable[[str | None], None] = lambda _: None,
+        announce: Announce = lambda _: None,
     ) -> None:
         self._region = region
         self._programs = programs or Programs.of(region)
@@ -36,6 +32,7 @@ class RegionBench:
         self._listener = announce
         self._current: str | None = None
         self._compiled: dict[str, Provider] = {}
+        self._graphs: dict[str, Json] = {}
         self._failures: dict[str, str] = {}
 
     @torch.no_grad()
@@ -46,10 +43,13 @@ class RegionBench:
             try:
                 self._compiled[name] = self._make_provider(name, inputs, configs)
                 self._synchronize()
+                if source := self._compiled[name].graph_source():
+                    self._graphs[name] = native.call(
+                        "segment_graph", region=self._region, provider=name, **source
+                    )
             except Exception as error:
-                self._fail(name, f"failed to compile: {native.summary_of(error)}")
+                self._fail(name, native.status_of(error, "failed to compile"))
 
-    @torch.no_grad()
     def measure(
         self,
         providers: Sequence[str],
@@ -58,21 +58,31 @@ class RegionBench:
         configs: bool = False,
     ) -> Json:
         """The part of a run that holds this region's results. Needs the device to itself."""
+        run = self.time(providers, configs, counters=counters)
+        sized = run | {"regions": [self._region], "graphs": []}
+        copies = native.call(
+            "time_copies", run=sized, device=str(self._device), copied_bytes=list(copied_bytes)
+        )
+        return run | {"copies": copies}
+
+    @torch.no_grad()
+    def time(self, providers: Sequence[str], configs: bool = False, **options: Any) -> Json:
+        """The same without copy baselines. `options` are the sampler's."""
         inputs = self._programs.make_inputs()
-        measurements = self._sample(self._check_all(providers, inputs), inputs, counters, configs)
+        measurements = self._sample(self._check_all(providers, inputs), inputs, configs, options)
         measurements += [
             {"provider": name, "status": self._failures[name]} for name in providers if name in self._failures
         ]
         self._announce(None)
-        del inputs
-        device = str(self._device)
-        run: Json = {
+        for measurement in measurements:
+            if graph := self._graphs.get(measurement["provider"]):
+                measurement["kernels"] = native.call(
+                    "joined_kernels", graph=graph, kernels=measurement.get("kernels", [])
+                )
+        return {
             "measurements": [measurement | {"region": self._region["id"]} for measurement in measurements],
-            "devices": [native.call("device", device=device)],
-        }
-        sized = run | {"regions": [self._region]}
-        return run | {
-            "copies": native.call("time_copies", run=sized, device=device, copied_bytes=list(copied_bytes))
+            "devices": [native.call("device", device=str(self._device))],
+            "graphs": [self._graphs[name] for name in providers if name in self._graphs],
         }
 
     def _make_provider(self, name: str, inputs: Inputs, configs: bool) -> Provider:
@@ -124,9 +134,10 @@ class RegionBench:
             try:
                 expected = self._results(Eager(self._programs, self._region["origin"]).bind(inputs), inputs)
             except Exception as error:
-                reason = f"failed to run: {native.summary_of(error)}"
+                reason = native.status_of(error, "failed to run")
                 for name in candidates:
-                    self._fail(name, reason if name == "eager" else f"no reference: eager {reason}")
+                    is_own = name == "eager" or reason.startswith("skipped")
+                    self._fail(name, reason if is_own else f"no reference: eager {reason}")
                 return {}
         exact = functools.cache(lambda: self._exact_results(inputs))
         passed = {}
@@ -137,7 +148,7 @@ class RegionBench:
             except check.WrongValuesError as error:
                 self._fail(name, f"wrong values: {error}")
             except Exception as error:
-                self._fail(name, f"failed to run: {native.summary_of(error)}")
+                self._fail(name, native.status_of(error, "failed to run"))
         return passed
 
     def _check(
@@ -163,12 +174,12 @@ class RegionBench:
             "peak_memory_bytes": peak_memory_bytes(self._device, call),
         }
 
-    def _sample(self, passed: dict[str, Json], inputs: Inputs, counters: bool, configs: bool) -> list[Json]:
+    def _sample(self, passed: dict[str, Json], inputs: Inputs, configs: bool, options: Json) -> list[Json]:
         device = str(self._device)
         while passed:
             try:
                 workloads = [self._workload(name, inputs) for name in passed]
-                sampled = sampling.sample(device, workloads, counters=counters)
+                sampled = sampling.sample(device, workloads, **options)
                 for name, workload in zip(passed, workloads, strict=True):
                     if configs and isinstance(provider := self._compiled[name], Inductor):
                         self._announce(name)

@@ -8,10 +8,11 @@ import torch
 import torch._inductor
 
 from fusescope import native
+from fusescope.native import Json
 from fusescope.regions import aten
 from fusescope.regions.inputs import Inputs
 from fusescope.regions.programs import Programs
-from fusescope.worker.inductor_kernels import KernelLog
+from fusescope.worker.inductor_steps import StepLog, tag_ops
 from fusescope.worker.providers import ATEN_FORMS, Call, Partition, Provider
 
 _FIXED_OPTIONS = {
@@ -22,6 +23,22 @@ _FIXED_OPTIONS = {
 }
 
 
+def region_module(programs: Programs, arguments: list[Any]) -> torch.fx.GraphModule:
+    module = aten.trace(programs.aten_function(), arguments)
+    tag_ops(module, programs.definition["aten"]["ops"])
+    # Inductor may lay an intermediate out otherwise than eager did, and a view of it would then fail.
+    for node in module.graph.find_nodes(op="call_function", target=torch.ops.aten.view.default):
+        node.target = torch.ops.aten.reshape.default
+    module.graph.set_codegen(torch.fx.graph.CodeGen())
+    module.recompile()
+    return module
+
+
+def options_of(programs: Programs, mode: str) -> Json:
+    recorded: Json = programs.definition["settings"]["inductor"]
+    return recorded | torch._inductor.list_mode_options(mode or "default") | _FIXED_OPTIONS
+
+
 class Inductor(Provider):
     def __init__(
         self, programs: Programs, origin: str, inputs: Inputs, mode: str, keep_candidates: bool = False
@@ -29,21 +46,13 @@ class Inductor(Provider):
         self.program = ATEN_FORMS[origin]
         self._programs = programs
         arguments = inputs.arguments(programs.definition["aten"])
-        module = aten.trace(programs.aten_function(), arguments)
-        # Inductor may lay an intermediate out otherwise than eager did, and a view of it would then fail.
-        for node in module.graph.find_nodes(op="call_function", target=torch.ops.aten.view.default):
-            node.target = torch.ops.aten.reshape.default
-        module.graph.set_codegen(torch.fx.graph.CodeGen())
-        module.recompile()
-
-        options = programs.definition["settings"]["inductor"] | torch._inductor.list_mode_options(
-            mode or "default"
-        )
+        module = region_module(programs, arguments)
+        options = options_of(programs, mode)
         if keep_candidates:
             options |= {"autotune_local_cache": False, "autotune_remote_cache": False}
         layouts = [value for value in programs.definition["inputs"] if value["tensor"]]
-        with KernelLog(layouts) as self.log:
-            self._compiled = torch._inductor.compile(module, arguments, options=options | _FIXED_OPTIONS)
+        with StepLog(layouts) as self.log:
+            self._compiled = torch._inductor.compile(module, arguments, options=options)
         self.candidates = {
             name: list(getattr(kernel, "launchers", [])) for name, kernel in self.log.kernels().items()
         }
@@ -51,6 +60,9 @@ class Inductor(Provider):
     def bind(self, inputs: Inputs) -> Call:
         """The compiled function has no guards and no eager path: it runs the generated code or raises."""
         return functools.partial(self._compiled, *inputs.arguments(self._programs.definition["aten"]))
+
+    def graph_source(self) -> Json:
+        return {"steps": self.log.steps, "outputs": self.log.outputs}
 
     def partition(self, inputs: Inputs) -> Partition:
         kernels = self.log.kernels()

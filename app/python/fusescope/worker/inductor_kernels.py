@@ -79,31 +79,38 @@ class KernelLog(contextlib.ExitStack):
         self._storages: dict[str, int] = {}
 
     def __enter__(self) -> "KernelLog":
-        def after(owner: Any, name: str, note: Any) -> None:
-            real = getattr(owner, name)
-
-            def watched(instance: Any, *args: Any, **kwargs: Any) -> Any:
-                result = real(instance, *args, **kwargs)
-                note(result, *args)
-                return result
-
-            self.enter_context(mock.patch.object(owner, name, watched))
-
-        after(
+        self._after(
             Scheduler,
             "enter_context",
             lambda _, node: self._pending.extend([] if node.is_extern() else node.get_nodes()),
         )
-        after(
+        self._after(
             PythonWrapperCodegen,
             "generate_kernel_call",
             lambda _, name, arguments: self._add_part(name, arguments),
         )
-        after(
+        self._after(
             PythonWrapperCodegen, "generate_workspace_allocation", lambda _, space: self._add_workspace(space)
         )
-        after(GraphLowering, "compile_to_module", lambda module: setattr(self, "module", module))
+        self._after(GraphLowering, "compile_to_module", lambda module: setattr(self, "module", module))
         return self
+
+    def _after(self, owner: Any, name: str, note: Any) -> None:
+        real = getattr(owner, name)
+
+        def watched(instance: Any, *args: Any, **kwargs: Any) -> Any:
+            result = real(instance, *args, **kwargs)
+            note(result, *args)
+            return result
+
+        self.enter_context(mock.patch.object(owner, name, watched))
+
+    def _add_step(self, name: str, nodes: Sequence[Any], accesses: list[Json]) -> str:
+        """Returns the kernel's segment."""
+        raise NotImplementedError
+
+    def _real_name(self, buffer: str) -> str:
+        return str(V.graph.scheduler.mutation_real_name.get(buffer, buffer))
 
     def kernels(self) -> dict[str, Any]:
         return {part["name"]: getattr(self.module, part["name"]) for part in self.parts}
@@ -117,7 +124,7 @@ class KernelLog(contextlib.ExitStack):
         scheduler = V.graph.scheduler
 
         def real_name(dep: Any) -> str:
-            return str(scheduler.mutation_real_name.get(dep.name, dep.name))
+            return self._real_name(dep.name)
 
         nodes = [node for node in self._pending if node.get_name() not in scheduler.removed_ops]
         accesses, self._pending, self._workspaces = self._workspaces, [], []
@@ -140,9 +147,8 @@ class KernelLog(contextlib.ExitStack):
                 if real_name(dep) in written:
                     access = self._access(real_name(dep), dep, None)
                     accesses += [access | {"write": True}] + [access] * (dep.mode == "atomic_add")
-        self.parts.append(
-            {"name": name, "segment": str(len(self.parts)), "kernel_suffix": name, "accesses": accesses}
-        )
+        segment = self._add_step(name, nodes, accesses)
+        self.parts.append({"name": name, "segment": segment, "kernel_suffix": name, "accesses": accesses})
 
     def _access(self, buffer: str, dep: Any, unmasked: set[str] | None) -> Json:
         name, whole, base_offset = self._describe(buffer)

@@ -60,7 +60,11 @@ def library_parts(call: Callable[[], object]) -> list[Json]:
         result = overload(*args, **kwargs)
         name = str(overload)
         parts.append(
-            {"name": name, "segment": name, "accesses": _accesses_of(overload, args, kwargs, result)}
+            {
+                "name": name,
+                "segment": f"{name} #{len(parts)}",
+                "accesses": _accesses_of(overload, args, kwargs, result),
+            }
         )
         return result
 

@@ -33,6 +33,10 @@ class Provider:
         """Asked once the provider has run."""
         raise NotImplementedError
 
+    def graph_source(self) -> Json | None:
+        """What the core makes a segment graph of. Eager has no partition of its own."""
+        return None
+
     def _with_library_calls(self, own_parts: list[Json], inputs: Inputs) -> Partition:
         """For a GPU, where the provider's own kernels are told apart by name."""
         inputs.restore()

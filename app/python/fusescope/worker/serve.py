@@ -1,28 +1,41 @@
 """The main loop of a worker process. core/record/worker.cpp is its other half."""
 
-import gc
 import json
 import os
 import socket
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Protocol
 
 import torch
-import torch._inductor.compile_fx  # The slow import, made while the script is still being traced.
 
 from fusescope import native
 from fusescope.native import Json
-from fusescope.regions.programs import Programs
-from fusescope.regions.settings import apply_settings
-from fusescope.worker.bench import DeviceLostError, RegionBench
 
 _CHANNEL_DESCRIPTOR = 3
 
+# Hears of each provider before it runs, and of None when no provider is at work.
+Announce = Callable[[str | None], None]
+
+
+class DeviceLostError(Exception):
+    """After a device assert or an illegal access, nothing more can run in this process."""
+
+
+class Job(Protocol):
+    """Its constructor compiles, beside other workers."""
+
+    def __init__(self, request: Json, announce: Announce) -> None: ...
+
+    def measure(self, request: Json) -> Json:
+        """A part of a run. Nothing else runs meanwhile."""
+
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, job_type: type[Job]) -> None:
         self._channel = socket.socket(fileno=_CHANNEL_DESCRIPTOR)
         self._channel.set_inheritable(False)
-        self._benches: dict[str, RegionBench] = {}
+        self._job_type = job_type
+        self._jobs: dict[str, Job] = {}
 
     def serve(self) -> None:
         self._send("ready")
@@ -33,7 +46,7 @@ class _Worker:
                 self._send("fatal", reason=str(error))
                 return
             except Exception as error:
-                self._send("fatal", reason=f"failed: {native.summary_of(error)}")
+                self._send("fatal", reason=native.status_of(error, "failed"))
                 return
             if torch.cuda.is_initialized():
                 torch.cuda.empty_cache()  # The script, or the next worker, needs the memory.
@@ -43,24 +56,14 @@ class _Worker:
         self._channel.sendall(native.encode({"event": event, **fields}) + b"\n")
 
     def _do(self, request: Json) -> None:
-        region = request["region"]
-        programs = Programs.of(region)
-        apply_settings(programs.definition["settings"])
-        if programs.device.type == "cuda":
-            torch.cuda.set_device(programs.device)
         if request["task"] == "compile":
-            bench = RegionBench(region, programs, lambda provider: self._send("working", provider=provider))
-            bench.compile(request["providers"], request["configs"])
-            self._benches[region["id"]] = bench
-            # Later collections then skip all that compiling left behind, and cannot stall a sample for long.
-            gc.collect(1)
-            gc.freeze()
+            self._jobs[request["job"]] = self._job_type(
+                request, lambda name: self._send("working", provider=name)
+            )
         else:
-            bench = self._benches.pop(region["id"])
-            options = {key: request[key] for key in ("providers", "copied_bytes", "counters", "configs")}
-            self._send("results", run=bench.measure(**options))
+            self._send("results", run=self._jobs.pop(request["job"]).measure(request))
 
 
-def main() -> None:
-    _Worker().serve()
+def serve(job_type: type[Job]) -> None:
+    _Worker(job_type).serve()
     os._exit(1)  # Tearing down torch is slow, and can hang after a device fault.

@@ -1,4 +1,4 @@
-#include "core/record/process.h"
+#include "core/system/process.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>

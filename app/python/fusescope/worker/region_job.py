@@ -1,0 +1,41 @@
+"""The worker of a recording, and of a region's sweep."""
+
+import gc
+import json
+
+import torch._inductor.compile_fx  # noqa: F401  The slow import, made while the script is still being traced.
+
+from fusescope.native import Json
+from fusescope.regions.programs import Programs, retrace
+from fusescope.regions.settings import enter_definition
+from fusescope.worker.bench import RegionBench
+from fusescope.worker.serve import Announce, serve
+
+
+class RegionJob:
+    """A request with `caches` is for one size of a sweep."""
+
+    def __init__(self, request: Json, announce: Announce) -> None:
+        self._region = request["region"]
+        enter_definition(json.loads(self._region["definition"]))
+        if "caches" in request:
+            self._region = retrace(self._region) | {"id": request["job"]}
+        self._bench = RegionBench(self._region, Programs.of(self._region), announce)
+        self._bench.compile(request["providers"], request.get("configs", False))
+        # Later collections then skip all that compiling left behind, and cannot stall a sample for long.
+        gc.collect(1)
+        gc.freeze()
+
+    def measure(self, request: Json) -> Json:
+        enter_definition(json.loads(self._region["definition"]))
+        if "caches" in request:
+            return self._bench.time(request["providers"], only=request["caches"]) | {
+                "regions": [self._region]
+            }
+        return self._bench.measure(
+            *(request[key] for key in ("providers", "copied_bytes", "counters", "configs"))
+        )
+
+
+def main() -> None:
+    serve(RegionJob)

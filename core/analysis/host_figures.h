@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/analysis/table.h"
+#include "core/model/run.h"
+
+namespace fusescope {
+
+// A profile's total, or one of its scopes.
+struct HostRow {
+  const HostProfile* profile = nullptr;
+  std::string scope;
+  std::string path;
+  std::int64_t depth = 0;  // 0 for the total, which is taken with tracing off
+  bool parallel = false;   // It, or a scope above it, ran on other threads.
+  bool forks = false;      // It is the first such scope of its path.
+  std::optional<std::int64_t> count;
+  std::optional<double> total_us;
+  std::optional<double> self_us;
+};
+
+// The total, then the scopes depth first, the longest first.
+[[nodiscard]] std::vector<HostRow> host_rows(const HostProfile& profile);
+[[nodiscard]] Table host_table(const std::vector<HostRow>& rows);
+
+// One row per profile, in the run's order, with the scope that has the most time of its own.
+[[nodiscard]] Table host_totals(const Run& run);
+
+}  // namespace fusescope

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+
+#include "core/model/run.h"
+
+namespace fusescope {
+
+inline constexpr std::array<std::string_view, 8> kWorkKinds{
+    "fused", "matmul", "attention", "convolution", "communication", "copy", "other", "idle"};
+
+// From the op that launched it where that tells, and otherwise from the kernel's name.
+[[nodiscard]] std::string_view work_kind(const KernelTotal& total);
+
+struct KindFigures {
+  std::string_view kind;
+  double device_us = 0;
+  std::int64_t launches = 0;
+};
+
+// A step under one provider, or all that an imported file has for one device.
+struct StepFigures {
+  const KernelProfile* profile = nullptr;
+  std::string title;
+  std::optional<double> step_us;   // The median
+  std::optional<double> whole_us;  // What the kinds should add up to
+  double sum_us = 0;
+  std::vector<KindFigures> kinds;  // Those that occur, in the order of kWorkKinds
+
+  [[nodiscard]] double kind_us(std::string_view kind) const;
+};
+
+[[nodiscard]] std::vector<StepFigures> step_figures(const Run& run);
+
+}  // namespace fusescope

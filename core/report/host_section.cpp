@@ -1,7 +1,0 @@
-#include "core/report/sections.h"
-
-namespace fusescope {
-
-Section host_section(const Run& /*run*/) { return {}; }
-
-}  // namespace fusescope

@@ -1,0 +1,123 @@
+"""Segments, host time, causes and the whole step, for real on the CPU."""
+
+import shutil
+
+import pytest
+import torch
+from support import CPU_ONLY, cli, record, view, write_script
+
+import fusescope
+
+
+def test_each_of_inductors_kernels_is_a_segment(decoder):
+    segments = view(decoder, "segments")
+    kernels = view(decoder, "kernels", context="isolated", provider="inductor")
+    assert {row["region"] for row in segments} == {row["region"] for row in view(decoder)}
+    assert {(row["region"], row["segment"]): row["device_us"] for row in segments} == {
+        (row["region"], row["segment"]): row["total_us"] for row in kernels
+    }
+    gate = next(row for row in segments if "silu" in row["ops"])
+    assert (gate["scheduler"], gate["ops"], gate["source"]) == ("cpp", ["silu", "mul"], "decoder_train.py:40")
+
+
+def test_library_calls_and_their_buffers_are_in_the_graph():
+    run = fusescope.record(lambda x: (x.sin().cumsum(0) + 1).sum(1), torch.randn(64, 32), regions="fx")
+    segments = run.view("segments")
+    assert [(row["scheduler"], row["ops"]) for row in segments] == [
+        ("cpp", ["sin"]),
+        ("library", ["cumsum"]),
+        ("cpp", ["add", "sum"]),
+    ]
+    assert segments[1]["device_us"] is None  # Not 0: it does work, which is not timed on the CPU.
+    edges = [(row["from_segment"], row["to_segment"], row["bytes"]) for row in run.view("edges")]
+    assert edges == [("0", "1", 8192), ("1", "2", 8192)]
+
+
+def test_the_parts_of_each_gap_add_up(decoder):
+    gaps = {row["region"]: row for row in view(decoder)}
+    splits = view(decoder, "causes")
+    assert len(splits) == 2 * len(gaps)
+    for row in splits:
+        parts_us = row["host_us"] + row["launch_us"] + row["traffic_us"] + row["kernel_us"]
+        assert parts_us == pytest.approx(row["gap_us"])
+        assert row["basis"] == "wall" or row["gap_us"] == pytest.approx(gaps[row["region"]]["gap_us"])
+    assert all(row["cause"] for row in gaps.values())
+
+
+def test_the_step_is_split_into_kinds_down_to_kernels(decoder):
+    for provider, own_kind in {"eager": "other", "inductor": "fused"}.items():
+        kinds = {row["kind"]: row["device_us"] for row in view(decoder, "steps", provider=provider)}
+        assert kinds.keys() >= {"matmul", "attention", "idle", own_kind}
+        assert ("fused" in kinds) == (provider == "inductor")
+        kernels = view(decoder, "kernels", context="step", provider=provider)
+        assert sum(row["total_us"] for row in kernels) == pytest.approx(sum(kinds.values()) - kinds["idle"])
+        # Seven projections in two layers, forward and for both gradients. The input needs none of its own.
+        assert 39 <= sum(row["count"] for row in kernels if row["kind"] == "matmul") <= 42
+    assert all(row["in_model_us"] > 0 for row in view(decoder))
+    assert {row["topic"] for row in view(decoder, "summary")} >= {"step", "recoverable"}
+
+
+STATEFUL = """
+    import torch
+    from torch import nn
+
+    model = nn.Sequential(nn.Linear(8, 8), nn.BatchNorm1d(8), nn.Dropout())
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    state = lambda: [t.clone() for t in (*model.state_dict().values(), model[0].weight.grad, torch.get_rng_state())]
+    try:
+        for _ in range(9):
+            model(torch.randn(4, 8)).sum().backward()
+            optimizer.param_groups[0]["lr"] = 0
+            before = state()
+            optimizer.step()
+    finally:
+        print("unchanged:", all(map(torch.equal, before, state())))
+"""
+
+
+def test_replaying_the_step_leaves_the_script_as_it_was(tmp_path):
+    done = cli("record", "--providers", "eager", write_script(tmp_path, STATEFUL), cwd=tmp_path, **CPU_ONLY)
+    assert "unchanged: True" in done.stderr
+    assert "The model's step takes" in done.stdout
+    backward = [row for row in view(tmp_path / "script.fusescope", "kernels", context="step") if "backward" in row["label"]]
+    assert backward
+
+
+DIES_IN_REPLAY = """
+    import os, sys, torch
+
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            return x.sin() + 1
+
+    model = Model()
+    model(torch.randn(8))
+    model.forward = lambda x: os._exit(9)
+"""
+
+
+def test_a_crash_while_replaying_costs_only_the_step(tmp_path):
+    run = record(tmp_path, "--providers", "eager", write_script(tmp_path, DIES_IN_REPLAY), whole_step=True, **CPU_ONLY)
+    assert view(run)[0]["eager_us"] > 0
+    assert view(run, "steps") == []
+    assert "exit status 9" in view(run, "problems", kind="whole step")[0]["message"]
+
+
+def test_host_time_has_three_modes_and_inductors_passes(decoder, tmp_path):
+    run = shutil.copy(decoder, tmp_path)
+    region = next(row["region"] for row in view(run) if "silu" in row["ops"])
+    printed = cli("host", run, region[:6]).stdout
+    rows = view(run, "host")
+    assert {(row["region"], row["provider"], row["status"]) for row in rows} == {(region, "inductor", "ok")}
+    assert [row["mode"] for row in rows if row["scope"] == "total" and row["total_us"] > 0] == ["compile", "steady", "dynamic"]
+    scopes = [row for row in rows if row["mode"] == "compile" and row["depth"] > 0 and not row["parallel"]]
+    assert {row["pass"] for row in scopes} >= {"lowering", "fusion", "code generation", "compiling kernels"}
+    outermost_us = sum(row["total_us"] for row in scopes if row["depth"] == 1)
+    assert sum(row["self_us"] for row in scopes) == pytest.approx(outermost_us)
+    assert "compiling kernels" in printed
+    assert "about one region" in cli("host", run, "--sizes", "8", status=2).stderr
+
+
+def test_benchmark_host_says_that_it_needs_a_gpu():
+    with pytest.raises(fusescope.MeasureError, match="needs a GPU"):
+        fusescope.benchmark_host(pytest.fail, [torch.ones(2)])

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <QImage>
+#include <QPainter>
+
+#include "core/report/drawing.h"
+
+namespace fusescope::ui {
+
+[[nodiscard]] QRectF rect_of(const DrawnBox& box);
+[[nodiscard]] QPen pen_of(const QColor& color, double width, const std::vector<double>& dashes);
+
+// Paints what lies within `visible`. Text too small to read is left out.
+void paint_drawing(QPainter& painter, const Drawing& drawing, const QColor& ink, const QRectF& visible);
+
+// On white, at twice the size where that is not too large.
+[[nodiscard]] QImage drawing_image(const Drawing& drawing);
+
+}  // namespace fusescope::ui

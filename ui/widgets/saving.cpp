@@ -1,0 +1,26 @@
+#include "ui/widgets/saving.h"
+
+#include <QBuffer>
+#include <QFileDialog>
+
+#include "core/report/sweep_files.h"
+#include "ui/models/session.h"
+#include "ui/models/text.h"
+
+namespace fusescope::ui {
+
+void save_as(QWidget* asker, const std::string& name, const QString& extension,
+             std::function<std::string()> content) {
+  const QString kind = extension.toUpper();
+  const QString path = QFileDialog::getSaveFileName(
+      asker, "Export " + kind, to_qt(file_stem(name)) + "." + extension, kind + " (*." + extension + ")");
+  if (!path.isEmpty()) asker->window()->findChild<Session*>()->export_file(path, std::move(content));
+}
+
+std::string png_bytes(const QImage& image) {
+  QBuffer buffer;
+  image.save(&buffer, "png");
+  return buffer.data().toStdString();
+}
+
+}  // namespace fusescope::ui
