@@ -1,0 +1,66 @@
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "app/cli/commands.h"
+#include "app/cli/progress_bar.h"
+#include "app/cli/subcommands.h"
+#include "core/import/import.h"
+#include "core/model/error.h"
+#include "core/report/text.h"
+#include "core/store/writer.h"
+
+namespace fusescope::cli {
+namespace {
+
+struct ImportArguments {
+  std::vector<std::string> files;
+  std::string output;
+  std::string unit;
+  std::string decimal;
+  bool replace = false;
+};
+
+void import_command(const ImportArguments& arguments) {
+  const std::vector<std::filesystem::path> paths(arguments.files.begin(), arguments.files.end());
+  std::filesystem::path stem = paths.front().filename();
+  if (stem.extension() == ".gz") stem.replace_extension();
+  const std::filesystem::path output = arguments.output.empty() ? stem.replace_extension(".fusescope")
+                                                                : std::filesystem::path(arguments.output);
+  check_run_destination(output, arguments.replace);
+  for (const std::filesystem::path& path : paths) {
+    std::error_code ignored;
+    if (std::filesystem::equivalent(path, output, ignored))
+      throw InputError(output.string() + " is one of the inputs. Choose another name with -o.");
+  }
+  Run run;
+  {
+    ProgressBar bar;
+    ImportOptions options = bar.import_options();
+    if (!arguments.unit.empty()) options.unit = arguments.unit;
+    if (!arguments.decimal.empty()) options.decimal = arguments.decimal == "point" ? '.' : ',';
+    run = import_files(paths, options);
+  }
+  const RunWriter writer(output, arguments.replace, run);
+  std::cout << contents_text(run) << summary_text(run) << std::flush;
+  print_caveats(run, output);
+  print_saved(output);
+}
+
+}  // namespace
+
+void add_import(CLI::App& app) {
+  const auto arguments = std::make_shared<ImportArguments>();
+  CLI::App* command = app.add_subcommand(
+      "import", "Make a run of traces, logs and tables that other tools wrote, or merge runs");
+  command->add_option("files", arguments->files, "Plain or gzipped. Their content tells their format.")
+      ->required();
+  command->add_option("-o,--output", arguments->output, "The run to write [default: FILE.fusescope]");
+  command->add_flag("--force", arguments->replace, "Replace an existing run");
+  command->add_option("--unit", arguments->unit,
+                      "Of the values in tables that do not name theirs, such as ms or GB/s");
+  command->add_option("--decimal", arguments->decimal, "The decimal mark, for tables that leave it in doubt")
+      ->check(CLI::IsMember({"point", "comma"}));
+  command->callback([arguments] { import_command(*arguments); });
+}
+
+}  // namespace fusescope::cli

@@ -1,0 +1,81 @@
+#include "core/import/merge.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "core/model/error.h"
+
+namespace fusescope {
+namespace {
+
+template <typename Named>
+void rename_clashes(const std::vector<Named>& known, std::vector<Named>& added, const std::string& origin) {
+  std::set<std::string> names;
+  for (const Named& entry : known) names.insert(entry.name);
+  for (Named& entry : added) {
+    const std::string wanted = entry.name;
+    for (int number = 1; !names.insert(entry.name).second; ++number) {
+      entry.name = number == 1 ? fmt::format("{} ({})", wanted, origin)
+                               : fmt::format("{} ({}, {})", wanted, origin, number);
+    }
+  }
+}
+
+void merge_regions(Run& run, Run& addition) {
+  std::erase_if(addition.regions, [&](const Region& region) {
+    const auto known = std::ranges::find(run.regions, region.id, &Region::id);
+    if (known == run.regions.end()) return false;
+    std::set<std::int64_t> ranks(known->ranks.begin(), known->ranks.end());
+    ranks.insert(region.ranks.begin(), region.ranks.end());
+    known->ranks.assign(ranks.begin(), ranks.end());
+    known->calls = std::max(known->calls, region.calls);
+    return true;
+  });
+  // Providers that were not timed side by side must not be compared, so a region is taken whole or not at
+  // all.
+  std::set<std::optional<std::string>> measured;
+  for (const Measurement& measurement : run.measurements) measured.insert(measurement.region);
+  std::erase_if(addition.measurements,
+                [&](const Measurement& entry) { return measured.contains(entry.region); });
+  std::erase_if(addition.graphs, [&](const SegmentGraph& entry) { return measured.contains(entry.region); });
+}
+
+}  // namespace
+
+void merge_into(Run& run, Run addition, const std::string& origin) {
+  std::erase_if(addition.devices, [&](const Device& device) {
+    const Device* known = run.find_device(device.id);
+    if (known != nullptr && known->name != device.name) {
+      throw InputError(fmt::format(
+          "{} is {} in {}, but {} in an earlier run. Runs from different hardware cannot be merged; "
+          "`fusescope diff` compares them.",
+          device.id, device.name, origin, known->name));
+    }
+    return known != nullptr;
+  });
+  std::erase_if(addition.facts,
+                [&](const Fact& fact) { return run.fact(fact.section, fact.name).has_value(); });
+  std::erase_if(addition.copies, [&](const CopyBaseline& copy) {
+    return std::ranges::any_of(run.copies, [&](const CopyBaseline& known) {
+      return known.device == copy.device && known.bytes == copy.bytes;
+    });
+  });
+  const auto has_context = [&](const KernelProfile& profile) {
+    return profile.context != kImportedContext &&
+           std::ranges::count(run.kernel_profiles, profile.name, &KernelProfile::name) > 0;
+  };
+  std::erase_if(addition.kernel_profiles, has_context);
+  if (!run.trials.empty()) addition.trials.clear();
+  for (Problem& problem : std::exchange(addition.problems, {})) add_problem(run.problems, std::move(problem));
+  merge_regions(run, addition);
+  rename_clashes(run.sweeps, addition.sweeps, origin);
+  rename_clashes(run.graphs, addition.graphs, origin);
+  rename_clashes(run.host_profiles, addition.host_profiles, origin);
+  rename_clashes(run.kernel_profiles, addition.kernel_profiles, origin);
+  run.append(std::move(addition));
+}
+
+}  // namespace fusescope

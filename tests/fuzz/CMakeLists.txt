@@ -1,0 +1,9 @@
+# scripts/fuzz builds these with clang and runs them. Elsewhere they replay the files that they are given.
+foreach(target import sizes)
+  add_executable(fuzz_${target} ${target}_fuzz.cpp $<$<NOT:$<BOOL:${FUSESCOPE_FUZZ}>>:replay.cpp>)
+  target_link_libraries(fuzz_${target} PRIVATE fusescope_import fusescope_report)
+  target_link_options(fuzz_${target} PRIVATE $<$<BOOL:${FUSESCOPE_FUZZ}>:-fsanitize=fuzzer>)
+endforeach()
+
+file(GLOB findings CONFIGURE_DEPENDS findings/*)
+add_test(NAME fuzz_findings COMMAND fuzz_import ${findings})
