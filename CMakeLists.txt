@@ -5,6 +5,10 @@ project(fusescope VERSION ${version} LANGUAGES C CXX)
 
 option(FUSESCOPE_TESTS "Build the C++ tests" OFF)
 option(FUSESCOPE_WERROR "Treat warnings as errors" OFF)
+option(FUSESCOPE_FUZZ "Build the fuzz targets with libFuzzer and the sanitizers. Needs clang." OFF)
+# Parsing headers takes most of the time, for the compiler and for clang-tidy alike.
+option(CMAKE_UNITY_BUILD "Compile each folder's sources together" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 set(FUSESCOPE_GUI AUTO CACHE STRING "Build the desktop app: ON, OFF, or AUTO if Qt 6 is found")
 set(FUSESCOPE_TORCH AUTO CACHE STRING "Build the C++ benchmarker: ON, OFF, or AUTO if Python has a usable torch")
 
@@ -22,6 +26,11 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # The programs and the library are installed inside the Python package, which finds them there.
 set(FUSESCOPE_NATIVE_DIR fusescope/_native)
 
+if(FUSESCOPE_FUZZ)
+  add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 include(cmake/Torch.cmake)
@@ -35,6 +44,8 @@ endif()
 if(FUSESCOPE_TESTS)
   enable_testing()
   add_subdirectory(tests)
+elseif(FUSESCOPE_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()
 
 install(DIRECTORY resources/examples resources/samples DESTINATION fusescope/resources OPTIONAL

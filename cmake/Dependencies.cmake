@@ -15,6 +15,7 @@ fusescope_require_header(CLI/CLI.hpp libcli11-dev)
 fusescope_require_header(fmt/core.h libfmt-dev)
 fusescope_require_header(kainjow/mustache.hpp libkainjow-mustache-dev)
 fusescope_require_header(nlohmann/json.hpp nlohmann-json3-dev)
+fusescope_require_header(rapidjson/reader.h rapidjson-dev)
 fusescope_require_header(xxhash.h libxxhash-dev)
 
 # Static where there is a choice, so that the recorder runs on a host without these packages.
@@ -24,6 +25,8 @@ find_library(FUSESCOPE_SQLITECPP NAMES libSQLiteCpp.a SQLiteCpp)
 fusescope_require(FUSESCOPE_SQLITECPP SQLiteCpp libsqlitecpp-dev)
 find_package(SQLite3 3.35)
 fusescope_require(SQLite3_FOUND "SQLite 3.35 or later" libsqlite3-dev)
+find_package(ZLIB)
+fusescope_require(ZLIB_FOUND zlib zlib1g-dev)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 # Only headers are needed: CUDA's libraries are opened at run time.

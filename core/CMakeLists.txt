@@ -1,4 +1,5 @@
-file(GLOB texts CONFIGURE_DEPENDS store/*.sql cuda/*.ptx */*.cu ../resources/report/*)
+file(GLOB texts CONFIGURE_DEPENDS store/*.sql cuda/*.ptx */*.cu ../resources/report/* ../resources/repro/*.py
+     ../app/python/fusescope/regions/inputs.py ../app/python/fusescope/worker/check.py)
 foreach(text ${texts})
   fusescope_embed(${text})
 endforeach()
@@ -14,13 +15,17 @@ fusescope_library(system system fusescope_model)
 fusescope_library(record record fusescope_store fusescope_region fusescope_system)
 fusescope_library(sweep sweep fusescope_record)
 fusescope_library(host host fusescope_sweep)
+fusescope_library(import import fusescope_host ${FUSESCOPE_CSV} ZLIB::ZLIB)
 fusescope_library(analysis analysis fusescope_stats fusescope_store fusescope_region)
 fusescope_library(report report fusescope_analysis fusescope_system ${FUSESCOPE_CSV})
+
+fusescope_library(plan plan fusescope_report fusescope_record)
+fusescope_library(repro repro fusescope_report)
 
 file(GLOB capi_sources CONFIGURE_DEPENDS capi/*.cpp)
 add_library(fusescope_capi SHARED ${capi_sources})
 set_target_properties(fusescope_capi PROPERTIES OUTPUT_NAME fusescope)
-target_link_libraries(fusescope_capi PRIVATE fusescope_measure fusescope_host fusescope_sweep fusescope_report)
+target_link_libraries(fusescope_capi PRIVATE fusescope_measure fusescope_import fusescope_plan)
 target_link_options(fusescope_capi PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
 install(TARGETS fusescope_capi DESTINATION ${FUSESCOPE_NATIVE_DIR})
 

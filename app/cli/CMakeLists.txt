@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(fusescope_cli ${sources})
 set_target_properties(fusescope_cli PROPERTIES OUTPUT_NAME fusescope)
-target_link_libraries(fusescope_cli PRIVATE fusescope_host fusescope_sweep fusescope_report)
+target_link_libraries(fusescope_cli PRIVATE fusescope_import fusescope_plan fusescope_repro)
 install(TARGETS fusescope_cli DESTINATION ${FUSESCOPE_NATIVE_DIR})

@@ -7,6 +7,8 @@
 
 #include "app/cli/installation.h"
 #include "app/cli/progress_bar.h"
+#include "app/cli/stop_signal.h"
+#include "core/analysis/diff.h"
 #include "core/analysis/table_json.h"
 #include "core/analysis/views.h"
 #include "core/model/error.h"
@@ -26,7 +28,8 @@ fs::path default_output(const std::vector<std::string>& command) {
   return (script == command.end() ? "run" : fs::path(*script).stem().string()) + ".fusescope";
 }
 
-// What qualifies the figures is said wherever they are shown.
+}  // namespace
+
 void print_caveats(const Run& run, const std::string& path) {
   const Table problems = problems_view(run);
   const Table handicaps = problems.where("kind", "decomposed ops");
@@ -36,7 +39,18 @@ void print_caveats(const Run& run, const std::string& path) {
     std::cerr << fmt::format("Warnings and errors: {}. See `fusescope show {} problems`.\n", doubts, path);
 }
 
-}  // namespace
+Run open_with_progress(const fs::path& path) {
+  Run run = open_file(path, ProgressBar().import_options());
+  stop_watching();
+  return run;
+}
+
+void print_table(const Table& table, const std::string& format) {
+  std::cout << (format == "json"  ? table_json(table)
+                : format == "csv" ? table_csv(table)
+                                  : table_text(table))
+            << std::flush;
+}
 
 void print_saved(const fs::path& run, const std::string& page) {
   std::cerr << fmt::format("Saved {0}. Open it with `fusescope gui {0}{1}`.\n", run.string(),
@@ -54,19 +68,27 @@ void record_command(RecordOptions options, bool quiet) {
 }
 
 void show_command(const std::string& run, const std::string& view, const std::string& format) {
-  const Run contents = read_run(run);
+  const Run contents = open_with_progress(run);
   const Table table = make_view(contents, view);
-  std::cout << (format == "json"    ? table_json(table)
-                : format == "csv"   ? table_csv(table)
-                : view == "summary" ? summary_text(contents)
-                                    : table_text(table))
-            << std::flush;
+  if (table.rows.empty() && view == "regions" && format == "table") {
+    std::cout << contents_text(contents) << summary_text(contents) << std::flush;
+    return print_caveats(contents, run);
+  }
+  if (view == "summary" && format == "table") {
+    std::cout << summary_text(contents) << std::flush;
+  } else {
+    print_table(table, format);
+  }
   if (view != "problems" && view != "facts") print_caveats(contents, run);
 }
 
-void report_command(const std::string& run, std::string output) {
+void report_command(const std::string& run, std::string output, const std::string& baseline) {
   if (output.empty()) output = fs::path(run).filename().replace_extension(".html");
-  write_report(read_run(run), run, output);
+  const Run contents = open_with_progress(run);
+  std::optional<Baseline> compared;
+  if (!baseline.empty())
+    compared = {fs::path(baseline).filename(), diff_table(open_with_progress(baseline), contents)};
+  write_report(contents, run, output, compared);
   std::cerr << "Wrote " << output << ".\n";
 }
 

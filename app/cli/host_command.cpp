@@ -15,7 +15,7 @@
 namespace fusescope::cli {
 namespace {
 
-struct Arguments {
+struct HostArguments {
   HostOptions options;
   std::string run;
   std::int64_t dimension = 0;
@@ -23,7 +23,7 @@ struct Arguments {
   bool replace = false;
 };
 
-void record_example(Arguments& arguments) {
+void record_example(HostArguments& arguments) {
   RecordOptions options;
   static_cast<WorkerOptions&>(options) = arguments.options;
   options.command = {(package_folder() / "resources" / "examples" / "many_segments.py").string(), "--once"};
@@ -35,7 +35,7 @@ void record_example(Arguments& arguments) {
   if (arguments.options.sizes.empty()) arguments.options.sizes = "7,9,11";
 }
 
-void host_command(const CLI::App& command, Arguments& arguments) {
+void host_command(const CLI::App& command, HostArguments& arguments) {
   HostOptions& options = arguments.options;
   if (arguments.example) record_example(arguments);
   if (arguments.run.empty()) throw InputError("Name a run, or use --example.");
@@ -53,7 +53,7 @@ void host_command(const CLI::App& command, Arguments& arguments) {
 }  // namespace
 
 void add_host(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<HostArguments>();
   HostOptions& options = arguments->options;
   CLI::App* command =
       app.add_subcommand("host", "Time the compilers' host work: first call, later calls and a new size");
@@ -72,8 +72,7 @@ void add_host(CLI::App& app) {
       command->add_flag("--example", arguments->example,
                         "First record the fusion of twelve segments, into RUN or many_segments.fusescope");
   command->add_flag("--force", arguments->replace, "Let the example replace an existing run")->needs(example);
-  add_worker_options(*command, options);
-  command->remove_option(command->get_option("--workers"));  // Compiling is what is timed.
+  add_worker_options(*command, options, false);
   command->callback([command, arguments] { host_command(*command, *arguments); });
 }
 

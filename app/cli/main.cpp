@@ -15,17 +15,18 @@ namespace {
 constexpr int kBadInput = 2;
 constexpr int kNothingMeasured = 3;
 
-struct Arguments {
+struct MainArguments {
   RecordOptions record;
   std::string output;
   std::string captured;
   std::string reference;
   std::string run;
+  std::string baseline;
   std::string view = "regions";
   std::string format = "table";
 };
 
-void add_record(CLI::App& app, Arguments& arguments) {
+void add_record(CLI::App& app, MainArguments& arguments) {
   RecordOptions& options = arguments.record;
   CLI::App* command =
       app.add_subcommand("record", "Cut a script into fusion regions and time each under every provider");
@@ -50,6 +51,8 @@ void add_record(CLI::App& app, Arguments& arguments) {
                     "Measure each GPU kernel's DRAM bytes with hardware counters");
   command->add_flag("--configs", options.configs, "Time every autotuning candidate of each Triton kernel");
   command->add_flag("!--no-whole-step", options.whole_step, "Do not time the whole step under each compiler");
+  command->add_flag("--candidates", options.candidates,
+                    "Also time the step under max-autotune and reduce-overhead, for `plan`. This is slow.");
   add_worker_options(*command, options);
   command->add_flag("!--no-overlap", options.overlap,
                     "Start workers only after the script, which then has all the memory");
@@ -63,7 +66,7 @@ void add_record(CLI::App& app, Arguments& arguments) {
   });
 }
 
-void add_show(CLI::App& app, Arguments& arguments) {
+void add_show(CLI::App& app, MainArguments& arguments) {
   CLI::App* command = app.add_subcommand("show", "Print a view of a run");
   command->add_option("run", arguments.run, "The run file")->required();
   command->add_option("view", arguments.view, fmt::format("One of {}", fmt::join(view_names(), ", ")))
@@ -74,11 +77,12 @@ void add_show(CLI::App& app, Arguments& arguments) {
   command->callback([&] { show_command(arguments.run, arguments.view, arguments.format); });
 }
 
-void add_report(CLI::App& app, Arguments& arguments) {
+void add_report(CLI::App& app, MainArguments& arguments) {
   CLI::App* command = app.add_subcommand("report", "Write a run as one self-contained HTML file");
   command->add_option("run", arguments.run, "The run file")->required();
   command->add_option("-o,--output", arguments.output, "The file to write [default: RUN.html]");
-  command->callback([&] { report_command(arguments.run, arguments.output); });
+  command->add_option("--baseline", arguments.baseline, "An earlier run to compare with");
+  command->callback([&] { report_command(arguments.run, arguments.output, arguments.baseline); });
 }
 
 int run(int argc, char** argv) {
@@ -89,10 +93,12 @@ int run(int argc, char** argv) {
                "fusescope");
   app.set_version_flag("--version", "fusescope " FUSESCOPE_VERSION);
   app.require_subcommand(1);
-  Arguments arguments;
+  MainArguments arguments;
   add_record(app, arguments);
   add_sweep(app);
   add_host(app);
+  add_import(app);
+  add_acting_commands(app);
   add_show(app, arguments);
   add_report(app, arguments);
   app.add_subcommand("gui", "Open a run in the desktop app");
@@ -100,6 +106,8 @@ int run(int argc, char** argv) {
       ->callback(doctor_command);
   try {
     app.parse(argc, argv);
+  } catch (const CLI::RuntimeError& error) {
+    return error.get_exit_code();
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kBadInput;
   }
@@ -108,11 +116,12 @@ int run(int argc, char** argv) {
 
 }  // namespace
 
-void add_worker_options(CLI::App& command, WorkerOptions& options) {
+void add_worker_options(CLI::App& command, WorkerOptions& options, bool has_workers) {
   options.python = python_executable();
   options.package = package_folder();
-  command.add_option("--workers", options.workers, "Compiling processes [default: by cores and memory]")
-      ->check(CLI::Range(1, 64));
+  if (has_workers)
+    command.add_option("--workers", options.workers, "Compiling processes [default: by cores and memory]")
+        ->check(CLI::Range(1, 64));
   command.add_option("--timeout", options.timeout_s, "Seconds after which a provider counts as hung")
       ->check(CLI::PositiveNumber)
       ->capture_default_str();

@@ -8,16 +8,6 @@
 #include "app/cli/stop_signal.h"
 
 namespace fusescope::cli {
-namespace {
-
-std::string line_for(const Progress& progress, const std::string& items) {
-  constexpr std::size_t kWidth = 24;
-  const std::size_t filled = kWidth * (progress.compiled + progress.measured) / (2 * progress.regions);
-  return fmt::format("[{:<{}}] {} {}: {} compiled, {} measured", std::string(filled, '#'), kWidth,
-                     progress.regions, items, progress.compiled, progress.measured);
-}
-
-}  // namespace
 
 ProgressBar::ProgressBar(std::string items)
     : items_(std::move(items)), on_terminal_(isatty(STDERR_FILENO) != 0) {}
@@ -28,13 +18,25 @@ RecordObserver ProgressBar::observer() {
           .wants_stop = watch_for_stop()};
 }
 
+ImportOptions ProgressBar::import_options() {
+  next_draw_ = start_ + std::chrono::seconds(1);  // Most files are read before anyone could look.
+  return {
+      .on_progress = [this](double share) { draw(share, fmt::format("{:.0f}% read", 100 * share), false); },
+      .wants_stop = watch_for_stop()};
+}
+
 void ProgressBar::update(const Progress& progress) {
-  using namespace std::chrono_literals;
   // While the script runs, the terminal is its own.
   if (progress.capturing || progress.regions == 0) return;
+  draw(progress.share(), progress.text(items_), progress.measured == progress.regions);
+}
+
+void ProgressBar::draw(double share, const std::string& text, bool is_last) {
+  using namespace std::chrono_literals;
+  constexpr int kWidth = 24;
   const auto now = std::chrono::steady_clock::now();
-  const std::string line = line_for(progress, items_);
-  const bool is_last = progress.measured == progress.regions;
+  const std::string line =
+      fmt::format("[{:<{}}] {}", std::string(static_cast<std::size_t>(share * kWidth), '#'), kWidth, text);
   if ((now < next_draw_ && !is_last) || (!on_terminal_ && line == last_line_)) return;
   clear();
   std::cerr << fmt::format("{}, {} s{}", line, (now - start_) / 1s, on_terminal_ ? "" : "\n");

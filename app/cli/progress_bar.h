@@ -3,6 +3,7 @@
 #include <chrono>
 #include <string>
 
+#include "core/import/import.h"
 #include "core/record/options.h"
 
 namespace fusescope::cli {
@@ -18,9 +19,11 @@ class ProgressBar {
 
   // Reports to this bar, and wants to stop after Ctrl-C.
   [[nodiscard]] RecordObserver observer();
+  [[nodiscard]] ImportOptions import_options();
 
  private:
   void update(const Progress& progress);
+  void draw(double share, const std::string& text, bool is_last);
   void print(const std::string& message);
   void clear();
 

@@ -16,4 +16,8 @@ std::function<bool()> watch_for_stop() {
   return [] { return stop_requested != 0; };
 }
 
+void stop_watching() {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) static_cast<void>(std::signal(signal, SIG_DFL));
+}
+
 }  // namespace fusescope::cli

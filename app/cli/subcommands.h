@@ -9,10 +9,12 @@ class App;
 // Each adds a command, with its options and its action.
 namespace fusescope::cli {
 
-// --workers and --timeout. Also says where Python and the package are.
-void add_worker_options(CLI::App& command, WorkerOptions& options);
+// --timeout, and --workers where there can be several. Also says where Python and the package are.
+void add_worker_options(CLI::App& command, WorkerOptions& options, bool has_workers = true);
 
 void add_sweep(CLI::App& app);
 void add_host(CLI::App& app);
+void add_import(CLI::App& app);
+void add_acting_commands(CLI::App& app);
 
 }  // namespace fusescope::cli

@@ -14,7 +14,7 @@
 namespace fusescope::cli {
 namespace {
 
-struct Arguments {
+struct SweepArguments {
   CopySweepOptions options;
   std::string subject;
   std::string region;
@@ -32,7 +32,7 @@ void refuse_options(const CLI::App& command, std::initializer_list<const char*> 
 }
 
 // Empty if the dimensions were listed instead.
-std::optional<std::string> measure(const CLI::App& command, Arguments& arguments) {
+std::optional<std::string> measure(const CLI::App& command, SweepArguments& arguments) {
   CopySweepOptions& options = arguments.options;
   ProgressBar bar("sizes");
   if (arguments.subject == "copy") {
@@ -54,8 +54,8 @@ std::optional<std::string> measure(const CLI::App& command, Arguments& arguments
   return std::nullopt;
 }
 
-void sweep_command(const CLI::App& command, Arguments& arguments) {
-  if (!arguments.folder.empty()) check_sweep_folder(arguments.folder);
+void sweep_command(const CLI::App& command, SweepArguments& arguments) {
+  if (!arguments.folder.empty()) make_folder(arguments.folder);
   const std::optional<std::string> name = measure(command, arguments);
   if (!name) return;
   const Run run = read_run(arguments.options.run);
@@ -69,7 +69,7 @@ void sweep_command(const CLI::App& command, Arguments& arguments) {
 }  // namespace
 
 void add_sweep(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<SweepArguments>();
   CopySweepOptions& options = arguments->options;
   CLI::App* command = app.add_subcommand("sweep", "Time a plain copy, or a recorded region, at many sizes");
   command->footer("Sweeping a region executes the source that the run holds, and adds to the run.");

@@ -6,10 +6,6 @@
 namespace fusescope {
 namespace {
 
-std::optional<double> to_us(std::optional<double> ns) {
-  return ns ? std::optional(*ns / 1000) : std::nullopt;
-}
-
 bool comes_before(const std::string& left, const std::string& right) {
   const auto rank = [](const std::string& name) { return name == kNvfuser ? 0 : name == kEager ? 2 : 1; };
   return std::pair(rank(left), left) < std::pair(rank(right), right);
@@ -46,12 +42,9 @@ std::optional<double> per_step(const Region& region, std::optional<double> from_
   return static_cast<double>(region.calls) * std::max(0.0, *from_us - *to_us);
 }
 
-}  // namespace
-
-Comparison compare(const Run& run, const Region& region) {
-  Comparison comparison{.region = &region,
-                        .device = run.find_device(region.device),
-                        .measurements = run.measurements_of(region)};
+Comparison compare(const Run& run, const Region& region, std::vector<const Measurement*> measurements) {
+  Comparison comparison{
+      .region = &region, .device = run.find_device(region.device), .measurements = std::move(measurements)};
   std::ranges::sort(comparison.measurements, comes_before, &Measurement::provider);
   choose_pair(comparison);
   comparison.verdict = comparison.verdict_in(kCold);
@@ -70,6 +63,12 @@ Comparison compare(const Run& run, const Region& region) {
         per_step(region, best_us, copy_us(run, region.device, total_bytes(region.traffic)));
   }
   return comparison;
+}
+
+}  // namespace
+
+Comparison compare(const Run& run, const Region& region) {
+  return compare(run, region, run.measurements_of(region));
 }
 
 std::optional<Verdict> Comparison::verdict_in(std::string_view kind) const {
@@ -95,7 +94,8 @@ std::optional<double> Comparison::device_us(std::string_view provider) const {
 std::vector<Comparison> compare_regions(const Run& run) {
   std::vector<Comparison> comparisons;
   comparisons.reserve(run.regions.size());
-  for (const Region& region : run.regions) comparisons.push_back(compare(run, region));
+  for (auto& measurements : run.measurements_by_region())
+    comparisons.push_back(compare(run, run.regions[comparisons.size()], std::move(measurements)));
   std::ranges::stable_sort(comparisons, std::greater{}, &Comparison::gap_us);
   return comparisons;
 }

@@ -10,6 +10,10 @@
 
 namespace fusescope {
 
+inline std::optional<double> to_us(std::optional<double> ns) {
+  return ns ? std::optional(*ns / 1000) : std::nullopt;
+}
+
 // How the providers of one region stand. Points into the run, and uses cold device time unless named.
 struct Comparison {
   const Region* region = nullptr;

@@ -44,6 +44,10 @@ std::string kernel_label(std::string_view name) {
   const auto qualified = words_of(std::string_view(text).substr(0, name_end));
   if (qualified.empty()) return text;
   std::string label(qualified.back());
+  // CUTLASS launches all its kernels through one template.
+  const auto arguments = words_of(std::string_view(text).substr(name_end));
+  if (label.starts_with("Kernel") && !arguments.empty() && arguments.front().starts_with("cutlass"))
+    return std::string(arguments.front());
   if (text[name_end] == '<') {
     const std::string_view inner = operator_in(std::string_view(text).substr(name_end));
     if (!inner.empty()) label += "<" + std::string(inner) + ">";

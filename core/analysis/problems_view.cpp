@@ -76,9 +76,10 @@ void add_measurement_doubts(const Measurement& measurement, std::vector<Problem>
 
 std::map<std::string, std::int64_t> top_sm_mhz_by_device(const Run& run) {
   std::map<std::string, std::int64_t> top_mhz;
+  const auto by_region = run.measurements_by_region();
   for (const Region& region : run.regions) {
     std::int64_t& top = top_mhz[region.device];
-    for (const Measurement* measurement : run.measurements_of(region)) {
+    for (const Measurement* measurement : by_region[&region - run.regions.data()]) {
       for (const Series& series : measurement->series) {
         for (const Sample& sample : series.samples)
           top = std::max(top, sample.clocks.value_or(Clocks{}).sm_mhz);
@@ -107,8 +108,9 @@ void add_step_doubts(const Run& run, std::vector<Problem>& problems) {
     }
   }
   const InModelTimes in_model(run);
-  for (const Region& region : run.regions) {
-    if (!in_model.call_us(region) || in_model.disagrees(compare(run, region)) != true) continue;
+  for (const Comparison& comparison :
+       run.kernel_profiles.empty() ? std::vector<Comparison>{} : compare_regions(run)) {
+    if (in_model.disagrees(comparison) != true) continue;
     add_problem(
         problems,
         {"info", "differs in the model", 1,
@@ -135,8 +137,9 @@ std::vector<Problem> problems_of(const Run& run) {
   add_step_doubts(run, problems);
   add_sweep_and_host_doubts(run, problems);
   const auto top_sm_mhz = top_sm_mhz_by_device(run);
+  const auto by_region = run.measurements_by_region();
   for (const Region& region : run.regions) {
-    const auto measurements = run.measurements_of(region);
+    const auto& measurements = by_region[&region - run.regions.data()];
     if (measurements.empty()) {
       add_problem(problems,
                   {"warning", "unmeasured", 1,

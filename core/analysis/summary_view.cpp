@@ -36,7 +36,8 @@ void add_step_times(const Steps& steps, Findings& findings) {
   for (const StepFigures* step : steps)
     times.push_back(fmt::format("{} under {}", time_text(*step->step_us), step->title));
   if (times.empty()) return;
-  const char* doubt = steps.front()->profile->was_crowded() ? ", but other programs took the cores meanwhile." : ".";
+  const char* doubt =
+      steps.front()->profile->was_crowded() ? ", but other programs took the cores meanwhile." : ".";
   findings.push_back({"step", "The model's step takes " + joined(times, ", ") + doubt});
 }
 
@@ -90,7 +91,7 @@ void add_attention_kernels(const Steps& steps, Findings& findings) {
     findings.push_back({"attention", "The attention kernels differ: " + joined(uses, ", ") + "."});
 }
 
-// CUTLASS names its kernels after the alignment that they can count on.
+// CUTLASS names its kernels after the alignment that they can count on. Those without tensor cores never do.
 void add_unaligned_matmuls(const StepFigures& step, Findings& findings) {
   double total_us = 0;
   for (const KernelTotal& total : step.profile->kernels) {
@@ -98,7 +99,8 @@ void add_unaligned_matmuls(const StepFigures& step, Findings& findings) {
     const std::size_t at = name.find("align1");
     const bool is_unaligned =
         contains(name, "align2") || (at != std::string::npos && !name.substr(at).starts_with("align16"));
-    if (is_unaligned && work_kind(total) == "matmul") total_us += total.total_ns.value_or(0) / 1000;
+    if (is_unaligned && !contains(name, "simt") && work_kind(total) == "matmul")
+      total_us += total.total_ns.value_or(0) / 1000;
   }
   if (total_us <= kNotableShare * step.sum_us) return;
   findings.push_back(
@@ -170,7 +172,9 @@ Table summary_view(const Run& run) {
   add_step_times(steps, findings);
   const StepFigures* inductor = find_step(steps, kInductor);
   const StepFigures* other = find_step(steps, find_step(steps, kThunder) != nullptr ? kThunder : kEager);
-  if (inductor != nullptr && other != nullptr && !(inductor->profile->was_crowded() && inductor->profile->device == "cpu")) add_largest_difference(*inductor, *other, findings);
+  if (inductor != nullptr && other != nullptr &&
+      !(inductor->profile->was_crowded() && inductor->profile->device == "cpu"))
+    add_largest_difference(*inductor, *other, findings);
   add_attention_kernels(steps, findings);
   for (const StepFigures& step : all) {
     if (step.profile->context == kImportedContext) add_costliest_kernel(step, findings);

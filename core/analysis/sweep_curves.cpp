@@ -16,16 +16,19 @@ constexpr double kLowShare = 0.2;
 constexpr double kHighShare = 0.8;
 // A verdict calls times this close the same. Quantile bands are often narrower than that.
 constexpr double kLeastLead = 0.02;
+constexpr std::size_t kMostCrossingCurves = 16;  // Among more, crossovers are too many to tell anything.
 constexpr int kLeastNamedExponent = 12;
 
 std::optional<double> finite(std::optional<double> number) {
   return number && std::isfinite(*number) ? number : std::nullopt;
 }
 
-CurvePoint figures_of(const Run& run, const Device* device, const SweepPoint& source) {
+CurvePoint figures_of(const Run& run, const Device* device, const Sweep& sweep, const SweepPoint& source) {
   CurvePoint point{.source = &source, .note = source.note};
   if (source.status != kStatusOk) return point;
   if (finite(source.value)) point.imported = Spread{*source.value, finite(source.low), finite(source.high)};
+  if (source.value > 0 && source.bytes > 0 && sweep.unit == "us")
+    point.gb_per_s = Spread{static_cast<double>(*source.bytes) / 1000 / *source.value};
   if (source.samples_ns.empty()) return point;
   const auto us = [&](double share) { return *quantile(source.samples_ns, share) / 1000; };
   const Spread time = point.time_us.emplace(Spread{us(0.5), us(kLowShare), us(kHighShare)});
@@ -151,7 +154,7 @@ SweepCurves curves_of(const Run& run, const Sweep& sweep) {
       return known.series == point.series && known.cache == point.cache;
     });
     if (curve == all.curves.end()) curve = all.curves.insert(curve, {point.series, point.cache});
-    curve->points.push_back(figures_of(run, all.device, point));
+    curve->points.push_back(figures_of(run, all.device, sweep, point));
     sizes.insert(point.x);
     caches.insert(point.cache);
   }
@@ -163,7 +166,7 @@ SweepCurves curves_of(const Run& run, const Sweep& sweep) {
   }
   for (std::size_t curve = 0; curve < all.curves.size(); ++curve) {
     add_changes(all, curve);
-    for (std::size_t earlier = 0; earlier < curve; ++earlier) {
+    for (std::size_t earlier = 0; earlier < curve && all.curves.size() <= kMostCrossingCurves; ++earlier) {
       if (all.curves[earlier].cache == all.curves[curve].cache) add_crossovers(all, earlier, curve);
     }
   }

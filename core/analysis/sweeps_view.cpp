@@ -7,17 +7,17 @@
 namespace fusescope {
 namespace {
 
-struct Row {
+struct SweepRow {
   const SweepCurves* all;
   const CurvePoint* point;
   std::optional<std::string> crossover;
   std::optional<std::string> change;
 };
 
-void add_rows(std::vector<Row>& rows, const SweepCurves& all) {
+void add_rows(std::vector<SweepRow>& rows, const SweepCurves& all) {
   for (std::size_t curve = 0; curve < all.curves.size(); ++curve) {
     for (const CurvePoint& point : all.curves[curve].points) {
-      Row& row = rows.emplace_back(Row{&all, &point});
+      SweepRow& row = rows.emplace_back(SweepRow{&all, &point});
       for (const SweepEvent& event : std::ranges::equal_range(all.events, point.x(), {}, &SweepEvent::to_x)) {
         if (event.curve != curve) continue;
         std::optional<std::string>& text = event.passed_curve ? row.crossover : row.change;
@@ -28,7 +28,7 @@ void add_rows(std::vector<Row>& rows, const SweepCurves& all) {
 }
 
 // `median`, `low` and `high` need only keys and titles. A null quantity is the sweep's headline.
-void add_spread(Table& table, const std::vector<Row>& rows, Quantity quantity, Column median, Column low,
+void add_spread(Table& table, const std::vector<SweepRow>& rows, Quantity quantity, Column median, Column low,
                 Column high) {
   for (Column* bound : {&low, &high}) {
     bound->unit = median.unit;
@@ -48,29 +48,30 @@ void add_spread(Table& table, const std::vector<Row>& rows, Quantity quantity, C
   }
 }
 
-Table table_of(const std::vector<Row>& rows) {
+Table table_of(const std::vector<SweepRow>& rows) {
   Table table{"sweeps", {}, std::vector<std::vector<Cell>>(rows.size())};
-  const auto add = [&](Column column, Cell (*get)(const Row&)) {
+  const auto add = [&](Column column, Cell (*get)(const SweepRow&)) {
     table.columns.push_back(std::move(column));
     for (std::size_t index = 0; index < rows.size(); ++index) table.rows[index].push_back(get(rows[index]));
   };
   // A measured point's value repeats one of its other figures.
-  const bool imported = std::ranges::any_of(rows, [](const Row& row) { return row.all->is_imported(); });
+  const bool imported = std::ranges::any_of(rows, [](const SweepRow& row) { return row.all->is_imported(); });
   add({"sweep", "Sweep", Unit::kText, true, "The name of the sweep."},
-      [](const Row& row) { return to_cell(row.all->sweep->name); });
+      [](const SweepRow& row) { return to_cell(row.all->sweep->name); });
   add({"series", "Series", Unit::kText, true, "The provider or function."},
-      [](const Row& row) { return to_cell(row.point->source->series); });
+      [](const SweepRow& row) { return to_cell(row.point->source->series); });
   add({"cache", "Cache", Unit::kText, true, "Cold samples follow a flush of the cache."},
-      [](const Row& row) { return to_cell(row.point->source->cache); });
-  add({"x", "x", Unit::kCount, true, "The size."}, [](const Row& row) { return size_cell(row.point->x()); });
+      [](const SweepRow& row) { return to_cell(row.point->source->cache); });
+  add({"x", "x", Unit::kCount, true, "The size."},
+      [](const SweepRow& row) { return size_cell(row.point->x()); });
   add({"x_name", "Axis", Unit::kText, false, "What the size is of."},
-      [](const Row& row) { return to_cell(row.all->sweep->x_name); });
+      [](const SweepRow& row) { return to_cell(row.all->sweep->x_name); });
   add_spread(
       table, rows, nullptr,
       {"value", "Value", Unit::kCount, imported, "GB/s, time where bytes are unknown, or what was imported."},
       {"low", "Low"}, {"high", "High"});
   add({"unit", "Unit", Unit::kText, imported, "Of the value. An imported file may not name it."},
-      [](const Row& row) { return to_cell(row.all->headline_unit); });
+      [](const SweepRow& row) { return to_cell(row.all->headline_unit); });
   add_spread(table, rows, &CurvePoint::time_us,
              {"device_us", "Device us", Unit::kMicroseconds, true, "The median device time of one call."},
              {"low_us", "us q0.2"}, {"high_us", "us q0.8"});
@@ -78,38 +79,40 @@ Table table_of(const std::vector<Row>& rows) {
              {"gb_per_s", "GB/s", Unit::kGbPerS, true, "Bytes over the median device time."},
              {"low_gb_per_s", "GB/s q0.2"}, {"high_gb_per_s", "GB/s q0.8"});
   add({"peak_percent", "% peak", Unit::kPercent, true, "GB/s against the device's peak. Never clamped."},
-      [](const Row& row) { return to_cell(row.point->peak_percent); });
+      [](const SweepRow& row) { return to_cell(row.point->peak_percent); });
   add({"bytes", "Bytes", Unit::kBytes, false, "What one call reads and writes."},
-      [](const Row& row) { return to_cell(row.point->source->bytes); });
-  add({"samples", "Samples", Unit::kCount, false, "The samples behind the figures."}, [](const Row& row) {
-    return row.point->time_us ? to_cell(row.point->source->samples_ns.size()) : Cell();
-  });
+      [](const SweepRow& row) { return to_cell(row.point->source->bytes); });
+  add({"samples", "Samples", Unit::kCount, false, "The samples behind the figures."},
+      [](const SweepRow& row) {
+        return row.point->time_us ? to_cell(row.point->source->samples_ns.size()) : Cell();
+      });
   add({"kernels", "Kernels", Unit::kCount, true, "Launches per call."},
-      [](const Row& row) { return to_cell(row.point->source->kernels); });
-  add({"schedulers", "Schedulers", Unit::kText, true, "Of the provider's segments."}, [](const Row& row) {
-    return row.point->source->schedulers.empty() ? Cell() : Cell(row.point->source->schedulers);
-  });
+      [](const SweepRow& row) { return to_cell(row.point->source->kernels); });
+  add({"schedulers", "Schedulers", Unit::kText, true, "Of the provider's segments."},
+      [](const SweepRow& row) {
+        return row.point->source->schedulers.empty() ? Cell() : Cell(row.point->source->schedulers);
+      });
   add({"status", "Status", Unit::kText, true, "\"ok\", or why the point has no figures."},
-      [](const Row& row) { return to_cell(row.point->source->status); });
+      [](const SweepRow& row) { return to_cell(row.point->source->status); });
   add({"crossover", "Crossover", Unit::kText, false, "The series that this one has passed by this size."},
-      [](const Row& row) { return to_cell(row.crossover); });
+      [](const SweepRow& row) { return to_cell(row.crossover); });
   add({"change", "Change", Unit::kText, false, "How schedulers or kernel count differ from the size before."},
-      [](const Row& row) { return to_cell(row.change); });
+      [](const SweepRow& row) { return to_cell(row.change); });
   add({"note", "Note", Unit::kText, false, "Why the figures need care."},
-      [](const Row& row) { return to_cell(row.point->note); });
+      [](const SweepRow& row) { return to_cell(row.point->note); });
   add({"region", "Region", Unit::kText, false, "The region that was resized."},
-      [](const Row& row) { return to_cell(row.all->sweep->region); });
+      [](const SweepRow& row) { return to_cell(row.all->sweep->region); });
   add({"device", "Device", Unit::kText, false, "Where it ran."},
-      [](const Row& row) { return to_cell(row.all->sweep->device); });
+      [](const SweepRow& row) { return to_cell(row.all->sweep->device); });
   return table;
 }
 
 }  // namespace
 
 Table points_table(const SweepCurves& curves) {
-  std::vector<Row> rows;
+  std::vector<SweepRow> rows;
   add_rows(rows, curves);
-  std::ranges::stable_sort(rows, {}, [](const Row& row) { return row.point->x(); });
+  std::ranges::stable_sort(rows, {}, [](const SweepRow& row) { return row.point->x(); });
   Table table = table_of(rows);
   table.columns[table.column_index("sweep")].primary = false;
   table.columns[table.column_index("x")].title = curves.sweep->x_name;
@@ -131,7 +134,7 @@ Table events_table(const SweepCurves& curves) {
 Table sweeps_view(const Run& run) {
   std::vector<SweepCurves> sweeps;
   sweeps.reserve(run.sweeps.size());
-  std::vector<Row> rows;
+  std::vector<SweepRow> rows;
   for (const Sweep& sweep : run.sweeps) add_rows(rows, sweeps.emplace_back(curves_of(run, sweep)));
   return table_of(rows);
 }

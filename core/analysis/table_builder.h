@@ -41,6 +41,12 @@ class TableBuilder {
     add({std::move(key), std::move(title), unit, false, std::move(help)}, getter);
   }
 
+  template <typename Getter>
+  void add_if(bool is_primary, std::string key, std::string title, Unit unit, std::string help,
+              Getter getter) {
+    add({std::move(key), std::move(title), unit, is_primary, std::move(help)}, getter);
+  }
+
   Table take() { return std::move(table_); }
 
  private:

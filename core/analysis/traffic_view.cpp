@@ -7,15 +7,15 @@
 namespace fusescope {
 namespace {
 
-struct Row : Traffic {
+struct TrafficRow : Traffic {
   std::string region;
   std::optional<std::string> provider;
   std::optional<std::string> label;
   std::optional<std::string> segment;
 };
 
-std::vector<Row> rows_of(const Run& run) {
-  std::vector<Row> rows;
+std::vector<TrafficRow> traffic_rows(const Run& run) {
+  std::vector<TrafficRow> rows;
   for (const Comparison& comparison : compare_regions(run)) {
     for (const Traffic& traffic : comparison.region->traffic)
       rows.push_back({traffic, comparison.region->id});
@@ -32,22 +32,23 @@ std::vector<Row> rows_of(const Run& run) {
 }  // namespace
 
 Table traffic_view(const Run& run) {
-  const std::vector<Row> rows = rows_of(run);
+  const std::vector<TrafficRow> rows = traffic_rows(run);
   TableBuilder table("traffic", rows);
-  table.primary("region", "Region", Unit::kText, "The region's id.", &Row::region);
+  table.primary("region", "Region", Unit::kText, "The region's id.", &TrafficRow::region);
   table.primary("provider", "Provider", Unit::kText, "Empty in the rows of the region as a whole.",
-                &Row::provider);
-  table.primary("label", "Kernel", Unit::kText, "Empty in the rows of the region as a whole.", &Row::label);
-  table.detail("segment", "Segment", Unit::kText, "The kernel's segment.", &Row::segment);
+                &TrafficRow::provider);
+  table.primary("label", "Kernel", Unit::kText, "Empty in the rows of the region as a whole.",
+                &TrafficRow::label);
+  table.detail("segment", "Segment", Unit::kText, "The kernel's segment.", &TrafficRow::segment);
   table.primary("tensor", "Tensor", Unit::kText, "The names of the tensors that share one buffer.",
-                &Row::tensor);
+                &TrafficRow::tensor);
   table.primary("access", "Access", Unit::kText, "Read or write. An update in place has a row for each.",
-                &Row::access);
-  table.primary("bytes", "Bytes", Unit::kBytes, "The distinct bytes touched.", &Row::bytes);
+                &TrafficRow::access);
+  table.primary("bytes", "Bytes", Unit::kBytes, "The distinct bytes touched.", &TrafficRow::bytes);
   table.primary("low_bytes", "Bytes, least", Unit::kBytes, "Below Bytes where the addresses depend on data.",
-                &Row::low_bytes);
+                &TrafficRow::low_bytes);
   table.primary("layout", "Views", Unit::kText, "The dtype, shape and strides of each view that is touched.",
-                &Row::layout);
+                &TrafficRow::layout);
   return table.take();
 }
 

@@ -14,12 +14,14 @@ namespace fusescope {
 [[nodiscard]] Table regions_view(const Run& run);
 [[nodiscard]] Table timings_view(const Run& run);
 [[nodiscard]] Table kernels_view(const Run& run);
+[[nodiscard]] Table copies_view(const Run& run);
 [[nodiscard]] Table configs_view(const Run& run);
 [[nodiscard]] Table traffic_view(const Run& run);
 [[nodiscard]] Table segments_view(const Run& run);
 [[nodiscard]] Table edges_view(const Run& run);
 [[nodiscard]] Table causes_view(const Run& run);
 [[nodiscard]] Table steps_view(const Run& run);
+[[nodiscard]] Table trials_view(const Run& run);
 [[nodiscard]] Table host_view(const Run& run);
 [[nodiscard]] Table sweeps_view(const Run& run);
 [[nodiscard]] Table problems_view(const Run& run);

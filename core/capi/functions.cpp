@@ -9,6 +9,7 @@
 #include "core/analysis/views.h"
 #include "core/capi/fusescope.h"
 #include "core/capi/reply.h"
+#include "core/import/import.h"
 #include "core/measure/devices.h"
 #include "core/measure/sampler.h"
 #include "core/model/error.h"
@@ -18,13 +19,12 @@
 #include "core/region/source.h"
 #include "core/region/traffic.h"
 #include "core/stats/quantile.h"
-#include "core/store/reader.h"
 
 namespace fusescope {
 namespace {
 
 Run run_in(const Json& request) {
-  return request.contains("path") ? read_run(request["path"].get<std::string>())
+  return request.contains("path") ? open_file(request["path"].get<std::string>())
                                   : request.at("run").get<Run>();
 }
 
@@ -104,7 +104,8 @@ Functions all_functions() {
       {"quantile",
        [](const Json& request) -> Json { return quantile(request.at("values"), request.at("share")); }},
       {"version", [](const Json&) -> Json { return FUSESCOPE_VERSION; }}};
-  for (Functions more : {segment_functions(), sweep_functions(), host_functions()}) functions.merge(more);
+  for (Functions more : {segment_functions(), sweep_functions(), host_functions(), plan_functions()})
+    functions.merge(more);
   return functions;
 }
 

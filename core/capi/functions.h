@@ -13,5 +13,6 @@ using Functions = std::map<std::string, Json (*)(const Json& request)>;
 [[nodiscard]] Functions segment_functions();
 [[nodiscard]] Functions sweep_functions();
 [[nodiscard]] Functions host_functions();
+[[nodiscard]] Functions plan_functions();
 
 }  // namespace fusescope

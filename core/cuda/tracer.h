@@ -15,7 +15,7 @@ enum class Tracing : std::uint8_t { kSerial, kConcurrent };
 class Tracer {
  public:
   // Throws MeasureError if another client holds CUPTI.
-  explicit Tracer(const Gpu& gpu, Tracing tracing = Tracing::kSerial);
+  Tracer(const Gpu& gpu, Tracing tracing);
   ~Tracer();
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;

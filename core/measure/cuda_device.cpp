@@ -72,10 +72,10 @@ class CudaDevice final : public TimedDevice {
     gpu_.read_all(flush_buffer_);
   }
   [[nodiscard]] bool traces_kernels() const override { return true; }
-  std::unique_ptr<CallTimer> start_timer() override {
+  std::unique_ptr<CallTimer> start_serial_timer() override {
     return std::make_unique<CuptiTimer>(gpu_, cuda::Tracing::kSerial);
   }
-  std::unique_ptr<CallTimer> start_concurrent_timer() override {
+  std::unique_ptr<CallTimer> start_timer() override {
     return std::make_unique<CuptiTimer>(gpu_, cuda::Tracing::kConcurrent);
   }
   std::optional<Clocks> read_clocks() override { return clocks_.read(); }

@@ -63,21 +63,32 @@ std::vector<SeriesDraft> drafts_of(const std::vector<Workload>& workloads, std::
   return drafts;
 }
 
-// The finer timer gives the kernels of a CUDA graph no times.
+// Serial tracing adds about 2 us to every kernel, and gives those of a CUDA graph no times. Concurrent
+// tracing adds up to 3% to some.
 std::unique_ptr<CallTimer> start_timer_for(TimedDevice& device, const std::vector<Workload>& workloads) {
+  constexpr double kLongKernelNs = 150e3;
+  const auto probe = [&](CallTimer& timer) {
+    for (const Workload& workload : workloads) {
+      if (workload.announce) workload.announce();
+      workload.prepare_call();
+      timer.begin();
+      workload.run(1);
+      timer.end();
+    }
+    return timer.collect();
+  };
   auto timer = device.start_timer();
   if (!device.traces_kernels()) return timer;
-  for (const Workload& workload : workloads) {
-    if (workload.announce) workload.announce();
-    workload.prepare_call();
-    timer->begin();
-    workload.run(1);
-    timer->end();
-  }
-  if (std::ranges::none_of(timer->collect(), [](const TimedCall& call) { return !!call.sample.rejected; }))
+  double spare_ns = 0;
+  for (const TimedCall& call : probe(*timer))
+    spare_ns += call.sample.duration_ns - kLongKernelNs * static_cast<double>(call.kernels.size());
+  if (spare_ns <= 0) return timer;
+  timer.reset();
+  timer = device.start_serial_timer();
+  if (std::ranges::none_of(probe(*timer), [](const TimedCall& call) { return !!call.sample.rejected; }))
     return timer;
   timer.reset();
-  return device.start_concurrent_timer();
+  return device.start_timer();
 }
 
 // A sample that launched anything else is not a sample of the same work.
@@ -204,7 +215,8 @@ std::vector<double> time_copy(TimedDevice& device, std::int64_t bytes) {
   const std::optional<Workload> copy = bytes > 0 ? device.make_copy(bytes) : std::nullopt;
   if (!copy) return {};
   std::vector<SeriesDraft> draft{{&*copy, {.kind = std::string(kCold)}}};
-  sample_in_rounds(device, *device.start_timer(), draft, {.most_samples = 10, .least_samples = 10}, 0);
+  sample_in_rounds(device, *start_timer_for(device, {*copy}), draft,
+                   {.most_samples = 10, .least_samples = 10}, 0);
   return draft.front().series.valid_durations_ns();
 }
 

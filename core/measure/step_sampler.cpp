@@ -122,8 +122,7 @@ double add_traced_kernels(TimedDevice& device, const Workload& workload, std::ve
     for (std::size_t index = 0; index < launches.size(); ++index)
       samples_ns[index].push_back(static_cast<double>(call.sample.kernel_ns[index]));
   }
-  if (workload.run_parts)
-    name_ops(launches, workload, time_parts(*device.start_concurrent_timer(), workload));
+  if (workload.run_parts) name_ops(launches, workload, time_parts(*device.start_timer(), workload));
   profile.kernels = add_up(std::move(launches), samples_ns);
   return *median(busy_ns);
 }
@@ -163,8 +162,7 @@ std::vector<KernelProfile> profile_steps(TimedDevice& device, const std::vector<
       const std::size_t index = round % 2 == 0 ? turn : workloads.size() - 1 - turn;
       Draft& draft = drafts[index];
       time_calls(*device.start_host_timer(), workloads[index], draft.calls_per_block, draft.untraced);
-      if (device.traces_kernels())
-        time_calls(*device.start_concurrent_timer(), workloads[index], 2, draft.traced);
+      if (device.traces_kernels()) time_calls(*device.start_timer(), workloads[index], 2, draft.traced);
     }
   }
   std::vector<KernelProfile> profiles;

@@ -37,8 +37,8 @@ class TimedDevice {
   // Whether the timer sees kernels. If not, device time is the duration of the call.
   [[nodiscard]] virtual bool traces_kernels() const { return false; }
   [[nodiscard]] virtual std::unique_ptr<CallTimer> start_timer() { return start_host_timer(); }
-  // For calls whose gaps and overlaps matter more than the last percent of each kernel's time.
-  [[nodiscard]] virtual std::unique_ptr<CallTimer> start_concurrent_timer() { return start_timer(); }
+  // Lets no two kernels overlap, and is the more exact one for long kernels.
+  [[nodiscard]] virtual std::unique_ptr<CallTimer> start_serial_timer() { return start_timer(); }
   [[nodiscard]] virtual std::optional<Clocks> read_clocks() { return std::nullopt; }
   // A copy that moves `bytes` in all. Empty if the device has none, or no room for it.
   [[nodiscard]] virtual std::optional<Workload> make_copy(std::int64_t /*bytes*/) { return std::nullopt; }

@@ -14,7 +14,8 @@ FUSESCOPE_DEFINE_JSON(Candidate, kernel, chosen, samples_ns)
 FUSESCOPE_DEFINE_JSON(Measurement, region, provider, status, checked, program, peak_memory_bytes, settled,
                       core_wait_share, kernels, series, candidates, counters_refused)
 FUSESCOPE_DEFINE_JSON(SourceLine, file, line, text)
-FUSESCOPE_DEFINE_JSON(Region, id, family, origin, direction, device, incumbent, calls, ops, source, traffic, definition, ranks)
+FUSESCOPE_DEFINE_JSON(Region, id, family, origin, direction, device, incumbent, calls, ops, source, traffic,
+                      definition, ranks)
 FUSESCOPE_DEFINE_JSON(Device, id, name, cache_bytes, peak_gb_per_s, peak_basis, floor_ns)
 FUSESCOPE_DEFINE_JSON(CopyBaseline, device, bytes, samples_ns)
 FUSESCOPE_DEFINE_JSON(Problem, severity, kind, count, message)
@@ -27,9 +28,12 @@ FUSESCOPE_DEFINE_JSON(Edge, from_segment, to_segment, tensor, layout, bytes)
 FUSESCOPE_DEFINE_JSON(SegmentGraph, name, region, provider, segments, edges)
 FUSESCOPE_DEFINE_JSON(HostScope, name, parent, parallel, count, total_ns)
 FUSESCOPE_DEFINE_JSON(HostProfile, name, region, provider, mode, status, note, samples_ns, scopes)
-FUSESCOPE_DEFINE_JSON(KernelTotal, kernel, op, region, count, total_ns, median_ns, gb_per_s, peak_percent, note)
-FUSESCOPE_DEFINE_JSON(KernelProfile, name, context, provider, device, rank, status, steps_ns, idle_ns, kernels, core_wait_share)
+FUSESCOPE_DEFINE_JSON(KernelTotal, kernel, op, region, count, total_ns, median_ns, gb_per_s, peak_percent,
+                      note, deciles_ns)
+FUSESCOPE_DEFINE_JSON(KernelProfile, name, context, provider, device, rank, status, steps_ns, idle_ns,
+                      kernels, core_wait_share)
+FUSESCOPE_DEFINE_JSON(Trial, kind, subject, description, calls, candidate, status, samples_ns)
 FUSESCOPE_DEFINE_JSON(Run, facts, devices, regions, measurements, copies, problems, sweeps, graphs,
-                      host_profiles, kernel_profiles)
+                      host_profiles, kernel_profiles, trials)
 
 }  // namespace fusescope

@@ -26,6 +26,7 @@ struct KernelTotal {
   std::optional<double> gb_per_s;   // These two are a file's own, which it worked out before it rounded.
   std::optional<double> peak_percent;
   std::optional<std::string> note;
+  std::vector<double> deciles_ns;  // Imported: of its launches, if three or more were timed
 };
 
 // Where a device's time went: in one step of the whole model, or in all of an imported file.

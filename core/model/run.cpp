@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <tuple>
 
 #include "core/model/error.h"
@@ -10,9 +11,9 @@
 namespace fusescope {
 namespace {
 
-constexpr std::tuple kLists{&Run::facts,         &Run::devices,        &Run::regions, &Run::measurements,
-                            &Run::copies,        &Run::problems,       &Run::sweeps,  &Run::graphs,
-                            &Run::host_profiles, &Run::kernel_profiles};
+constexpr std::tuple kLists{&Run::facts,         &Run::devices,         &Run::regions, &Run::measurements,
+                            &Run::copies,        &Run::problems,        &Run::sweeps,  &Run::graphs,
+                            &Run::host_profiles, &Run::kernel_profiles, &Run::trials};
 
 }  // namespace
 
@@ -51,6 +52,17 @@ std::vector<const Measurement*> Run::measurements_of(const Region& region) const
   std::vector<const Measurement*> found;
   for (const Measurement& measurement : measurements) {
     if (measurement.region == region.id) found.push_back(&measurement);
+  }
+  return found;
+}
+
+std::vector<std::vector<const Measurement*>> Run::measurements_by_region() const {
+  std::map<std::string_view, std::size_t> positions;
+  for (std::size_t index = 0; index < regions.size(); ++index) positions.emplace(regions[index].id, index);
+  std::vector<std::vector<const Measurement*>> found(regions.size());
+  for (const Measurement& measurement : measurements) {
+    if (const auto position = positions.find(measurement.region); position != positions.end())
+      found[position->second].push_back(&measurement);
   }
   return found;
 }

@@ -12,6 +12,7 @@
 #include "core/model/segment_graph.h"
 #include "core/model/source_line.h"
 #include "core/model/sweep.h"
+#include "core/model/trial.h"
 
 namespace fusescope {
 
@@ -26,7 +27,7 @@ struct Region {
   std::vector<std::string> ops;
   std::vector<SourceLine> source;  // The line with the most work comes first.
   std::vector<Traffic> traffic;
-  std::string definition;  // JSON of a RegionDefinition
+  std::string definition;           // JSON of a RegionDefinition
   std::vector<std::int64_t> ranks;  // Those that ran it, in a distributed job
 };
 
@@ -70,6 +71,7 @@ struct Run {
   std::vector<SegmentGraph> graphs;
   std::vector<HostProfile> host_profiles;
   std::vector<KernelProfile> kernel_profiles;
+  std::vector<Trial> trials;
 
   [[nodiscard]] bool empty() const;
   // Moves all of `part` to the ends of this run's lists.
@@ -79,6 +81,8 @@ struct Run {
   // Takes an id, or a prefix that only one id has. Throws InputError otherwise.
   [[nodiscard]] const Region& region(std::string_view id) const;
   [[nodiscard]] std::vector<const Measurement*> measurements_of(const Region& region) const;
+  // The same for every region at once, in one pass.
+  [[nodiscard]] std::vector<std::vector<const Measurement*>> measurements_by_region() const;
 };
 
 // Adds to the count of an equal problem, if the list has one.

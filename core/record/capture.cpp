@@ -18,6 +18,8 @@ namespace fs = std::filesystem;
 // A whole model compiles for much longer than one region.
 constexpr double kStepTimeoutFactor = 6;
 
+}  // namespace
+
 std::vector<std::string> command_to_run(const RecordOptions& options) {
   std::vector<std::string> command = options.command;
   if (command.front().ends_with(".py")) {
@@ -30,13 +32,18 @@ std::vector<std::string> command_to_run(const RecordOptions& options) {
   return command;
 }
 
+namespace {
+
 std::unique_ptr<Process> start(const RecordOptions& options, const Workspace& workspace) {
   Environment environment = workspace.with_package(current_environment());
-  environment["FUSESCOPE_CAPTURE"] = json_text({{"spool", workspace.spool().string()},
-                                                {"regions", options.regions},
-                                                {"steps", options.steps},
-                                                {"whole_step", options.whole_step},
-                                                {"reference", options.reference}});
+  environment["FUSESCOPE_CAPTURE"] =
+      json_text({{"spool", workspace.spool().string()},
+                 {"regions", options.regions},
+                 {"steps", options.steps},
+                 {"whole_step", options.whole_step},
+                 {"candidates", options.candidates},
+                 {"plan", options.plan ? Json(fs::absolute(*options.plan).string()) : Json()},
+                 {"reference", options.reference}});
   // Standard output is for results. A background process that reads a terminal would be stopped for good.
   const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
   const int input = isatty(STDIN_FILENO) != 0 ? nothing.get() : STDIN_FILENO;
@@ -53,7 +60,8 @@ Capture::Capture(const RecordOptions& options, const Workspace& workspace, const
     : observer_(observer),
       spool_(options.captured.value_or(workspace.spool())),
       process_(options.captured ? nullptr : start(options, workspace)),
-      timeout_s_(kStepTimeoutFactor * options.timeout_s) {}
+      timeout_s_(kStepTimeoutFactor * options.timeout_s),
+      needs_regions_(!options.plan) {}
 
 void Capture::poll() {
   if (finished_) return;
@@ -88,6 +96,8 @@ void Capture::take_step_message(const std::string& event, const Json& message) {
     wants_device_ = true;
   } else if (event == "releases_device") {
     wants_device_ = has_device_ = false;
+  } else if (event == "trials") {
+    for (const Json& trial : message.at("trials")) run_.trials.push_back(trial);
   } else if (event == "profile") {
     const KernelProfile& profile = run_.kernel_profiles.emplace_back(message.at("profile"));
     std::erase_if(awaited_, [&](const KernelProfile& entry) { return entry.name == profile.name; });
@@ -132,7 +142,7 @@ void Capture::finish(const std::optional<ProcessExit>& exit) {
                     "fusescope.",
                     exit->description));
   }
-  if (run_.regions.empty()) {
+  if (run_.regions.empty() && needs_regions_) {
     throw MeasureError(interpreter_ ? "The code ran, but no fusion region was found in it: it holds only "
                                       "views and library calls, such as "
                                       "matmul, or could not be traced."

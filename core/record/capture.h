@@ -18,6 +18,9 @@ struct Interpreter {
   Environment environment;
 };
 
+// With the interpreter before a bare script. Throws InputError if that is missing.
+[[nodiscard]] std::vector<std::string> command_to_run(const RecordOptions& options);
+
 // Runs the user's command with the capture hook, and gathers what the hook reports.
 class Capture {
  public:
@@ -55,9 +58,10 @@ class Capture {
   std::optional<std::string> failure_;
   Run run_;
   double timeout_s_;
+  bool needs_regions_;
   std::chrono::steady_clock::time_point last_heard_;
   std::vector<KernelProfile> awaited_;  // Of the whole step
-  bool in_epilogue_ = false;  // The script is done, and its process is timing the whole step.
+  bool in_epilogue_ = false;            // The script is done, and its process is timing the whole step.
   bool wants_device_ = false;
   bool has_device_ = false;
   bool stopped_by_us_ = false;

@@ -11,6 +11,7 @@
 #include <ctime>
 
 #include "core/model/error.h"
+#include "core/system/shell.h"
 
 namespace fusescope {
 namespace {
@@ -22,13 +23,6 @@ int core_count() {
 }
 
 double memory_gb() { return static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / 1e9; }
-
-std::string shell_word(const std::string& word) {
-  if (!word.empty() && word.find_first_of(" \t\n'\"\\$`*?[]{}()<>|&;#~!") == std::string::npos) return word;
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return quoted + "'";
-}
 
 }  // namespace
 

@@ -29,7 +29,10 @@ struct RecordOptions : WorkerOptions {
   std::optional<std::string> reference;  // A function to check bare nvFuser definitions against
   bool counters = false;
   bool configs = false;
-  bool whole_step = true;  // Whether the model's step is timed too
+  bool resume = false;
+  bool candidates = false;  // Whether the step is also timed under torch.compile's slow modes
+  std::optional<std::filesystem::path> plan;  // Run the command under it, and verify it instead of recording
+  bool whole_step = true;                     // Whether the model's step is timed too
 
   bool overlap = true;  // Whether workers compile while the script still runs
 };
@@ -39,6 +42,14 @@ struct Progress {
   std::size_t regions = 0;
   std::size_t compiled = 0;
   std::size_t measured = 0;
+
+  [[nodiscard]] double share() const {
+    return static_cast<double>(compiled + measured) / static_cast<double>(2 * regions);
+  }
+  [[nodiscard]] std::string text(const std::string& items) const {
+    return std::to_string(regions) + " " + items + ": " + std::to_string(compiled) + " compiled, " +
+           std::to_string(measured) + " measured";
+  }
 };
 
 struct RecordObserver {

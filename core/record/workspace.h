@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "core/system/process.h"
+#include "core/system/temporary_folder.h"
 
 namespace fusescope {
 
@@ -11,19 +12,16 @@ class Workspace {
  public:
   // `package` is the folder of the Python package.
   explicit Workspace(const std::filesystem::path& package);
-  ~Workspace();
-  Workspace(const Workspace&) = delete;
-  Workspace& operator=(const Workspace&) = delete;
 
-  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_.path(); }
   // Where each captured process writes a file of messages.
-  [[nodiscard]] std::filesystem::path spool() const { return folder_ / "spool"; }
+  [[nodiscard]] std::filesystem::path spool() const { return folder() / "spool"; }
 
   // Lets any interpreter import the package and start the capture hook, and shows it nothing else of ours.
   [[nodiscard]] Environment with_package(Environment environment) const;
 
  private:
-  std::filesystem::path folder_;
+  TemporaryFolder folder_;
 };
 
 }  // namespace fusescope

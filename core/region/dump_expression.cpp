@@ -8,7 +8,7 @@
 namespace fusescope {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
+constexpr std::size_t kNotFound = std::string_view::npos;
 constexpr std::size_t kLongestTensorHead = 64;
 
 // The position of the bracket that closes the one at `open`.
@@ -18,14 +18,14 @@ std::size_t closing(std::string_view text, std::size_t open, char close) {
     depth += text[at] == text[open] ? 1 : text[at] == close ? -1 : 0;
     if (depth == 0) return at;
   }
-  return kNone;
+  return kNotFound;
 }
 
 std::vector<std::string> extents_in(std::string_view axes) {
   std::vector<std::string> extents;
-  for (std::size_t open = 0; (open = axes.find('{')) != kNone;) {
+  for (std::size_t open = 0; (open = axes.find('{')) != kNotFound;) {
     const std::size_t close = closing(axes, open, '}');
-    if (close == kNone) break;
+    if (close == kNotFound) break;
     const char kind = axes[axes.find_last_of(", ", open) + 1];
     if (kind != 'r') extents.emplace_back(kind == 'b' ? "1" : axes.substr(open + 1, close - open - 1));
     axes.remove_prefix(close + 1);
@@ -46,11 +46,11 @@ std::pair<std::vector<DumpTensor>, std::string> split_tensors(std::string_view t
     const std::size_t open = at + head.size();
     if (open == text.size() || text[open] != '[') continue;
     const std::size_t close = closing(text, open, ']');
-    if (close == kNone) break;
+    if (close == kNotFound) break;
     const std::size_t memory = head.find('_');
-    const std::size_t dtype = memory == kNone ? kNone : head.find('_', memory + 1);
+    const std::size_t dtype = memory == kNotFound ? kNotFound : head.find('_', memory + 1);
     tensors.push_back({std::string(head.substr(0, memory)),
-                       std::string(dtype == kNone ? "" : head.substr(dtype + 1)),
+                       std::string(dtype == kNotFound ? "" : head.substr(dtype + 1)),
                        extents_in(text.substr(open + 1, close - open - 1))});
     at = close;
   }

@@ -14,11 +14,6 @@ namespace {
 constexpr std::uint64_t kIdentityVersion = 1;
 constexpr std::int64_t kVectorBytes = 16;
 
-std::string hash_of(const Json& structure) {
-  const std::string text = json_text(structure);
-  return fmt::format("{:012x}", XXH3_64bits_withSeed(text.data(), text.size(), kIdentityVersion) >> 16U);
-}
-
 // Sizes also hide in scalars, such as a mean's divisor, so a family keeps no number at all.
 void blank_numbers(Json& json) {
   if (json.is_number()) {
@@ -57,6 +52,11 @@ Json structure_of(const RegionDefinition& definition) {
 }
 
 }  // namespace
+
+std::string hash_of(const Json& structure) {
+  const std::string text = json_text(structure);
+  return fmt::format("{:012x}", XXH3_64bits_withSeed(text.data(), text.size(), kIdentityVersion) >> 16U);
+}
 
 std::string region_id(const RegionDefinition& definition) { return hash_of(structure_of(definition)); }
 

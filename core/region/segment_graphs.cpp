@@ -215,7 +215,10 @@ SegmentGraph inductor_graph(const Region& region, const std::vector<InductorStep
       const Op& op = definition.aten->ops[position];
       if (is_part(op, layouts)) segment.ops.emplace_back(op_name(op.target));
     }
-    if (segment.ops.empty() && !step.code) segment.ops = {step.name};
+    // As torch.ops.aten.sort.stable or extern_kernels.addmm
+    if (!step.code)
+      segment.ops = {std::string(
+          op_name(std::string_view(step.name).substr(step.name.starts_with("torch.ops.") ? 10 : 0)))};
 
     for (auto& [tensor, edge] : edges_by_tensor(step.accesses, false)) {
       edge.to_segment = step.segment;

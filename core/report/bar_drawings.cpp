@@ -40,11 +40,6 @@ void add_kinds_legend(const std::vector<StepFigures>& steps, Drawing& drawing) {
   drawing.height += kRowPixels + kMarginPixels;
 }
 
-struct RatioRow {
-  const Comparison* comparison;
-  Verdict verdict;
-};
-
 std::string region_label(const Region& region) {
   return region.id.substr(0, 6) + (region.direction == "backward" ? " bwd " : " fwd ") +
          (region.source.empty() ? "" : place_text(region.source.front()));
@@ -88,16 +83,19 @@ Drawing steps_drawing(const std::vector<StepFigures>& steps, double width) {
   return drawing;
 }
 
-Drawing ratios_drawing(const std::vector<Comparison>& comparisons, std::string_view kind, double width) {
+std::vector<RatioRow> ratio_rows(const std::vector<Comparison>& comparisons, std::string_view kind) {
   std::vector<RatioRow> rows;
-  double reach = std::log(1.25);
   for (const Comparison& comparison : comparisons) {
-    const auto verdict = comparison.verdict_in(kind);
-    if (!verdict || !(verdict->ratio > 0)) continue;
-    rows.push_back({&comparison, *verdict});
-    reach = std::max(reach, 1.1 * std::abs(std::log(*verdict->ratio)));
+    const auto verdict = kind == kCold ? comparison.verdict : comparison.verdict_in(kind);
+    if (verdict && verdict->ratio > 0) rows.push_back({&comparison, *verdict});
   }
+  return rows;
+}
+
+Drawing ratios_drawing(const std::vector<RatioRow>& rows, double width) {
   if (rows.empty()) return {};
+  double reach = std::log(1.25);
+  for (const RatioRow& row : rows) reach = std::max(reach, 1.1 * std::abs(std::log(*row.verdict.ratio)));
   const double label_width = std::min(36 * kCharacterPixels, 0.42 * width);
   const double half = (width - label_width - text_width("00.00") - 3 * kMarginPixels) / 2;
   const double centre = label_width + kMarginPixels + half;

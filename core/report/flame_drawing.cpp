@@ -9,9 +9,9 @@
 namespace fusescope {
 namespace {
 
-constexpr double kRowPixels = 20;
+constexpr double kFrameRowPixels = 20;
 constexpr double kThinnestPixels = 2;
-constexpr double kMarginPixels = 4;
+constexpr double kFlameMarginPixels = 4;
 
 class FlamePainter {
  public:
@@ -23,14 +23,14 @@ class FlamePainter {
     double whole_us = 0;
     for (const std::size_t root : roots) whole_us += *rows_[root].total_us;
     if (whole_us <= 0) return {};
-    drawing_.texts.push_back({{kMarginPixels, drawing_.height + kLinePixels},
+    drawing_.texts.push_back({{kFlameMarginPixels, drawing_.height + kLinePixels},
                               fitted(caption + ": " + time_text(whole_us), drawing_.width)});
-    const double top = drawing_.height += kRowPixels + kMarginPixels;
-    pixels_per_us_ = (drawing_.width - 2 * kMarginPixels) / whole_us;
+    const double top = drawing_.height += kFrameRowPixels + kFlameMarginPixels;
+    pixels_per_us_ = (drawing_.width - 2 * kFlameMarginPixels) / whole_us;
     forks_.clear();
-    double x = kMarginPixels;
+    double x = kFlameMarginPixels;
     for (const std::size_t root : roots) x += add_scope(root, x, top);
-    drawing_.height += kMarginPixels;
+    drawing_.height += kFlameMarginPixels;
     return forks_;
   }
 
@@ -47,20 +47,20 @@ class FlamePainter {
                               kPalette.size();
       drawing_.boxes.push_back({{x, y},
                                 width,
-                                kRowPixels - 2,
+                                kFrameRowPixels - 2,
                                 kPalette.at(hue),
                                 {fitted(label, width - 2 * kBoxPadding)},
                                 fmt::format("{}\n{} of its own, entered {}", label, time_text(*row.self_us),
                                             counted(*row.count, "time")),
                                 std::to_string(index)});
-      drawing_.height = std::max(drawing_.height, y + kRowPixels);
+      drawing_.height = std::max(drawing_.height, y + kFrameRowPixels);
     }
     for (std::size_t child = index + 1; child < rows_.size() && rows_[child].depth > row.depth; ++child) {
       if (rows_[child].depth != row.depth + 1) continue;
       if (rows_[child].forks) {
         forks_.push_back(child);
       } else {
-        x += add_scope(child, x, y + kRowPixels);
+        x += add_scope(child, x, y + kFrameRowPixels);
       }
     }
     return width;

@@ -17,7 +17,7 @@ namespace fusescope {
 namespace {
 
 constexpr double kPointsPerInch = 72;
-constexpr double kMarginPixels = 8;
+constexpr double kGraphMarginPixels = 8;
 constexpr std::size_t kLargeGraphNodes = 200;
 constexpr std::chrono::seconds kTimeout(60);
 
@@ -47,12 +47,12 @@ std::string dot_source(const Layout& graph) {
 void read_positions(const Json& json, Layout& graph) {
   const std::string bounds = json.at("bb");
   const std::vector<std::string_view> corners = split(bounds, ',');
-  graph.size = {parse_number(corners.at(2)).value() + 2 * kMarginPixels,
-                parse_number(corners.at(3)).value() + 2 * kMarginPixels};
+  graph.size = {parse_number(corners.at(2)).value() + 2 * kGraphMarginPixels,
+                parse_number(corners.at(3)).value() + 2 * kGraphMarginPixels};
   const auto point_of = [&](std::string_view text) {
     const std::vector<std::string_view> parts = split(text, ',');
-    return DrawnPoint{parse_number(parts.at(0)).value() + kMarginPixels,
-                      graph.size.y - kMarginPixels - parse_number(parts.at(1)).value()};
+    return DrawnPoint{parse_number(parts.at(0)).value() + kGraphMarginPixels,
+                      graph.size.y - kGraphMarginPixels - parse_number(parts.at(1)).value()};
   };
   for (const Json& node : json.value("objects", Json::array())) {
     graph.nodes.at(std::stoul(node.at("name").get<std::string>().substr(1))).centre =

@@ -7,11 +7,14 @@
 #include <fstream>
 #include <system_error>
 
+#include "core/analysis/diff.h"
 #include "core/model/error.h"
+#include "core/report/cells.h"
 #include "core/report/markup.h"
+#include "core/report/overview.h"
 #include "core/report/results.h"
 #include "core/report/sections.h"
-#include "core/store/format.h"
+#include "core/store/reader.h"
 #include "embedded/pictures_js.h"
 #include "embedded/plot_mustache.h"
 #include "embedded/report_css.h"
@@ -80,7 +83,9 @@ std::string plot_html(const Plot& plot) {
                                           {"caption", plot.caption}});
 }
 
-Object region_data(const RegionResults& region) {
+Object region_data(const RunResults& results, std::size_t row) {
+  const RegionResults& region = results.by_region.at(row);
+  const std::string samples = samples_html(results, row);
   List programs;
   for (const Listing& program : region.programs) {
     programs.emplace_back(Object{{"title", program.title}, {"text", program.text}});
@@ -90,22 +95,11 @@ Object region_data(const RegionResults& region) {
           {"verdict", region.verdict},
           {"ops", region.ops},
           {"programs", programs},
+          {"samples", samples.empty() ? Data(false) : Data(samples)},
           {"timings", table_html(region.timings)},
           {"source", table_html(region.source)},
           {"kernels", table_html(region.kernels)},
           {"traffic", table_html(region.traffic)}};
-}
-
-// Goes by SQLite's file header, so that a damaged run, or one of a later version, is protected too.
-bool is_run_file(const fs::path& path) {
-  constexpr std::streamoff kApplicationIdOffset = 68;
-  std::error_code ignored;
-  if (!fs::is_regular_file(path, ignored)) return false;
-  std::ifstream file(path, std::ios::binary);
-  file.seekg(kApplicationIdOffset);
-  std::uint32_t id = 0;
-  for (int byte = 0; byte < 4; ++byte) id = (id << 8U) | static_cast<std::uint8_t>(file.get());
-  return id == kApplicationId;
 }
 
 [[noreturn]] void refuse_to_replace(const fs::path& run) {
@@ -115,10 +109,14 @@ bool is_run_file(const fs::path& path) {
 
 }  // namespace
 
-std::string report_html(const Run& run, const std::string& title) {
+std::string report_html(const Run& run, const std::string& title, const std::optional<Baseline>& baseline) {
   const RunResults results = results_of(run);
   List regions;
-  for (const RegionResults& region : results.by_region) regions.emplace_back(region_data(region));
+  for (std::size_t row = 0; row < results.by_region.size(); ++row)
+    regions.emplace_back(region_data(results, row));
+  List findings;
+  for (std::size_t row = 0; row < results.summary.rows.size(); ++row)
+    findings.emplace_back(text_at(results.summary, row, "finding"));
   List sections;
   for (const auto& [id, name, html] : {std::tuple{"segments", "Segments", segments_html(run)},
                                        {"sweeps", "Sweeps", sweeps_html(run)},
@@ -131,8 +129,17 @@ std::string report_html(const Run& run, const std::string& title) {
                  {"style", embedded::kReportCss},
                  {"script", std::string(embedded::kReportJs) + embedded::kPicturesJs},
                  {"sections", sections},
+                 {"baseline", baseline ? Data(Object{{"name", baseline->name},
+                                                     {"counts", diff_counts(baseline->diff)},
+                                                     {"table", table_html(baseline->diff)}})
+                                       : Data(false)},
                  {"command", results.command},
                  {"machine", results.machine},
+                 {"versions", versions_text(run)},
+                 {"findings", findings},
+                 {"steps", steps_html(run)},
+                 {"leading", run.regions.empty() ? "" : table_html(leading_regions(results.regions))},
+                 {"ratios", ratios_html(results)},
                  {"started", optional_data(run.fact("run", "started"))},
                  {"doubts", optional_data(results.doubts)},
                  {"caveats", List(results.caveats.begin(), results.caveats.end())},
@@ -160,10 +167,11 @@ void write_export(const fs::path& output, std::string_view content) {
   }
 }
 
-void write_report(const Run& run, const fs::path& run_path, const fs::path& output) {
+void write_report(const Run& run, const fs::path& run_path, const fs::path& output,
+                  const std::optional<Baseline>& baseline) {
   std::error_code ignored;
   if (fs::equivalent(run_path, output, ignored)) refuse_to_replace(output);
-  write_export(output, report_html(run, run_path.filename().string()));
+  write_export(output, report_html(run, run_path.filename().string(), baseline));
 }
 
 }  // namespace fusescope

@@ -206,6 +206,8 @@ std::string RunResults::heading_of(const std::string& region) const {
 
 RunResults results_of(const Run& run) {
   RunResults results{.command = run.fact("run", "command").value_or("-"),
+                     .summary = summary_view(run),
+                     .comparisons = compare_regions(run),
                      .regions = numbered(regions_view(run)),
                      .kernels = kernel_table(run),
                      .problems = problems_view(run),

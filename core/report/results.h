@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/analysis/comparison.h"
 #include "core/analysis/table.h"
 #include "core/model/run.h"
 #include "core/report/plot.h"
@@ -34,6 +35,8 @@ struct RunResults {
   std::string ratio_note;
   std::vector<std::string> caveats;   // To be shown wherever results are
   std::optional<std::string> doubts;  // A count of the warnings and errors
+  Table summary;
+  std::vector<Comparison> comparisons;  // In the order of `regions`. They point into the run.
   Table regions;
   Table kernels;
   std::optional<Table> configs;

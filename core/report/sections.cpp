@@ -6,12 +6,15 @@
 
 #include "core/analysis/segment_tables.h"
 #include "core/model/error.h"
+#include "core/report/bar_drawings.h"
 #include "core/report/flame_drawing.h"
 #include "core/report/markup.h"
+#include "core/report/overview.h"
 #include "core/report/segment_drawing.h"
 #include "core/report/sweep_files.h"
 #include "core/report/sweep_plot.h"
 #include "embedded/host_mustache.h"
+#include "embedded/modes_mustache.h"
 #include "embedded/segments_mustache.h"
 #include "embedded/sweeps_mustache.h"
 
@@ -23,7 +26,18 @@ constexpr std::size_t kMostGraphs = 100;
 constexpr std::size_t kMostSweeps = 60;
 constexpr std::size_t kMostModes = 9;
 constexpr std::size_t kMostFlames = 40;
+constexpr std::size_t kMostSampledRegions = 40;
 constexpr double kFlamePixels = 1200;
+constexpr double kHalfPagePixels = 620;
+
+// With a switch between the kinds of time.
+std::string time_kinds_html(const std::function<std::string(std::string_view kind)>& html_of) {
+  List modes;
+  for (const auto& [kind, title] : kTimeKinds)
+    modes.emplace_back(
+        Object{{"title", std::string(title)}, {"first", modes.empty()}, {"html", html_of(kind)}});
+  return render(embedded::kModesMustache, {{"modes", modes}});
+}
 
 Data cut_note(std::size_t count, std::size_t most, std::string_view items) {
   return count <= most ? Data(false)
@@ -46,6 +60,31 @@ Object graph_data(const GraphFigures& graph, const Drawing* drawing) {
 }
 
 }  // namespace
+
+std::string steps_html(const Run& run) {
+  const Drawing drawing = steps_drawing(step_figures(run), kFlamePixels);
+  return drawing.boxes.empty() ? "" : drawing_html(drawing, "steps");
+}
+
+std::string ratios_html(const RunResults& results) {
+  const std::vector<RatioRow> cold = ratio_rows(results.comparisons, kCold);
+  if (cold.empty()) return "";
+  const Comparison& first = *cold.front().comparison;
+  return time_kinds_html([&](std::string_view kind) {
+    const Plot scatter = scatter_plot(results.comparisons, *first.rival, *first.subject, kind);
+    return fmt::format(
+        R"(<div class="pair"><div class="ratios">{}</div><div>{}</div></div>)",
+        drawing_html(ratios_drawing(ratio_rows(results.comparisons, kind), kHalfPagePixels), "ratios"),
+        drawing_html(plot_drawing(scatter, kHalfPagePixels), "scatter"));
+  });
+}
+
+std::string samples_html(const RunResults& results, std::size_t region) {
+  if (region >= kMostSampledRegions) return "";
+  return time_kinds_html([&](std::string_view kind) {
+    return drawing_html(samples_drawing(results.comparisons.at(region), kind, kHalfPagePixels), "samples");
+  });
+}
 
 std::string segments_html(const Run& run) {
   std::vector<GraphFigures> graphs;

@@ -15,7 +15,7 @@ namespace {
 
 constexpr double kWidestText = 30 * kCharacterPixels;
 
-std::string_view color_of(std::string_view scheduler) {
+std::string_view scheduler_color(std::string_view scheduler) {
   if (contains_any(scheduler, {"expr_eval", "library", "no_op", "no-op"})) return kGrey;
   if (contains_any(scheduler, {"pointwise", "cpp"})) return kPalette[5];
   if (contains_any(scheduler, {"persistent", "normalization"})) return kPalette[0];
@@ -61,7 +61,7 @@ class Sketch {
                                      fitted(figures_text(entry), 2 * kWidestText),
                                      fitted(display_text(segment.ops, Unit::kText), kWidestText)};
       std::erase(lines, "");
-      nodes[segment.id] = add_node({.color = color_of(segment.scheduler.value_or("")),
+      nodes[segment.id] = add_node({.color = scheduler_color(segment.scheduler.value_or("")),
                                     .lines = lines,
                                     .tip = segment_text(entry),
                                     .key = segment.id,

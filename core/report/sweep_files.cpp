@@ -70,7 +70,8 @@ std::string sweep_csv(const Run& run, const Sweep& sweep) {
     std::vector<Cell>& row = table.rows.emplace_back(1, size_cell(x));
     for (const Curve& curve : all.curves) {
       const CurvePoint* point = curve.at(x);
-      row.push_back(point != nullptr && point->*all.headline ? Cell((point->*all.headline)->value) : Cell());
+      Cell& cell = row.emplace_back();
+      if (point != nullptr && point->*all.headline) cell = (point->*all.headline)->value;
     }
   }
   return table_csv(table);
@@ -89,7 +90,7 @@ std::string file_stem(std::string_view name) {
   return stem.empty() ? "sweep" : stem;
 }
 
-void check_sweep_folder(const std::filesystem::path& folder) {
+void make_folder(const std::filesystem::path& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) {
@@ -99,7 +100,7 @@ void check_sweep_folder(const std::filesystem::path& folder) {
 }
 
 void save_sweep(const Run& run, const std::filesystem::path& folder) {
-  check_sweep_folder(folder);
+  make_folder(folder);
   std::set<std::string> used;
   for (const Sweep& sweep : run.sweeps) {
     const std::string stem = unused_stem(sweep.name, used);

@@ -18,7 +18,7 @@ namespace fusescope {
 [[nodiscard]] std::string file_stem(std::string_view name);
 
 // Makes the folder. Throws InputError if it cannot, which lets a long sweep fail before it starts.
-void check_sweep_folder(const std::filesystem::path& folder);
+void make_folder(const std::filesystem::path& folder);
 
 // Writes NAME.csv, NAME.points.csv and NAME.svg for each sweep, and report.html. Makes the folder.
 // Throws InputError if it cannot.

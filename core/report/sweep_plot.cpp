@@ -182,6 +182,9 @@ std::vector<SweepMode> sweep_modes(const SweepCurves& curves) {
   }
   if (curves.is_imported()) modes.push_back({compared, curves.compared, std::nullopt, false});
   modes.push_back({compared, curves.compared});
+  const auto has_bytes = [](const SweepPoint& point) { return point.bytes > 0; };
+  if (curves.is_imported() && std::ranges::any_of(curves.sweep->points, has_bytes))
+    modes.push_back({"GB/s", &CurvePoint::gb_per_s, std::nullopt, false});
   for (const Curve& curve : curves.curves) {
     if (curves.curves.size() == 1 || std::ranges::count(modes, curve.series, &SweepMode::baseline) > 0)
       continue;

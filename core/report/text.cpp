@@ -90,6 +90,19 @@ std::string table_csv(const Table& table) {
   return text;
 }
 
+std::string contents_text(const Run& run) {
+  std::string text;
+  for (const Fact& fact : run.facts) {
+    if (fact.section == "file") text += printable(fact.name + ": " + fact.value) + "\n";
+  }
+  std::vector<std::string> filled;
+  for (const std::string& view : view_names()) {
+    if (const std::size_t rows = make_view(run, view).rows.size())
+      filled.push_back(fmt::format("{} ({})", view, rows));
+  }
+  return text + fmt::format("Views with rows: {}.\n", fmt::join(filled, ", "));
+}
+
 std::string summary_text(const Run& run) {
   const Table findings = summary_view(run);
   std::string text;

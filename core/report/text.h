@@ -16,6 +16,8 @@ namespace fusescope {
 // Every column, unrounded. Text that a spreadsheet would take for a formula gets a leading apostrophe.
 [[nodiscard]] std::string table_csv(const Table& table);
 
+// The files that a run was imported from, and the views that have rows.
+[[nodiscard]] std::string contents_text(const Run& run);
 // The findings, a paragraph each.
 [[nodiscard]] std::string summary_text(const Run& run);
 

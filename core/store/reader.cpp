@@ -1,9 +1,13 @@
 #include "core/store/reader.h"
 
+#include <SQLiteCpp/Statement.h>
 #include <SQLiteCpp/Transaction.h>
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include <algorithm>
+#include <charconv>
+#include <fstream>
 #include <map>
 
 #include "core/model/error.h"
@@ -53,19 +57,88 @@ void read_children(const SQLite::Database& database, const std::string& table, s
   }
 }
 
-std::vector<Measurement> read_measurements(const SQLite::Database& database) {
-  std::map<std::int64_t, std::vector<Sample>> samples;
-  for (const Json& row : select_rows(database, "SELECT * FROM samples ORDER BY series, position")) {
-    Sample& sample = samples[row.at("series")].emplace_back(row.get<Sample>());
-    if (!row.at("sm_mhz").is_null()) sample.clocks = row.get<Clocks>();
+// A list of integers as the writer leaves it. Anything else goes to the JSON parser.
+std::vector<std::int64_t> integers_in(std::string_view list) {
+  std::vector<std::int64_t> values;
+  values.reserve(std::ranges::count(list, ',') + 1);
+  for (const char* at = list.data() + 1; at < list.data() + list.size() - 1; ++at) {
+    at = std::from_chars(at, list.data() + list.size(), values.emplace_back()).ptr;
+    if (*at != ',' && *at != ']') return Json::parse(list);
   }
+  return values;
+}
+
+// Samples and kernels are most of a run, and a JSON object for each would take ten times as long.
+class RowReader {
+ public:
+  RowReader(const SQLite::Database& database, const char* query) : statement_(database, query) {}
+
+  bool next() {
+    column_ = 0;
+    return statement_.executeStep();
+  }
+
+  template <typename... Values>
+  void read(Values&... values) {
+    (take(statement_.getColumn(column_++), values), ...);
+  }
+
+ private:
+  static void take(const SQLite::Column& column, std::int64_t& value) { value = column.getInt64(); }
+  static void take(const SQLite::Column& column, double& value) { value = column.getDouble(); }
+  static void take(const SQLite::Column& column, std::string& value) { value = column.getString(); }
+  template <typename T>
+  static void take(const SQLite::Column& column, std::optional<T>& value) {
+    column.isNull() ? value.reset() : take(column, value.emplace());
+  }
+
+  SQLite::Statement statement_;
+  int column_ = 0;
+};
+
+std::map<std::int64_t, std::vector<Sample>> read_samples(const SQLite::Database& database) {
+  std::map<std::int64_t, std::vector<Sample>> by_series;
+  RowReader row(database,
+                "SELECT series, round, duration_ns, rejected, issue_ns, busy_ns, kernel_ns, sm_mhz, "
+                "memory_mhz, throttle_reasons "
+                "FROM samples ORDER BY series, position");
+  std::string kernel_ns;
+  for (std::int64_t series = 0; row.next();) {
+    row.read(series);
+    Sample& sample = by_series.try_emplace(by_series.end(), series)->second.emplace_back();
+    std::optional<std::int64_t> sm_mhz;
+    row.read(sample.round, sample.duration_ns, sample.rejected, sample.issue_ns, sample.busy_ns, kernel_ns,
+             sm_mhz);
+    if (kernel_ns.size() > 2) sample.kernel_ns = integers_in(kernel_ns);
+    if (!sm_mhz) continue;
+    Clocks& clocks = sample.clocks.emplace(Clocks{*sm_mhz});
+    row.read(clocks.memory_mhz, clocks.throttle_reasons);
+  }
+  return by_series;
+}
+
+void read_kernels(const SQLite::Database& database, std::map<std::int64_t, Measurement>& by_id) {
+  RowReader row(database,
+                "SELECT measurement, name, kind, grid, block, registers, shared_bytes, spills, segment, "
+                "config, measured_bytes, traffic "
+                "FROM kernels ORDER BY measurement, position");
+  std::string traffic;
+  for (std::int64_t id = 0; row.next();) {
+    row.read(id);
+    Kernel& kernel = by_id.at(id).kernels.emplace_back();
+    row.read(kernel.name, kernel.kind, kernel.grid, kernel.block, kernel.registers, kernel.shared_bytes,
+             kernel.spills, kernel.segment, kernel.config, kernel.measured_bytes, traffic);
+    kernel.traffic = Json::parse(traffic).get<std::vector<Traffic>>();
+  }
+}
+
+std::vector<Measurement> read_measurements(const SQLite::Database& database) {
+  std::map<std::int64_t, std::vector<Sample>> samples = read_samples(database);
   std::map<std::int64_t, Measurement> by_id;
   for (const Json& row : select_rows(database, "SELECT * FROM measurements")) {
     by_id[row.at("id")] = row.get<Measurement>();
   }
-  for (const Json& row : select_rows(database, "SELECT * FROM kernels ORDER BY measurement, position")) {
-    by_id.at(row.at("measurement")).kernels.push_back(row.get<Kernel>());
-  }
+  read_kernels(database, by_id);
   for (const Json& row : select_rows(database, "SELECT * FROM series ORDER BY id")) {
     Series& series = by_id.at(row.at("measurement")).series.emplace_back(row.get<Series>());
     series.samples = std::move(samples[row.at("id")]);
@@ -87,7 +160,8 @@ Run read_tables(SQLite::Database& database) {
           .sweeps = read_table<Sweep>(database, "sweeps"),
           .graphs = read_table<SegmentGraph>(database, "graphs"),
           .host_profiles = read_table<HostProfile>(database, "host_profiles"),
-          .kernel_profiles = read_table<KernelProfile>(database, "kernel_profiles")};
+          .kernel_profiles = read_table<KernelProfile>(database, "kernel_profiles"),
+          .trials = read_table<Trial>(database, "trials")};
   read_children(database, "sweep_points", run.sweeps, &Sweep::points);
   read_children(database, "segments", run.graphs, &SegmentGraph::segments);
   read_children(database, "edges", run.graphs, &SegmentGraph::edges);
@@ -103,6 +177,17 @@ std::string damaged(const fs::path& path, const std::exception& error) {
 
 }  // namespace
 
+bool is_run_file(const fs::path& path) {
+  constexpr std::streamoff kApplicationIdOffset = 68;
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return false;
+  std::ifstream file(path, std::ios::binary);
+  file.seekg(kApplicationIdOffset);
+  std::uint32_t id = 0;
+  for (int byte = 0; byte < 4; ++byte) id = (id << 8U) | static_cast<std::uint8_t>(file.get());
+  return id == kApplicationId;
+}
+
 Run read_run(const fs::path& path) {
   std::error_code ignored;
   if (!fs::exists(path, ignored)) {
@@ -110,7 +195,8 @@ Run read_run(const fs::path& path) {
   }
   if (!fs::is_regular_file(path)) throw InputError(not_a_run(path));
   try {
-    SQLite::Database database(fs::absolute(path).string(), SQLite::OPEN_READONLY, kBusyTimeoutMs);
+    SQLite::Database database(fs::absolute(path).string(), SQLite::OPEN_READONLY | SQLite::OPEN_NOMUTEX,
+                              kBusyTimeoutMs);
     check_format(database, path);
     return read_tables(database);
   } catch (const SQLite::Exception& error) {

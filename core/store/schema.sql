@@ -77,4 +77,10 @@ CREATE TABLE kernel_profiles (
 
 CREATE TABLE kernel_totals (
   owner TEXT NOT NULL REFERENCES kernel_profiles, kernel JSON NOT NULL, op TEXT, region TEXT,
-  count INTEGER NOT NULL, total_ns REAL, median_ns REAL, gb_per_s REAL, peak_percent REAL, note TEXT);
+  count INTEGER NOT NULL, total_ns REAL, median_ns REAL, gb_per_s REAL, peak_percent REAL, note TEXT,
+  deciles_ns JSON NOT NULL);
+
+CREATE TABLE trials (
+  kind TEXT NOT NULL, subject TEXT NOT NULL, description TEXT NOT NULL, calls INTEGER NOT NULL,
+  candidate TEXT NOT NULL, status TEXT NOT NULL, samples_ns JSON NOT NULL,
+  PRIMARY KEY (kind, subject, candidate));

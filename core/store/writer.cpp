@@ -77,6 +77,7 @@ void insert_run(SQLite::Database& database, const Run& run) {
   insert_rows(database, "devices", rows_of(run.devices), "ON CONFLICT DO NOTHING");
   insert_rows(database, "regions", rows_of(run.regions));
   insert_rows(database, "copies", rows_of(run.copies), "ON CONFLICT DO NOTHING");
+  insert_rows(database, "trials", rows_of(run.trials), "ON CONFLICT DO NOTHING");
   insert_rows(database, "problems", rows_of(run.problems),
               "ON CONFLICT DO UPDATE SET count = count + excluded.count");
   for (const Measurement& measurement : run.measurements) {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -39,7 +40,37 @@ ProcessExit describe(int status) {
   return {false, fmt::format("signal {} ({})", WTERMSIG(status), sigdescr_np(WTERMSIG(status)))};
 }
 
+std::vector<std::string> variables_of(const Environment& environment) {
+  std::vector<std::string> variables;
+  for (const auto& [name, value] : environment) variables.push_back(fmt::format("{}={}", name, value));
+  return variables;
+}
+
+[[noreturn]] void fail_to_run(const std::string& program, int error) {
+  throw InputError(fmt::format("Cannot run '{}': {}. Give a Python script, or a command on the PATH.",
+                               program, std::generic_category().message(error)));
+}
+
+volatile std::sig_atomic_t foreground_child = 0;
+
 }  // namespace
+
+ProcessExit run_in_foreground(std::vector<std::string> command, const Environment& environment) {
+  std::vector<std::string> variables = variables_of(environment);
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, command.front().c_str(), nullptr, nullptr, c_strings(command).data(),
+                                 c_strings(variables).data());
+  if (error != 0) fail_to_run(command.front(), error);
+  // Ctrl-C reaches the child through the terminal. A job scheduler's signals come only here.
+  foreground_child = child;
+  static_cast<void>(std::signal(SIGINT, SIG_IGN));
+  for (const int signal : {SIGTERM, SIGHUP, SIGUSR1, SIGUSR2})
+    static_cast<void>(std::signal(signal, [](int received) { ::kill(foreground_child, received); }));
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return describe(status);
+}
 
 std::vector<char*> c_strings(std::vector<std::string>& strings) {
   std::vector<char*> pointers;
@@ -68,8 +99,7 @@ Descriptor::~Descriptor() { close(descriptor_); }
 Process::Process(const std::vector<std::string>& command, const Environment& environment,
                  const std::map<int, int>& descriptors) {
   std::vector<std::string> arguments = command;
-  std::vector<std::string> variables;
-  for (const auto& [name, value] : environment) variables.push_back(fmt::format("{}={}", name, value));
+  std::vector<std::string> variables = variables_of(environment);
   const std::vector<char*> argument_pointers = c_strings(arguments);
   const std::vector<char*> variable_pointers = c_strings(variables);
   std::map<int, int> child_descriptors = descriptors;
@@ -87,8 +117,7 @@ Process::Process(const std::vector<std::string>& command, const Environment& env
   int error = 0;
   if (read(errors.get(), &error, sizeof error) > 0) {
     kill();
-    throw InputError(fmt::format("Cannot run '{}': {}. Give a Python script, or a command on the PATH.",
-                                 command.front(), std::generic_category().message(error)));
+    fail_to_run(command.front(), error);
   }
 }
 

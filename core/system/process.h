@@ -36,6 +36,9 @@ struct ProcessExit {
   std::string description;  // "exit status 1" or "signal 11 (Segmentation fault)"
 };
 
+// Shares this process's terminal, input and output, and waits. Throws InputError if it cannot be started.
+[[nodiscard]] ProcessExit run_in_foreground(std::vector<std::string> command, const Environment& environment);
+
 // A child in a process group of its own. The whole group is killed with this object, and the child dies
 // with this process.
 class Process {

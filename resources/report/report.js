@@ -17,3 +17,14 @@ document.addEventListener("click", (event) => {
   });
   for (const row of rows) body.append(row);
 });
+
+// Each table of more than a few rows gets a search box.
+for (const table of document.querySelectorAll("table")) {
+  const rows = [...table.tBodies[0].rows];
+  if (rows.length < 7) continue;
+  const box = Object.assign(document.createElement("input"), { type: "search", className: "search", placeholder: "Search", ariaLabel: "Search this table" });
+  box.addEventListener("input", () => {
+    for (const row of rows) row.hidden = !row.textContent.toLowerCase().includes(box.value.toLowerCase());
+  });
+  table.parentNode.before(box);
+}

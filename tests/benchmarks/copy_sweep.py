@@ -48,17 +48,26 @@ def main(folder):
     import_s, _ = seconds("-c", "import os, torch, triton; torch.ones(1, device='cuda'); os._exit(0)")
     our_s, _ = seconds(*ours)
     peer_s, peer_output = seconds(__file__, folder)
-    print(f"{peer_output}Whole processes: fusescope {our_s:.1f} s, perf_report {peer_s:.1f} s: {peer_s / our_s:.2f} times (target 3)")
+    print(f"{peer_output}Whole processes: fusescope {our_s:.1f} s, perf_report {peer_s:.1f} s")
+    print(f"That is {peer_s / our_s:.2f} times sooner (target 3)")
     print(f"Importing torch and Triton and starting CUDA takes {import_s:.1f} s of each")
 
-    us = {(p["series"], p["x"]): p["device_us"] for p in fusescope.open(folder / "copy.fusescope").view("sweeps")}
+    us = {
+        (p["series"], p["x"]): p["device_us"]
+        for p in fusescope.open(folder / "copy.fusescope").view("sweeps")
+    }
     with (folder / "peer.csv").open() as file:
         peer_ms = {int(float(row[0])): list(map(float, row[1:])) for row in list(csv.reader(file))[1:]}
     worst, least_share = 0, 2
     for size in SIZES[14:]:
-        differences = [us[name, size] / 1000 / ms - 1 for name, ms in zip(PROVIDERS, peer_ms[size], strict=True)]
+        differences = [
+            us[name, size] / 1000 / ms - 1 for name, ms in zip(PROVIDERS, peer_ms[size], strict=True)
+        ]
         share = us["torch", size] / us["cuda-vectorized", size]
-        times = " ".join(f"{name} {us[name, size]:.1f} us ({d:+.1%})" for name, d in zip(PROVIDERS, differences, strict=True))
+        times = " ".join(
+            f"{name} {us[name, size]:.1f} us ({d:+.1%})"
+            for name, d in zip(PROVIDERS, differences, strict=True)
+        )
         print(f"2^{size.bit_length() - 1}: {times}; cuda-vectorized reaches {share:.1%} of torch")
         worst = max(worst, *map(abs, differences)) if size >= 2**27 else worst
         least_share = min(least_share, share)

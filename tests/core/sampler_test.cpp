@@ -43,11 +43,11 @@ class ScriptedDevice final : public TimedDevice {
   [[nodiscard]] bool traces_kernels() const override { return true; }
   std::optional<Clocks> read_clocks() override { return Clocks{1980, 3201, 0}; }
   std::unique_ptr<CallTimer> start_timer() override {
-    concurrent = false;
+    concurrent = true;
     return std::make_unique<Timer>(*this);
   }
-  std::unique_ptr<CallTimer> start_concurrent_timer() override {
-    concurrent = true;
+  std::unique_ptr<CallTimer> start_serial_timer() override {
+    concurrent = false;
     return std::make_unique<Timer>(*this);
   }
   std::vector<std::int64_t> count_dram_bytes(const Workload& workload, std::size_t kernels) override {
@@ -90,10 +90,13 @@ class Sampler : public testing::Test {
   SamplerOptions options{.time_cap_s = 60, .most_samples = 40};
 };
 
-TEST_F(Sampler, TracesConcurrentlyOnlyWhereSerialTracingGivesNoTimes) {
+TEST_F(Sampler, TracesSeriallyOnlyLongKernelsOutsideGraphs) {
   EXPECT_TRUE(sample_one(device.workload("add", 1000)).ok());
+  EXPECT_TRUE(device.concurrent);
+  EXPECT_TRUE(sample_one(device.workload("add", 200'000)).ok());
   EXPECT_FALSE(device.concurrent);
-  EXPECT_THAT(sample_one(device.workload("in a graph", 1000)).valid_durations_ns(kCold), testing::SizeIs(15));
+  EXPECT_THAT(sample_one(device.workload("in a graph", 200'000)).valid_durations_ns(kCold),
+              testing::SizeIs(15));
   EXPECT_TRUE(device.concurrent);
 }
 

@@ -18,11 +18,17 @@ def test_the_example_has_twelve_segments_and_three_host_modes(nvfuser, tmp_path)
     assert [row["kernels"] for row in segments] == [1] * 12
     assert len(view(run, "edges", provider="nvfuser")) == 16
     assert view(run, "timings", provider="nvfuser")[0]["checked"]
-    totals = {row["mode"]: (row["status"], row["count"], row["note"]) for row in view(run, "host", scope="total")}
+    totals = {
+        row["mode"]: (row["status"], row["count"], row["note"]) for row in view(run, "host", scope="total")
+    }
     assert totals["compile"] == ("ok", 1, None)
     assert totals["steady"][0] == "ok"
     assert totals["dynamic"] == ("ok", 3, None)
-    assert {row["pass"] for row in view(run, "host", mode="compile")} >= {"segment search", "lowering", "NVRTC"}
+    assert {row["pass"] for row in view(run, "host", mode="compile")} >= {
+        "segment search",
+        "lowering",
+        "NVRTC",
+    }
 
 
 def test_a_benchmark_fails_on_another_segment_count(nvfuser):

@@ -10,6 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 TWO_REGIONS = ROOT / "resources/examples/two_regions.py"
 DECODER = ROOT / "tests/workloads/decoder_train.py"
+SMALL_TRAIN = ROOT / "tests/workloads/small_train.py"
 HF_TRAIN = ROOT / "tests/workloads/hf_train.py"
 SAMPLE = ROOT / "resources/samples/llama.fusescope"
 CPU_ONLY = {"CUDA_VISIBLE_DEVICES": ""}

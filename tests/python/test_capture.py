@@ -135,7 +135,9 @@ def test_any_command_works_with_the_users_own_sitecustomize(tmp_path):
     """
     write_script(tmp_path, source, "train.py")
     command = ["--", sys.executable, "-m", "train", "--force", "-o"]
-    done = cli("record", "--no-whole-step", "--providers", "eager", *command, cwd=tmp_path, PYTHONPATH=f"{tmp_path}")
+    done = cli(
+        "record", "--no-whole-step", "--providers", "eager", *command, cwd=tmp_path, PYTHONPATH=f"{tmp_path}"
+    )
     assert "own output" in done.stderr
     assert [row["bytes"] for row in view(tmp_path / "run.fusescope")] == [2 * 24 * 4]
 

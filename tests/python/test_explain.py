@@ -63,7 +63,8 @@ STATEFUL = """
 
     model = nn.Sequential(nn.Linear(8, 8), nn.BatchNorm1d(8), nn.Dropout())
     optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
-    state = lambda: [t.clone() for t in (*model.state_dict().values(), model[0].weight.grad, torch.get_rng_state())]
+    tensors = lambda: (*model.state_dict().values(), model[0].weight.grad, torch.get_rng_state())
+    state = lambda: [tensor.clone() for tensor in tensors()]
     try:
         for _ in range(9):
             model(torch.randn(4, 8)).sum().backward()
@@ -79,7 +80,11 @@ def test_replaying_the_step_leaves_the_script_as_it_was(tmp_path):
     done = cli("record", "--providers", "eager", write_script(tmp_path, STATEFUL), cwd=tmp_path, **CPU_ONLY)
     assert "unchanged: True" in done.stderr
     assert "The model's step takes" in done.stdout
-    backward = [row for row in view(tmp_path / "script.fusescope", "kernels", context="step") if "backward" in row["label"]]
+    backward = [
+        row
+        for row in view(tmp_path / "script.fusescope", "kernels", context="step")
+        if "backward" in row["label"]
+    ]
     assert backward
 
 
@@ -97,7 +102,9 @@ DIES_IN_REPLAY = """
 
 
 def test_a_crash_while_replaying_costs_only_the_step(tmp_path):
-    run = record(tmp_path, "--providers", "eager", write_script(tmp_path, DIES_IN_REPLAY), whole_step=True, **CPU_ONLY)
+    run = record(
+        tmp_path, "--providers", "eager", write_script(tmp_path, DIES_IN_REPLAY), whole_step=True, **CPU_ONLY
+    )
     assert view(run)[0]["eager_us"] > 0
     assert view(run, "steps") == []
     assert "exit status 9" in view(run, "problems", kind="whole step")[0]["message"]
@@ -109,7 +116,11 @@ def test_host_time_has_three_modes_and_inductors_passes(decoder, tmp_path):
     printed = cli("host", run, region[:6]).stdout
     rows = view(run, "host")
     assert {(row["region"], row["provider"], row["status"]) for row in rows} == {(region, "inductor", "ok")}
-    assert [row["mode"] for row in rows if row["scope"] == "total" and row["total_us"] > 0] == ["compile", "steady", "dynamic"]
+    assert [row["mode"] for row in rows if row["scope"] == "total" and row["total_us"] > 0] == [
+        "compile",
+        "steady",
+        "dynamic",
+    ]
     scopes = [row for row in rows if row["mode"] == "compile" and row["depth"] > 0 and not row["parallel"]]
     assert {row["pass"] for row in scopes} >= {"lowering", "fusion", "code generation", "compiling kernels"}
     outermost_us = sum(row["total_us"] for row in scopes if row["depth"] == 1)

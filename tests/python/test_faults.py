@@ -80,7 +80,17 @@ def test_ctrl_c_keeps_what_was_measured_and_leaves_nothing_behind(tmp_path):
     """
     run, temporary = tmp_path / "run.fusescope", tmp_path / "tmp"
     temporary.mkdir()
-    command = ["env", f"TMPDIR={temporary}", *COMMAND, "record", "--no-whole-step", "--providers", "eager", "-o", run]
+    command = [
+        "env",
+        f"TMPDIR={temporary}",
+        *COMMAND,
+        "record",
+        "--no-whole-step",
+        "--providers",
+        "eager",
+        "-o",
+        run,
+    ]
     with subprocess.Popen([*command, write_script(tmp_path, source)], stdout=subprocess.DEVNULL) as recorder:
         while not (run.exists() and fusescope.open(run).view("timings")):
             with pytest.raises(subprocess.TimeoutExpired):

@@ -28,7 +28,10 @@ def two_regions(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def decoders(decoder, tmp_path_factory):
-    return {"eager": decoder, "inductor": record(tmp_path_factory.mktemp("compiled"), DECODER, "--compile", **CPU_ONLY)}
+    return {
+        "eager": decoder,
+        "inductor": record(tmp_path_factory.mktemp("compiled"), DECODER, "--compile", **CPU_ONLY),
+    }
 
 
 def test_a_matmul_makes_two_regions(two_regions):

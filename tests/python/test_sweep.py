@@ -24,7 +24,10 @@ def test_the_copy_sweep_times_every_provider_and_skips_what_does_not_fit(tmp_pat
     done = cli("sweep", "copy", *options, cwd=tmp_path, **CPU_ONLY)
     points = view(tmp_path / "copy.fusescope", "sweeps")
     assert {(p["series"], p["cache"], p["x"]) for p in points} == {
-        (series, cache, x) for series in CPU_COPIES for cache in ("cold", "warm") for x in (2**12, 4099, 2**20, 2**44)
+        (series, cache, x)
+        for series in CPU_COPIES
+        for cache in ("cold", "warm")
+        for x in (2**12, 4099, 2**20, 2**44)
     }
     for point in points:
         assert point.keys() >= KEYS
@@ -41,7 +44,9 @@ def test_the_copy_sweep_times_every_provider_and_skips_what_does_not_fit(tmp_pat
         header, *rows = csv.reader(file)
     assert header[:3] == ["N", "torch, cold (GB/s)", "torch, warm (GB/s)"]
     assert [int(row[0]) for row in rows] == [2**12, 4099, 2**20, 2**44]
-    assert "vectorized, warm" in "".join(ElementTree.parse(tmp_path / "saved/copy-float16.svg").getroot().itertext())
+    assert "vectorized, warm" in "".join(
+        ElementTree.parse(tmp_path / "saved/copy-float16.svg").getroot().itertext()
+    )
     assert 'id="sweeps"' in (tmp_path / "saved/report.html").read_text()
 
     assert "--force" in cli("sweep", "copy", cwd=tmp_path, status=2).stderr
@@ -51,7 +56,13 @@ def test_the_copy_sweep_times_every_provider_and_skips_what_does_not_fit(tmp_pat
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.sampled_from(CPU_COPIES), st.sampled_from([torch.float16, torch.int32, torch.int64]), st.integers(1, 200), st.integers(0, 17), st.integers(0, 17))
+@given(
+    st.sampled_from(CPU_COPIES),
+    st.sampled_from([torch.float16, torch.int32, torch.int64]),
+    st.integers(1, 200),
+    st.integers(0, 17),
+    st.integers(0, 17),
+)
 def test_copies_are_right_at_any_length_and_alignment(provider, dtype, length, source_start, start):
     source = seeded(length + source_start, dtype, torch.device("cpu"))[source_start:]
     guarded = source.new_empty(start + length + 64)[start:]
@@ -62,7 +73,9 @@ def test_copies_are_right_at_any_length_and_alignment(provider, dtype, length, s
 def test_a_wrong_copy_is_caught(written, reason):
     values = seeded(20, torch.float32, torch.device("cpu"))
     guarded = torch.empty(20)
-    assert reason in check_copy(sampling.Workload(lambda: guarded[:written].copy_(values[:written])), guarded, values[:10])
+    assert reason in check_copy(
+        sampling.Workload(lambda: guarded[:written].copy_(values[:written])), guarded, values[:10]
+    )
 
 
 @pytest.mark.parametrize(
@@ -95,7 +108,10 @@ def test_a_region_is_compiled_and_checked_afresh_at_each_size(decoder, tmp_path)
     points = {(p["series"], p["x"]): p for p in view(run, "sweeps", region=gate["region"])}
     for series in ("inductor", "eager"):
         for x in (33, 768):
-            assert (points[series, x]["status"], points[series, x]["bytes"]) == ("ok", gate["bytes"] * x // 384)
+            assert (points[series, x]["status"], points[series, x]["bytes"]) == (
+                "ok",
+                gate["bytes"] * x // 384,
+            )
         assert "broadcasts" in points[series, 1]["status"]
         assert points[series, 2**40]["status"].startswith("skipped")
     assert (points["inductor", 33]["kernels"], points["inductor", 33]["schedulers"]) == (1, ["cpp"])

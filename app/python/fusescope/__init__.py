@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from fusescope.comparing import compare_region
     from fusescope.hosting import benchmark_host
     from fusescope.native import InputError, MeasureError
+    from fusescope.plans.planned import backend
     from fusescope.recording import record
     from fusescope.run import Run, open  # noqa: A004
     from fusescope.sweeping import sweep
@@ -17,6 +18,7 @@ __all__ = [
     "InputError",
     "MeasureError",
     "Run",
+    "backend",
     "benchmark",
     "benchmark_host",
     "compare_region",
@@ -32,6 +34,7 @@ _MODULES = {
     "comparing": ["compare_region"],
     "hosting": ["benchmark_host"],
     "native": ["InputError", "MeasureError"],
+    "plans.planned": ["backend"],
     "recording": ["record"],
     "run": ["Run", "open"],
     "sweeping": ["sweep"],

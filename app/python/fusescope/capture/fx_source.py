@@ -135,7 +135,7 @@ class _Marking(fx.Interpreter):
             return n.target(*args, **kwargs)
 
 
-class _RecordedGraph:
+class RecordedGraph:
     """Stands in for a compiled graph. Runs it eagerly, and describes it once for each set of shapes."""
 
     def __init__(
@@ -143,26 +143,30 @@ class _RecordedGraph:
     ) -> None:
         restore_updates_in_place(module)
         self._boxed_call = True  # On the instance, from where Dynamo's wrapper copies it.
-        self._module = module
+        self.module = module
         self._session = session
         self._incumbent = incumbent
         self._settings = settings
-        self._groups = cut(module.graph)
-        self._region_ids: dict[tuple[Any, ...], list[str | None]] = {}  # One for each group
+        self.groups = cut(module.graph)
+        self.region_ids: dict[tuple[Any, ...], list[str | None]] = {}  # One for each group
+
+    @staticmethod
+    def signature_of(args: list[Any]) -> tuple[Any, ...]:
+        return (signature_of(args), *(value for value in args if isinstance(value, int)))
 
     def __call__(self, args: list[Any]) -> Any:
-        signature = (signature_of(args), *(value for value in args if isinstance(value, int)))
-        if self._session.mark and signature in self._region_ids:
-            pairs = zip(self._groups, self._region_ids[signature], strict=True)
+        signature = self.signature_of(args)
+        if self._session.mark and signature in self.region_ids:
+            pairs = zip(self.groups, self.region_ids[signature], strict=True)
             regions = {node: region for group, region in pairs if region for node in group}
-            return _Marking(self._module, regions, self._session.mark).boxed_run(args)
-        if signature in self._region_ids:
-            result = fx.Interpreter(self._module).boxed_run(args)
+            return _Marking(self.module, regions, self._session.mark).boxed_run(args)
+        if signature in self.region_ids:
+            result = fx.Interpreter(self.module).boxed_run(args)
         else:
-            observer = _Observer(self._module, {name for group in self._groups for name in _inputs_of(group)})
+            observer = _Observer(self.module, {name for group in self.groups for name in _inputs_of(group)})
             result = observer.boxed_run(args)
-            self._region_ids[signature] = [self._add_region(group, observer) for group in self._groups]
-        self._session.count(filter(None, self._region_ids[signature]))
+            self.region_ids[signature] = [self._add_region(group, observer) for group in self.groups]
+        self._session.count(filter(None, self.region_ids[signature]))
         return result
 
     def _add_region(self, group: Sequence[fx.Node], observer: _Observer) -> str | None:
@@ -196,12 +200,15 @@ class _RecordedGraph:
 
 
 def fx_backend(
-    session: Session, incumbent: str | None, inductor_options: Mapping[str, Any] | None
+    session: Session,
+    incumbent: str | None,
+    inductor_options: Mapping[str, Any] | None,
+    graph_type: Callable[..., RecordedGraph] = RecordedGraph,
 ) -> Callable[..., Any]:
     settings = current_settings(inductor_options)
 
-    def record(module: fx.GraphModule, _: Sequence[Any]) -> _RecordedGraph:
-        return _RecordedGraph(module, session, incumbent, settings)
+    def record(module: fx.GraphModule, _: Sequence[Any]) -> RecordedGraph:
+        return graph_type(module, session, incumbent, settings)
 
     return aot_autograd(
         fw_compiler=record,

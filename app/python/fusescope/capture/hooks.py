@@ -25,6 +25,7 @@ from fusescope.capture.router import Router
 from fusescope.capture.session import Session, in_backward
 from fusescope.capture.thunder_lines import keep_source_lines
 from fusescope.capture.whole_step import time_whole_step
+from fusescope.plans.planned import PlannedCompiler, PrintingSession, read_plan
 
 _COMPILE = torch.compile
 _MODULE_CALL = nn.Module.__call__
@@ -55,12 +56,13 @@ def _holds_compiled(callee: Any) -> bool:
 
 
 class Hooks(contextlib.ExitStack):
-    """Captures into `session` until it is closed."""
+    """Captures into `session` until it is closed. With `planned`, it compiles by that plan instead."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, planned: PlannedCompiler | None = None) -> None:
         super().__init__()
         self._session = session
-        self._router = Router(session)
+        self._capture = Router(session)
+        self._router = planned or self._capture
         self._nvfuser = NvfuserSource(session)
         self._inside = False
         self._in_container = False
@@ -68,12 +70,14 @@ class Hooks(contextlib.ExitStack):
         self._inside_thunder = False
         self._routed: dict[object, Callable[..., Any] | None] = {}
 
-        session.epilogue = functools.partial(time_whole_step, session, self.close)
+        session.epilogue = functools.partial(time_whole_step, session, self.close, planned)
+        self._is_capturing = planned is None
         self._patch_optimizers()
         self._patch_entries()
-        self.callback(when_imported("nvfuser_direct", self._patch_nvfuser))
-        if session.source != "nvfuser":
+        if self._is_capturing:
+            self.callback(when_imported("nvfuser_direct", self._patch_nvfuser))
             self.enter_context(torch._dynamo.config.patch(_DYNAMO_SETTINGS))
+        if session.source != "nvfuser":
             self._patch_backends()
             self.callback(when_imported("thunder", self._patch_thunder))
 
@@ -84,6 +88,7 @@ class Hooks(contextlib.ExitStack):
             return function(*args, **kwargs)
         if not self._in_container:
             self._session.enter(id(callee))
+            self._session.count([] if self._is_capturing else ["model"])  # Steps end only once they had work.
         if _holds_compiled(callee):
             # Tracing the whole would swallow the compiled parts, and call them eager.
             message = f"{type(callee).__name__} holds compiled modules, so only its children are captured."
@@ -160,8 +165,9 @@ class Hooks(contextlib.ExitStack):
         def compile_(model: Any = None, **options: Any) -> Any:
             if model is None:
                 return functools.partial(compile_, **options)
-            if sys._getframe(1).f_code.co_name == "make_compiled" and self._session.source != "nvfuser":
-                self._router.thunder.note_work_for_inductor()
+            is_thunders = sys._getframe(1).f_code.co_name == "make_compiled"
+            if is_thunders and self._is_capturing and self._session.source != "nvfuser":
+                self._capture.thunder.note_work_for_inductor()
                 return model
             with self._model_running():
                 compiled = _COMPILE(model, **options)
@@ -187,13 +193,26 @@ class Hooks(contextlib.ExitStack):
         return call
 
     def _patch_backends(self) -> None:
-        def inductor(wrapper: Any, module: Any, inputs: Any, **_: Any) -> Any:
-            return self._router.compile(module, inputs, "inductor", inductor_options=wrapper.config)
+        run_inductor, run_other = (
+            torch._TorchCompileInductorWrapper.__call__,
+            torch._TorchCompileWrapper.__call__,
+        )
+
+        def inductor(wrapper: Any, module: Any, inputs: Any, **options: Any) -> Any:
+            default = functools.partial(run_inductor, wrapper, module, inputs, **options)
+            return self._router.compile(
+                module, inputs, "inductor", inductor_options=wrapper.config, default=default
+            )
 
         def other(wrapper: Any, module: Any, inputs: Any) -> Any:
+            default = functools.partial(run_other, wrapper, module, inputs)
             if type(wrapper.compiler_fn).__name__ == "ThunderCompiler":
-                return self._router.compile(module, inputs, "nvfuser", thunder_compiler=wrapper.compiler_fn)
-            return self._router.compile(module, inputs, "eager" if "eager" in wrapper.compiler_name else None)
+                return self._router.compile(
+                    module, inputs, "nvfuser", thunder_compiler=wrapper.compiler_fn, default=default
+                )
+            return self._router.compile(
+                module, inputs, "eager" if "eager" in wrapper.compiler_name else None, default=default
+            )
 
         self._patch(torch._TorchCompileInductorWrapper, "__call__", inductor)
         self._patch(torch._TorchCompileWrapper, "__call__", other)
@@ -213,7 +232,8 @@ class Hooks(contextlib.ExitStack):
             return jitted
 
         self._patch(thunder, "jit", counted_jit)
-        self.callback(when_imported("thunder.executors.nvfuserex_impl", self._patch_fusions))
+        if self._is_capturing:
+            self.callback(when_imported("thunder.executors.nvfuserex_impl", self._patch_fusions))
 
     def _thunder_or_fx(self, jitted: Callable[..., Any], original: Any) -> Callable[..., Any]:
         @functools.wraps(jitted)
@@ -234,7 +254,7 @@ class Hooks(contextlib.ExitStack):
             self._inside_thunder = True
             try:
                 with self._model_running():
-                    return self._router.thunder.call(wrapper, args, lambda: real_call(wrapper, *args))
+                    return self._capture.thunder.call(wrapper, args, lambda: real_call(wrapper, *args))
             finally:
                 self._inside_thunder = False
 
@@ -267,6 +287,8 @@ def _finish_at_exit(session: Session) -> None:
 
 
 def capture_this_process(options_json: str) -> None:
-    session = Session(**json.loads(options_json))
-    atexit.register(Hooks(session).close)
+    options = json.loads(options_json)
+    plan = options.pop("plan")
+    session = Session(**options) if options else PrintingSession()
+    atexit.register(Hooks(session, PlannedCompiler(read_plan(plan), session) if plan else None).close)
     atexit.register(_finish_at_exit, session)

@@ -64,6 +64,33 @@ def _nodes_below(tensors: list[torch.Tensor]) -> set[Any]:
     return seen
 
 
+class Modes:
+    """The grad and autocast modes in force when it is made."""
+
+    def __init__(self) -> None:
+        self._grad = torch.is_grad_enabled()
+        self.inference = torch.is_inference_mode_enabled()
+        self.autocasts = {
+            kind: torch.get_autocast_dtype(kind)
+            for kind in ("cpu", "cuda")
+            if torch.is_autocast_enabled(kind)
+        }
+
+    @contextlib.contextmanager
+    def entered(self) -> Iterator[None]:
+        with (
+            torch.inference_mode(self.inference),
+            torch.set_grad_enabled(self._grad),
+            contextlib.ExitStack() as casts,
+        ):
+            for kind in ("cpu", "cuda"):
+                if kind in self.autocasts or torch.is_autocast_enabled(kind):
+                    casts.enter_context(
+                        torch.autocast(kind, self.autocasts.get(kind), kind in self.autocasts)
+                    )
+            yield
+
+
 class Call:
     """`captured` makes the call as capture did."""
 
@@ -73,13 +100,7 @@ class Call:
         snapshot = FreshArguments(*tree_map(_own_copy, (args, kwargs)))
         self._snapshot = snapshot.args, snapshot.kwargs
         self._fresh: FreshArguments | None = None
-        self._grad_mode = torch.is_grad_enabled()
-        self._inference_mode = torch.is_inference_mode_enabled()
-        self._autocasts = {
-            kind: torch.get_autocast_dtype(kind)
-            for kind in ("cpu", "cuda")
-            if torch.is_autocast_enabled(kind)
-        }
+        self.modes = Modes()
         self._differentiated: set[int] = set()
         self._gradients: dict[int, torch.Tensor] | None = None
         self.leaves: list[torch.Tensor] = []
@@ -93,21 +114,21 @@ class Call:
                 output.register_hook(hook(position))
 
     @property
+    def has_backward(self) -> bool:
+        return bool(self._differentiated)
+
+    @property
     def tensors(self) -> list[Any]:
         return tree_leaves(self._snapshot)
 
     def restore(self) -> None:
         self._fresh = self._fresh or FreshArguments(*self._snapshot)
-        with torch.inference_mode(self._inference_mode):
+        with torch.inference_mode(self.modes.inference):
             self._fresh.restore()
         self._args, self._kwargs = tree_map(_own_copy, (self._fresh.args, self._fresh.kwargs))
 
     def forward(self, function: Function) -> Any:
-        with contextlib.ExitStack() as modes:
-            modes.enter_context(torch.inference_mode(self._inference_mode))
-            modes.enter_context(torch.set_grad_enabled(self._grad_mode))
-            for kind in ("cpu", "cuda")[: 1 + torch.cuda.is_initialized()]:
-                modes.enter_context(torch.autocast(kind, self._autocasts.get(kind), kind in self._autocasts))
+        with self.modes.entered():
             return function(*self._args, **self._kwargs)
 
     def learn(self, result: Any) -> None:
@@ -215,6 +236,13 @@ class ModelState:
         """Those that the last replay gave."""
         return [leaf.grad for leaf, _ in self._gradients.values() if leaf.grad is not None]
 
+    def drew_random_numbers(self) -> bool:
+        """Since the last restore."""
+        on_gpu = self._gpu_random is not None and not torch.equal(
+            self._gpu_random, torch.cuda.get_rng_state()
+        )
+        return on_gpu or not torch.equal(self._cpu_random, torch.get_rng_state())
+
     def restore(self, for_script: bool = False) -> None:
         for buffer, original in self._buffers.values():
             with torch.inference_mode(buffer.is_inference()), torch.no_grad():
@@ -246,6 +274,11 @@ class Step:
         for call in self.calls:
             call.restore()
 
-    def run(self, functions: list[Function]) -> None:
+    def run(self, functions: list[Function]) -> list[Any]:
+        """Returns each call's result."""
+        torch.compiler.cudagraph_mark_step_begin()
+        results = []
         for call, function in zip(self.calls, functions, strict=True):
-            call.backward(call.forward(function))
+            results.append(call.forward(function))
+            call.backward(results[-1])
+        return results

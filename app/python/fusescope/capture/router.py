@@ -46,6 +46,7 @@ class Router:
         incumbent: str | None,
         inductor_options: Mapping[str, Any] | None = None,
         thunder_compiler: Callable[..., Any] | None = None,
+        default: Callable[[], Any] | None = None,  # noqa: ARG002  Only a plan falls back on it.
     ) -> Callable[..., Any]:
         """`thunder_compiler` is the script's own, if it has one, and carries its options."""
         self._session.begin()

@@ -38,8 +38,10 @@ class Session:
         steps: int | None = None,
         reference: Any = None,
         whole_step: bool = False,
+        candidates: bool = False,
     ) -> None:
         self.source = regions
+        self.candidates = candidates
         self.replay = Replay() if whole_step else None
         # Set while regions are timed within the model. It brackets a piece of the region that it is given.
         self.mark: Callable[[str], AbstractContextManager[None]] | None = None
@@ -153,7 +155,7 @@ class Session:
     def conclude(self) -> None:
         """Nothing that befalls this process during the epilogue counts against the script."""
         self.finish()
-        if self.active and self._regions and self.replay:
+        if self.active and self.replay:
             self._stopping = True
             self.send("epilogue_begins")
             self.epilogue()

@@ -1,55 +1,90 @@
 """The ways to run a whole step."""
 
 import contextlib
+import copy
 import functools
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
+from torch import fx
 
 from fusescope import availability
-from fusescope.capture.replay import Function, Step, new_caller
+from fusescope.capture.replay import Function, Modes, Step, new_caller
+from fusescope.plans.graphs import compile_graph, graph_id
+
+# CUDA graphs are recorded in the second call.
+_CALLS_UNTIL_STEADY = 3
 
 
-def default_providers(device: torch.device) -> list[str]:
-    return ["eager", "inductor", *([] if availability.thunder_failure(device) else ["thunder"])]
+def step_providers(device: torch.device, with_slow_ones: bool = False) -> list[str]:
+    slow = ["inductor:max-autotune", *["inductor:reduce-overhead"] * (device.type == "cuda")]
+    return [
+        "eager",
+        "inductor",
+        *([] if availability.thunder_failure(device) else ["thunder"]),
+        *slow * with_slow_ones,
+    ]
 
 
-def _backend(name: str) -> Callable[..., Any]:
-    if name == "thunder":
-        from thunder.dynamo import ThunderCompiler
-
-        compiler: Callable[..., Any] = ThunderCompiler()
-        return compiler
-    return functools.partial(torch._TorchCompileInductorWrapper(None, None, None))
+@dataclass
+class SeenGraph:
+    module: fx.GraphModule  # As Dynamo made it
+    compiled: Function
+    calls: int = 0
+    arguments: list[Any] = field(default_factory=list)
+    modes: Modes = field(default_factory=Modes)
 
 
 class StepProvider:
-    """Its constructor compiles, by making the step once."""
+    """Its constructor compiles, by making the step. `backend` takes the place of the named compiler."""
 
-    def __init__(self, step: Step, name: str) -> None:
+    def __init__(
+        self, step: Step, name: str, backend: Callable[..., Any] | None = None, keeps_arguments: bool = False
+    ) -> None:
         self._step = step
         self._is_eager = name == "eager"
-        self._graphs = 0
+        self._backend = backend or functools.partial(compile_graph, name)
+        self._is_watching = False
+        self._keeps_arguments = keeps_arguments
+        self.graphs: dict[str, SeenGraph] = {}
         self._functions: list[Function] = [call.callee for call in step.calls]
         if not self._is_eager:
-            self._backend = _backend(name)
             callers = {
                 id(callee): torch.compile(new_caller(), backend=self._compile) for callee in self._functions
             }
             self._functions = [_through(callers[id(callee)], callee) for callee in self._functions]
-        step.restore()
-        self.run()
-        if not self._is_eager and self._graphs == 0:
+        for call in range(_CALLS_UNTIL_STEADY):
+            self._is_watching = call == 1
+            step.restore()
+            self.run()
+        self.graphs = {identity: graph for identity, graph in self.graphs.items() if graph.calls}
+        if not self._is_eager and not self.graphs:
             raise RuntimeError("Dynamo found no graph to compile")
 
-    def run(self) -> None:
+    def run(self) -> list[Any]:
         with torch.compiler.set_stance("force_eager") if self._is_eager else contextlib.nullcontext():
-            self._step.run(self._functions)
+            return self._step.run(self._functions)
 
-    def _compile(self, module: torch.fx.GraphModule, inputs: list[Any]) -> Any:
-        self._graphs += 1
-        return self._backend(module, inputs)
+    def _compile(self, module: fx.GraphModule, inputs: list[Any]) -> Function:
+        identity, untouched = graph_id(module), fx.GraphModule(module, copy.deepcopy(module.graph))
+        compiled = self._backend(module, inputs)
+        graph = self.graphs.setdefault(identity, SeenGraph(untouched, compiled))
+
+        def call(*args: Any) -> Any:
+            if self._is_watching:
+                graph.calls += 1
+                graph.modes = Modes()
+                if self._keeps_arguments and len(self.graphs) > 1:
+                    graph.arguments = [_as_leaf(value) for value in args]
+            return compiled(*args)
+
+        return call
+
+
+def _as_leaf(value: Any) -> Any:
+    return value.detach().requires_grad_() if isinstance(value, torch.Tensor) and not value.is_leaf else value
 
 
 def _through(caller: Function, callee: Any) -> Function:

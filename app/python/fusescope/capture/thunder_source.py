@@ -72,14 +72,13 @@ class ThunderSource:
     def _add_region(
         self, fusion: ThunderFusion, args: Sequence[Any], run: Callable[[], Any]
     ) -> tuple[list[str], Any]:
-        lines: list[Json] = []
-        positions = {}
-        for symbol in fusion.symbols:
-            for line in self._line_of(symbol):
-                positions |= {output.name: len(lines) for output in symbol.flat_proxy_outs}
-                lines.append(line)
+        lines = [line for symbol in fusion.symbols for line in self._line_of(symbol)]
+
+        def position_of(symbol: Any) -> int | None:
+            return next((lines.index(line) for line in self._line_of(symbol) if line in lines), None)
+
         try:
-            definition = fusion.describe(args, positions)
+            definition = fusion.describe(args, position_of)
         except Exception as error:
             self._session.problem(
                 "no reference",

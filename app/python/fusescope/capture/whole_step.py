@@ -1,25 +1,27 @@
 """Times the captured step under each compiler, in the script's process, once the script has been stopped."""
 
+import contextlib
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 from unittest import mock
 
 import torch
+from torch.utils._pytree import tree_leaves
 
 from fusescope import native, sampling
 from fusescope.capture.marks import Marks, marking_ops, on_this_thread
 from fusescope.capture.replay import Step
-from fusescope.capture.step_providers import StepProvider, default_providers
+from fusescope.capture.session import Session
+from fusescope.capture.step_providers import StepProvider, step_providers
 from fusescope.native import Json
-
-if TYPE_CHECKING:
-    from fusescope.capture.session import Session
+from fusescope.plans.agreement import disagreement
+from fusescope.plans.planned import PlannedCompiler
+from fusescope.plans.trials import attention_trials, graph_trials
 
 _REMEDY = "--no-whole-step leaves this pass out."
 
 
 def _marked_workload(
-    step: Step, run: Callable[[], None], run_marked: Callable[[Marks], None]
+    step: Step, run: Callable[[], object], run_marked: Callable[[Marks], None]
 ) -> sampling.Workload:
     def call_in_parts() -> Marks:
         marks = Marks()
@@ -31,34 +33,31 @@ def _marked_workload(
     return sampling.Workload(run, step.restore, call_in_parts=call_in_parts, parts=call_in_parts().parts)
 
 
-def _step_workload(step: Step, provider: StepProvider) -> sampling.Workload:
+def _step_workload(step: Step, name: str, provider: StepProvider) -> sampling.Workload:
     def run_marked(marks: Marks) -> None:
         with marking_ops(marks):
             provider.run()
 
-    try:
-        return _marked_workload(step, provider.run, run_marked)
-    except Exception:  # The kernels' names must then tell their kinds.
-        return sampling.Workload(provider.run, step.restore)
-
-
-def _captured_workload(session: "Session", step: Step) -> sampling.Workload:
-    def run_marked(marks: Marks) -> None:
-        with mock.patch.object(session, "mark", marks.region):
-            step.run([call.captured for call in step.calls])
-
-    return _marked_workload(step, lambda: None, run_marked)
+    # Without marks, the kernels' names must tell their kinds. CUDA graphs hide their ops anyway.
+    if name in ("eager", "inductor", "thunder") or not torch.cuda.is_initialized():
+        with contextlib.suppress(Exception):
+            return _marked_workload(step, provider.run, run_marked)
+    return sampling.Workload(provider.run, step.restore)
 
 
 class _StepPass:
-    def __init__(self, session: "Session", step: Step) -> None:
+    def __init__(self, session: Session, step: Step, planned: PlannedCompiler | None) -> None:
         self._session = session
         self._step = step
+        self._planned = planned
         step.learn()
         self._device = step.state.device(step.calls)
-        self._providers = default_providers(self._device)
-        session.notice(f"Timing the whole step under {', '.join(self._providers)}. {_REMEDY}")
-        session.send("awaited", profiles=[self._profile(name) for name in self._providers])
+        self._names = step_providers(self._device, session.candidates) + ["plan"] * bool(planned)
+        self._providers: dict[str, StepProvider] = {}
+        session.notice(
+            f"Timing the whole step under {', '.join(self._names)}. {'' if planned else _REMEDY}".strip()
+        )
+        session.send("awaited", profiles=[self._profile(name) for name in self._names])
 
     def _profile(self, provider: str, context: str = "step") -> Json:
         return {
@@ -70,36 +69,115 @@ class _StepPass:
 
     def time_regions(self) -> None:
         """Needs the capture's hooks and compiled graphs."""
+
+        def run_marked(marks: Marks) -> None:
+            with mock.patch.object(self._session, "mark", marks.region):
+                self._step.run([call.captured for call in self._step.calls])
+
         try:
-            workload = _captured_workload(self._session, self._step)
+            workload = _marked_workload(self._step, lambda: None, run_marked)
             with self._session.quiet():
                 kernels = sampling.profile_parts(str(self._device), workload)
         except Exception as error:
-            message = f"Regions could not be timed inside the model: {native.summary_of(error)}"
-            self._session.problem("whole step", message, "info")
+            self._session.problem(
+                "whole step",
+                f"Regions could not be timed inside the model: {native.summary_of(error)}",
+                "info",
+            )
         else:
             self._session.send("profile", profile=self._profile("regions", "captured") | {"kernels": kernels})
 
-    def time_providers(self) -> None:
-        workloads = {}
-        for name in self._providers:
+    def compile(self) -> None:
+        for name in self._names:
             try:
-                workloads[name] = _step_workload(self._step, StepProvider(self._step, name))
+                # Autotuning times kernels, and so needs the device as much as we do.
+                with self._session.quiet() if name.endswith("autotune") else contextlib.nullcontext():
+                    keeps_arguments = not self._planned and not any(
+                        provider.graphs for provider in self._providers.values()
+                    )
+                    self._providers[name] = StepProvider(
+                        self._step, name, self._planned if name == "plan" else None, keeps_arguments
+                    )
                 self._session.send("progress")
             except Exception as error:
                 self._session.send(
                     "profile", profile=self._profile(name) | {"status": native.status_of(error, "failed")}
                 )
+
+    def time(self) -> None:
+        workloads = [_step_workload(self._step, name, provider) for name, provider in self._providers.items()]
+        with self._session.quiet():
+            try:
+                profiles = sampling.profile_steps(str(self._device), workloads)
+            except Exception as error:
+                profiles = [{"status": native.status_of(error, "could not be timed")}] * len(workloads)
+            steps = dict(zip(self._providers, profiles, strict=True))
+            for name, profile in steps.items():
+                self._session.send("profile", profile=profile | self._profile(name))
+            if not self._planned:
+                self._time_trials(steps)
+
+    def _time_trials(self, steps: dict[str, Json]) -> None:
+        has_backward = any(call.has_backward for call in self._step.calls)
+        seen = next((provider.graphs for provider in self._providers.values() if provider.graphs), {})
         try:
-            with self._session.quiet():
-                profiles = sampling.profile_steps(str(self._device), list(workloads.values()))
+            self._session.send(
+                "trials",
+                trials=graph_trials(
+                    self._providers, steps, str(self._device), has_backward, self._step.state.restore
+                ),
+            )
+            self._session.send("trials", trials=attention_trials(seen.values(), has_backward))
         except Exception as error:
-            profiles = [{"status": native.status_of(error, "could not be timed")}] * len(workloads)
-        for name, profile in zip(workloads, profiles, strict=True):
-            self._session.send("profile", profile=profile | self._profile(name))
+            self._session.problem(
+                "whole step",
+                f"Some of a plan's choices could not be timed: {native.summary_of(error)}",
+                "info",
+            )
+
+    def check_values(self, default: str) -> None:
+        """Compilers draw random numbers in their own ways, so a step that draws any cannot be compared."""
+
+        def results(name: str) -> list[torch.Tensor]:
+            self._step.restore()
+            outputs = [
+                leaf for leaf in tree_leaves(self._providers[name].run()) if isinstance(leaf, torch.Tensor)
+            ]
+            return [tensor.detach().clone() for tensor in (*outputs, *self._step.state.gradients())]
+
+        if "plan" not in self._providers:
+            return
+        default = default if default in self._providers else "eager"
+        expected = results(default)
+        is_random = self._step.state.drew_random_numbers()
+        actual = results("plan")
+        is_narrow = (
+            any(call.modes.autocasts for call in self._step.calls)
+            or torch.backends.cuda.matmul.fp32_precision == "tf32"
+        )
+        largest, failure = disagreement(actual, expected, is_narrow)
+        if failure and not (is_random and largest < torch.inf):
+            self._session.problem(
+                "wrong values",
+                f"The plan's outputs or gradients differ from {default}'s: {failure}.",
+                "error",
+            )
+            return
+        found = f"agree with {default}'s, to within {largest:.2%} of each tensor's size"
+        if failure:
+            found = f"have the shapes of {default}'s and are as finite. "
+            found += "The step is random, so their values cannot be compared"
+        self._session.send(
+            "facts",
+            facts=[
+                {"section": "run", "name": "values", "value": f"{len(actual)} outputs and gradients {found}."}
+            ],
+        )
 
 
-def time_whole_step(session: "Session", remove_hooks: Callable[[], None]) -> None:
+def time_whole_step(
+    session: Session, remove_hooks: Callable[[], None], planned: PlannedCompiler | None = None
+) -> None:
     if session.replay is None or not (session.replay.calls or session.replay.refusal):
         return
     refusal = session.replay.refusal
@@ -112,14 +190,22 @@ def time_whole_step(session: "Session", remove_hooks: Callable[[], None]) -> Non
     step = Step(session.replay.calls)
     try:
         if refusal is None:
-            step_pass = _StepPass(session, step)
-            step_pass.time_regions()
+            step_pass = _StepPass(session, step, planned)
+            if not planned:
+                step_pass.time_regions()
             remove_hooks()
             torch._dynamo.reset()
-            step_pass.time_providers()
+            step_pass.compile()
+            if planned:
+                step_pass.check_values(planned.plan["incumbent"])
+            step_pass.time()
     except Exception as error:
         refusal = f"it cannot be replayed ({native.summary_of(error)})"
     finally:
         step.state.restore(for_script=True)
     if refusal:
-        session.problem("whole step", f"The whole step was not timed: {refusal}. {_REMEDY}", "info")
+        session.problem(
+            "whole step",
+            f"The whole step was not timed: {refusal}. {'' if planned else _REMEDY}".strip(),
+            "info",
+        )

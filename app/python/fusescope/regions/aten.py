@@ -123,6 +123,16 @@ def trace(function: Callable[..., Any], args: Sequence[Any], locate: Locate | No
         return make_fx(with_tensors, tracing_mode="fake", _allow_non_fake_inputs=True)(*tensors)
 
 
+def for_inductor(module: fx.GraphModule) -> fx.GraphModule:
+    """Inductor may lay an intermediate out otherwise than eager did, and a view of it would then fail."""
+    for node in module.graph.nodes:
+        if node.target is torch.ops.aten.view.default:
+            node.target = torch.ops.aten.reshape.default
+    module.graph.set_codegen(fx.graph.CodeGen())
+    module.recompile()
+    return module
+
+
 def describe_function(
     function: Callable[..., Any], args: Sequence[Any], names: Sequence[str], locate: Locate | None = None
 ) -> Json:

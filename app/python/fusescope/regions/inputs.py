@@ -1,4 +1,4 @@
-"""Makes a region's inputs from their descriptions."""
+"""Makes a region's inputs from their descriptions. Every repro script holds a copy of this file."""
 
 import base64
 import zlib
@@ -8,7 +8,10 @@ from typing import Any
 import torch
 
 from fusescope.native import Json
-from fusescope.regions.tensors import without_expansion
+
+
+def without_expansion(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor[tuple(slice(0, 1) if stride == 0 else slice(None) for stride in tensor.stride())]
 
 
 def _end_bytes(layout: Json) -> int:

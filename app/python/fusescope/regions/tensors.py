@@ -9,6 +9,7 @@ import torch
 from torch.multiprocessing.reductions import StorageWeakRef
 
 from fusescope.native import Json
+from fusescope.regions.inputs import without_expansion
 
 _SAMPLED_FLOATS = 1 << 20
 _MOST_EXACT_BOOLS = 1 << 16
@@ -60,10 +61,6 @@ class Layouts:
         if isinstance(value, torch.Tensor):
             return {"name": name, "tensor": self.of(value), "contents": contents_of(value)}
         return {"name": name, "contents": encode_constant(value)}
-
-
-def without_expansion(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor[tuple(slice(0, 1) if stride == 0 else slice(None) for stride in tensor.stride())]
 
 
 def signature_of(args: Any) -> tuple[Any, ...]:

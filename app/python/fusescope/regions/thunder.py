@@ -3,7 +3,7 @@
 import inspect
 import linecache
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 from unittest import mock
 
@@ -24,13 +24,26 @@ class ThunderFusion:
         self.symbols: list[Any] = closure["bsyms"]
         self._inputs = closure["sorted_unique_inputs"]
         self._outputs = closure["sorted_unique_outputs"]
+        self._lowered: dict[str, Any] = {}  # The symbols of eager(), by their results
 
     def eager(self) -> Callable[..., Any]:
         """The function that Thunder would hand to torch.compile for this region."""
-        from thunder.executors.torch_compile import make_compiled
+        from thunder.executors import torch_compile
 
-        with mock.patch.object(torch, "compile", lambda function, **_: function):
-            function: Callable[..., Any] = make_compiled(
+        lower = torch_compile.transform_for_execution
+
+        def lower_and_note(*args: Any, **kwargs: Any) -> Any:
+            trace = lower(*args, **kwargs)
+            self._lowered = {
+                output.name: symbol for symbol in trace.bound_symbols for output in symbol.flat_proxy_outs
+            }
+            return trace
+
+        with (
+            mock.patch.object(torch, "compile", lambda function, **_: function),
+            mock.patch.object(torch_compile, "transform_for_execution", lower_and_note),
+        ):
+            function: Callable[..., Any] = torch_compile.make_compiled(
                 [*map(_with_plain_random, self.symbols)], self._inputs, self._outputs
             )
         return function
@@ -41,12 +54,17 @@ class ThunderFusion:
     def options(self) -> Json:
         return {"enable": self._wrapper.enable_options or [], "disable": self._wrapper.disable_options or []}
 
-    def describe(self, args: Sequence[Any], lines: Mapping[str, int] | None = None) -> Json:
-        """`lines` gives the position of the source line of each of Thunder's values."""
+    def describe(self, args: Sequence[Any], line_of: Callable[[Any], int | None] = lambda _: None) -> Json:
+        """`line_of` gives the position of a symbol's source line."""
+
+        def locate() -> int | None:
+            symbol = self._lowered.get(_value_being_made())
+            return line_of(symbol) if symbol else None
+
         names = aten.input_names(len(args))
-        return aten.describe_function(
-            self.eager(), args, names, lambda: (lines or {}).get(_value_being_made())
-        ) | {"nvfuser": describe_fusion(self.definition(args), names)}
+        return aten.describe_function(self.eager(), args, names, locate) | {
+            "nvfuser": describe_fusion(self.definition(args), names)
+        }
 
 
 def _value_being_made() -> str:

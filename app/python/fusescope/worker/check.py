@@ -1,4 +1,4 @@
-"""Compares a provider's results with eager's."""
+"""Compares a provider's results with eager's. Every repro script holds a copy of this file."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -26,12 +26,7 @@ _FIXED_OPTIONS = {
 def region_module(programs: Programs, arguments: list[Any]) -> torch.fx.GraphModule:
     module = aten.trace(programs.aten_function(), arguments)
     tag_ops(module, programs.definition["aten"]["ops"])
-    # Inductor may lay an intermediate out otherwise than eager did, and a view of it would then fail.
-    for node in module.graph.find_nodes(op="call_function", target=torch.ops.aten.view.default):
-        node.target = torch.ops.aten.reshape.default
-    module.graph.set_codegen(torch.fx.graph.CodeGen())
-    module.recompile()
-    return module
+    return aten.for_inductor(module)
 
 
 def options_of(programs: Programs, mode: str) -> Json:

@@ -1,0 +1,152 @@
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "app/cli/commands.h"
+#include "app/cli/progress_bar.h"
+#include "app/cli/stop_signal.h"
+#include "app/cli/subcommands.h"
+#include "core/analysis/diff.h"
+#include "core/model/error.h"
+#include "core/model/strings.h"
+#include "core/plan/apply.h"
+#include "core/plan/plan.h"
+#include "core/report/html.h"
+#include "core/report/sweep_files.h"
+#include "core/report/text.h"
+#include "core/repro/repro.h"
+#include "core/store/reader.h"
+
+// The commands that act on a run: repro, plan, apply and diff.
+namespace fusescope::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct ActingArguments {
+  std::string run;
+  std::string other;  // A region, or the new run
+  std::string output;
+  std::string format = "table";
+  double percent = 0;
+  bool all = false;
+  bool verify = false;
+  ReproOptions repro;
+  RecordOptions apply;
+};
+
+void repro_command(const ActingArguments& arguments) {
+  if (arguments.all != arguments.other.empty()) throw InputError("Name one region, or use --all-slower.");
+  const Run run = read_run(arguments.run);
+  const std::vector<const Region*> regions =
+      arguments.all ? losing_regions(run) : std::vector{&run.region(arguments.other)};
+  if (regions.empty()) std::cerr << "No region is firmly slower or has failed, so nothing was written.\n";
+  const std::function<bool()> wants_stop = watch_for_stop();
+  for (const Region* region : regions) {
+    const std::string name = "repro-" + file_stem(region->id);
+    const fs::path folder = arguments.all || arguments.output.empty() ? fs::path(arguments.output) / name
+                                                                      : fs::path(arguments.output);
+    if (!wants_stop())
+      std::cout << folder.string() + ": " + write_repro(run, *region, folder, arguments.repro, wants_stop)
+                << '\n'
+                << std::flush;
+  }
+}
+
+void plan_command(const ActingArguments& arguments) {
+  const Run run = read_run(arguments.run);
+  const Plan plan = make_plan(run);
+  const fs::path output = arguments.output.empty()
+                              ? fs::path(arguments.run).filename().replace_extension(".plan.json")
+                              : fs::path(arguments.output);
+  // People edit plans.
+  if (fs::exists(output) && !arguments.repro.replace)
+    throw InputError(output.string() + " exists. Choose another name with -o, or replace it with --force.");
+  write_export(output, plan_json(plan));
+  std::cout << plan_text(plan) << std::flush;
+  if (run.trials.empty()) std::cerr << "The run has no whole step, so the plan can only move regions.\n";
+  std::cerr << "Wrote " << output.string() << ". Try it with `fusescope apply " << output.string()
+            << " --verify SCRIPT.py`.\n";
+}
+
+void apply_command(ActingArguments& arguments) {
+  std::vector<std::string>& command = arguments.apply.command;
+  // Options after the plan's name reach here as part of the command.
+  for (; !command.empty() && (command.front() == "--verify" || command.front() == "--");
+       command.erase(command.begin())) {
+    arguments.verify |= command.front() == "--verify";
+  }
+  if (command.empty()) throw InputError("Name the script or command to run under the plan.");
+  const Plan plan = read_plan(arguments.run);
+  arguments.apply.plan = arguments.run;
+  if (!arguments.verify) return apply_plan(arguments.apply);
+  const Run verified = verify_plan(arguments.apply, ProgressBar().observer());
+  std::cout << verification_text(plan, verified) << std::flush;
+  if (!verified.fact("run", "values"))
+    throw MeasureError("The plan could not be verified, for the reason above. Do not use it as it is.");
+}
+
+void diff_command(const CLI::App& command, const ActingArguments& arguments) {
+  const Table diff = diff_table(open_with_progress(arguments.run), open_with_progress(arguments.other));
+  const Table notable = notable_rows(diff);
+  if (arguments.format != "table" || !notable.rows.empty())
+    print_table(arguments.format == "table" ? notable : diff, arguments.format);
+  (arguments.format == "table" ? std::cout : std::cerr) << "In all: " << diff_counts(diff) << ".\n"
+                                                        << std::flush;
+  if (command.count("--fail-above") == 0) return;
+  const auto count = std::ssize(regressions(diff, arguments.percent).rows);
+  if (count == 0 && diff.where("verdict", "same").rows.size() + diff.where("verdict", "faster").rows.size() +
+                            diff.where("verdict", "slower").rows.size() ==
+                        0) {
+    std::cerr << "Warning: nothing could be judged firmly, so the gate has tested little.\n";
+  }
+  if (count == 0) return;
+  std::cerr << counted(count, "firm regression") << " above " << arguments.percent << "%.\n";
+  throw CLI::RuntimeError(1);
+}
+
+}  // namespace
+
+void add_acting_commands(CLI::App& app) {
+  const auto arguments = std::make_shared<ActingArguments>();
+  CLI::App* repro = app.add_subcommand("repro", "Write a region as a folder for a compiler's issue tracker");
+  repro->footer("This executes the source that the run holds.");
+  repro->add_option("run", arguments->run, "The run file")->required();
+  repro->add_option("region", arguments->other, "The id of a region, or its start");
+  repro->add_option("-o,--output", arguments->output,
+                    "The folder [default: repro-REGION]. With --all-slower, the folder for all of them.");
+  repro->add_flag("--all-slower", arguments->all,
+                  "Every region in which the subject is slower, or a compiler failed");
+  repro->add_flag("--force", arguments->repro.replace, "Write into a folder that is not empty");
+  add_worker_options(*repro, arguments->repro, false);
+  repro->callback([arguments] { repro_command(*arguments); });
+
+  CLI::App* plan = app.add_subcommand("plan", "Choose a provider for each graph, attention call and region");
+  plan->add_option("run", arguments->run, "The run file")->required();
+  plan->add_option("-o,--output", arguments->output, "The file to write [default: RUN.plan.json]");
+  plan->add_flag("--force", arguments->repro.replace, "Replace an existing plan");
+  plan->callback([arguments] { plan_command(*arguments); });
+
+  CLI::App* apply = app.add_subcommand("apply", "Run an unchanged script under a plan");
+  apply->positionals_at_end();
+  apply->add_flag(
+      "--verify", arguments->verify,
+      "Stop it after two steps, check outputs and gradients, and time the step against each compiler");
+  apply->add_option("plan", arguments->run, "The plan file")->required();
+  apply->add_option("command", arguments->apply.command, "SCRIPT.py or a command, and its arguments")
+      ->required();
+  add_worker_options(*apply, arguments->apply, false);
+  apply->callback([arguments] { apply_command(*arguments); });
+
+  CLI::App* diff = app.add_subcommand("diff", "Show what changed from one run or imported file to another");
+  diff->add_option("base", arguments->run, "The baseline")->required();
+  diff->add_option("new", arguments->other, "The new run")->required();
+  diff->add_option("--fail-above", arguments->percent,
+                   "Exit with 1 if anything is firmly slower by more than this percentage")
+      ->check(CLI::NonNegativeNumber);
+  diff->add_option("--format", arguments->format, "csv and json also have what did not change")
+      ->check(CLI::IsMember({"table", "csv", "json"}))
+      ->capture_default_str();
+  diff->callback([diff, arguments] { diff_command(*diff, *arguments); });
+}
+
+}  // namespace fusescope::cli

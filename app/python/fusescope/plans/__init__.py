@@ -1,0 +1,1 @@
+"""Compiles whole graphs as a plan, or a trial for one, says."""

@@ -1,0 +1,106 @@
+"""Names Dynamo's graphs and their attention calls by structure, and compiles a graph under a provider."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import fx
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from fusescope import native
+from fusescope.regions.lines import line_of_node
+from fusescope.regions.tensors import dtype_name
+
+# Taken now, since the hooks replace it.
+_RUN_INDUCTOR = torch._TorchCompileInductorWrapper.__call__
+_ATTENTION = torch.nn.functional.scaled_dot_product_attention
+
+ATTENTION_BACKENDS = {
+    "flash": SDPBackend.FLASH_ATTENTION,
+    "efficient": SDPBackend.EFFICIENT_ATTENTION,
+    "cudnn": SDPBackend.CUDNN_ATTENTION,
+    "math": SDPBackend.MATH,
+}
+
+
+def example_of(node: fx.Node) -> Any:
+    return node.meta.get("example_value")
+
+
+def _value_text(value: Any) -> str:
+    if not isinstance(value, torch.Tensor):
+        return type(value).__name__
+    return f"{dtype_name(value.dtype)}{list(value.shape)}{' with gradient' * value.requires_grad}"
+
+
+def _target_name(node: fx.Node) -> str:
+    return (
+        node.op
+        if node.op in ("get_attr", "call_module")
+        else str(getattr(node.target, "__name__", node.target))
+    )
+
+
+def graph_id(module: fx.GraphModule) -> str:
+    """Neither names nor the order of the inputs have a part in it."""
+    nodes = [node for node in module.graph.nodes if node.op not in ("placeholder", "output")]
+    positions = {node: position for position, node in enumerate(nodes)}
+    structure = [
+        [
+            _target_name(node),
+            [positions.get(operand, _value_text(example_of(operand))) for operand in node.all_input_nodes],
+        ]
+        for node in nodes
+    ]
+    return str(native.call("hash", structure=structure))
+
+
+def graph_text(module: fx.GraphModule) -> str:
+    nodes = [node for node in module.graph.nodes if node.op.startswith("call_")]
+    lines = (line for node in nodes for line in line_of_node(node))
+    start = next((f", from {line['file'].rpartition('/')[2]}:{line['line']}" for line in lines), "")
+    return f"{len(nodes)} ops{start}"
+
+
+def attention_calls(module: fx.GraphModule) -> list[fx.Node]:
+    return [node for node in module.graph.nodes if node.op == "call_function" and node.target is _ATTENTION]
+
+
+def attention_text(node: fx.Node) -> str:
+    args, kwargs = fx.node.map_arg((node.args, node.kwargs), lambda operand: _value_text(example_of(operand)))
+    return ", ".join([*map(str, args), *(f"{key}={value}" for key, value in sorted(kwargs.items()))])
+
+
+def attention_id(node: fx.Node) -> str:
+    return str(native.call("hash", structure=attention_text(node)))
+
+
+@functools.cache
+def attention_under(backend: str) -> Callable[..., Any]:
+    if backend == "default":
+        return _ATTENTION
+
+    def attend(*args: Any, **kwargs: Any) -> Any:
+        with sdpa_kernel(ATTENTION_BACKENDS[backend]):
+            return _ATTENTION(*args, **kwargs)
+
+    attend.__name__ = attend.__qualname__ = f"attend_with_{backend}"
+    return attend
+
+
+def force_attention(module: fx.GraphModule, backends: Mapping[str, str]) -> None:
+    for node in attention_calls(module):
+        node.target = attention_under(backends.get(attention_id(node), "default"))
+    module.recompile()
+
+
+def compile_graph(provider: str, module: fx.GraphModule, inputs: Sequence[Any]) -> Callable[..., Any]:
+    if provider == "eager":
+        return module.forward
+    if provider == "thunder":
+        from thunder.dynamo import ThunderCompiler
+
+        return ThunderCompiler(fusion_type="dataflow")(module, list(inputs))
+    wrapper = torch._TorchCompileInductorWrapper(provider.partition(":")[2] or None, None, None)
+    return _RUN_INDUCTOR(wrapper, module, list(inputs))

@@ -1,0 +1,130 @@
+"""`fusescope.backend`: a torch.compile back end that follows a plan."""
+
+import functools
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import fx
+
+from fusescope import availability, native
+from fusescope.capture.fx_source import fx_backend
+from fusescope.capture.session import Session
+from fusescope.native import Json
+from fusescope.plans.graphs import compile_graph, example_of, force_attention, graph_id, graph_text
+from fusescope.plans.swaps import SwappedGraph, ThunderSwaps
+from fusescope.regions.tensors import device_of
+
+Compiled = Callable[..., Any]
+
+
+class PrintingSession(Session):
+    """With no recorder to tell, only its messages for people go anywhere."""
+
+    def __init__(self) -> None:
+        super().__init__("")
+
+    def send(self, event: str, **fields: Any) -> None:
+        if event == "notice":
+            print(f"fusescope: {fields['message']}", file=sys.stderr)
+
+
+class PlannedCompiler:
+    """Stands where capture has its Router."""
+
+    def __init__(self, plan: Json, session: Session) -> None:
+        self.plan = plan
+        self._session = session
+        self._choices = {
+            part: {key: entry["use"] for key, entry in plan[part].items()}
+            for part in ("graphs", "attention", "regions")
+        }
+
+    def __call__(self, module: fx.GraphModule, inputs: Sequence[Any]) -> Compiled:
+        return self.compile(
+            module,
+            inputs,
+            None,
+            default=functools.partial(self._compile_as, self.plan["incumbent"], module, inputs),
+        )
+
+    def takes_thunder(self, _: Sequence[Any]) -> bool:
+        return not self._choices["graphs"]
+
+    def compile(
+        self,
+        module: fx.GraphModule,
+        example_inputs: Sequence[Any],
+        incumbent: str | None,
+        inductor_options: Mapping[str, Any] | None = None,  # noqa: ARG002
+        thunder_compiler: Callable[..., Any] | None = None,  # noqa: ARG002
+        default: Callable[[], Compiled] | None = None,
+    ) -> Compiled:
+        """`default` compiles as the script would have."""
+        self._session.begin()
+        device = device_of([*example_inputs, *map(example_of, module.graph.nodes)])
+        self._warn_of_differences(device)
+        identity = graph_id(module)
+        provider = self._choices["graphs"].get(identity)
+        if provider is None and self._choices["graphs"]:
+            self._session.notice(
+                f"The plan does not know graph {identity} ({graph_text(module)}), which keeps its default."
+            )
+        if provider == "thunder" and (failure := availability.thunder_failure(device)):
+            self._session.notice(f"Graph {identity} keeps its default: {failure}.")
+            provider = None
+        force_attention(module, self._choices["attention"])
+        own = "thunder" if incumbent == "nvfuser" else incumbent
+        if provider not in (None, own):
+            return self._compile_as(provider, module, example_inputs)
+        if own == "thunder":
+            self._swap_thunders_regions()
+        return default() if default and own != "eager" else self._compile_as(own, module, example_inputs)
+
+    def _compile_as(self, provider: str | None, module: fx.GraphModule, inputs: Sequence[Any]) -> Compiled:
+        if provider == "eager" and self._moves_regions_from("eager"):
+            graph_type = functools.partial(SwappedGraph, providers=self._choices["regions"])
+            return fx_backend(self._session, provider, None, graph_type)(module, inputs)
+        if provider == "thunder":
+            self._swap_thunders_regions()
+        return compile_graph(provider or "eager", module, inputs)
+
+    def _moves_regions_from(self, provider: str) -> bool:
+        return any(
+            entry.get("default") == provider != entry["use"] for entry in self.plan["regions"].values()
+        )
+
+    def _swap_thunders_regions(self) -> None:
+        """Thunder's regions are objects of one class with slots, so only the class can be patched."""
+        if not self._moves_regions_from("nvfuser"):
+            return
+        from thunder.executors.nvfuserex_impl import FusionDefinitionWrapper
+
+        real = getattr(FusionDefinitionWrapper.__call__, "__wrapped__", FusionDefinitionWrapper.__call__)
+        swaps = ThunderSwaps(self._session, self._choices["regions"])
+        FusionDefinitionWrapper.__call__ = functools.wraps(real)(
+            lambda wrapper, *args: swaps.call(wrapper, args, lambda: real(wrapper, *args))
+        )
+
+    def _warn_of_differences(self, device: torch.device) -> None:
+        name = torch.cuda.get_device_name(device) if device.type == "cuda" else None
+        versions = {
+            package: str(getattr(sys.modules.get(package), "__version__", ""))
+            for package in self.plan["versions"]
+        }
+        for warning in native.call("plan_warnings", plan=self.plan, gpu=name, versions=versions):
+            self._session.notice(warning)
+
+
+def read_plan(plan: str | os.PathLike[str] | Json) -> Json:
+    checked: Json = native.call(
+        "read_plan", **({"plan": plan} if isinstance(plan, dict) else {"path": os.fspath(plan)})
+    )
+    return checked
+
+
+def backend(plan: str | os.PathLike[str] | Json) -> PlannedCompiler:
+    """For `torch.compile(model, backend=fusescope.backend("plan.json"))`. A bad plan raises InputError."""
+    return PlannedCompiler(read_plan(plan), PrintingSession())

@@ -1,0 +1,25 @@
+#include "core/capi/functions.h"
+#include "core/plan/plan.h"
+#include "core/region/identity.h"
+
+namespace fusescope {
+namespace {
+
+Plan plan_in(const Json& request) {
+  return request.contains("path") ? read_plan(request["path"].get<std::string>())
+                                  : parse_plan(json_text(request.at("plan")), "The dict");
+}
+
+}  // namespace
+
+Functions plan_functions() {
+  return {{"read_plan", [](const Json& request) { return Json::parse(plan_json(plan_in(request))); }},
+          {"plan_warnings",
+           [](const Json& request) -> Json {
+             return plan_warnings(plan_in(request), request.at("gpu").get<std::optional<std::string>>(),
+                                  request.at("versions"));
+           }},
+          {"hash", [](const Json& request) -> Json { return hash_of(request.at("structure")); }}};
+}
+
+}  // namespace fusescope

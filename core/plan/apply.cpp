@@ -1,0 +1,34 @@
+#include "core/plan/apply.h"
+
+#include <thread>
+
+#include "core/model/error.h"
+#include "core/record/capture.h"
+
+namespace fusescope {
+
+void apply_plan(const RecordOptions& options) {
+  const Workspace workspace(options.package);
+  Environment environment = workspace.with_package(current_environment());
+  environment["FUSESCOPE_CAPTURE"] = json_text({{"plan", std::filesystem::absolute(*options.plan).string()}});
+  const ProcessExit exit = run_in_foreground(command_to_run(options), environment);
+  if (!exit.succeeded)
+    throw MeasureError("The command failed with " + exit.description +
+                       ". If it runs without the plan, try `fusescope apply --verify`.");
+}
+
+Run verify_plan(const RecordOptions& options, const RecordObserver& observer) {
+  const Workspace workspace(options.package);
+  Capture capture(options, workspace, observer);
+  while (!capture.finished()) {
+    if (observer.wants_stop()) throw MeasureError("Stopped, so nothing was verified.");
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    capture.poll();
+    if (capture.wants_device()) capture.grant_device();
+  }
+  if (capture.run().kernel_profiles.empty())
+    throw MeasureError("The command made no model call that could be replayed, so nothing was verified.");
+  return capture.run();
+}
+
+}  // namespace fusescope

@@ -1,0 +1,112 @@
+#include "core/report/overview.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/model/strings.h"
+#include "core/report/cells.h"
+#include "core/report/plot_parts.h"
+#include "core/report/sweep_files.h"
+#include "core/system/shell.h"
+
+namespace fusescope {
+namespace {
+
+constexpr std::ptrdiff_t kLeadingRegions = 5;
+
+// The function's own name, which is what Nsight Compute matches.
+std::string function_of(const std::string& kernel) {
+  // nvFuser numbers its fusions anew in each process.
+  if (const std::size_t start = kernel.find("nvfuser_"); start != std::string::npos) {
+    const std::size_t fusion = kernel.find("_f", start + 8);
+    const std::size_t group = kernel.find("_g", fusion);
+    if (group != std::string::npos)
+      return kernel.substr(start, fusion - start) + "_f.*" +
+             kernel.substr(group, kernel.find_first_not_of("0123456789", group + 2) - group) + "$";
+  }
+  const std::string anonymous = "(anonymous namespace)";
+  std::string name = kernel;
+  for (std::size_t at = 0; (at = name.find(anonymous)) != std::string::npos;)
+    name.erase(at, anonymous.size());
+  name = name.substr(0, name.find_first_of("<("));
+  return {std::find_if_not(name.rbegin(), name.rend(), is_word_character).base(), name.end()};
+}
+
+}  // namespace
+
+Table leading_regions(const Table& regions) {
+  Table leading{"leading regions", regions.columns};
+  leading.rows.assign(regions.rows.begin(),
+                      regions.rows.begin() + std::min(kLeadingRegions, std::ssize(regions.rows)));
+  constexpr std::array<std::string_view, 8> kShown{"region",  "direction", "source", "ratio",
+                                                   "verdict", "gap_us",    "best",   "cause"};
+  for (Column& column : leading.columns) column.primary = std::ranges::count(kShown, column.key) > 0;
+  // The sentence goes last, where it can take the spare width.
+  const auto cause = static_cast<std::ptrdiff_t>(leading.column_index("cause"));
+  const auto move_last = [cause](auto& row) {
+    std::rotate(row.begin() + cause, row.begin() + cause + 1, row.end());
+  };
+  move_last(leading.columns);
+  std::ranges::for_each(leading.rows, move_last);
+  return leading;
+}
+
+std::string versions_text(const Run& run) {
+  std::vector<std::string> versions;
+  for (const Fact& fact : run.facts) {
+    if (fact.section == "version" && !contains_any(fact.name, {"torchv", "torcha"}) &&
+        contains_any(fact.name, {"torch", "triton", "nvfuser", "thunder", "python", "driver", "fusescope"}))
+      versions.push_back(fact.name + " " + fact.value);
+  }
+  return joined(versions, ", ");
+}
+
+Plot scatter_plot(const std::vector<Comparison>& comparisons, const std::string& x_provider,
+                  const std::string& y_provider, std::string_view kind) {
+  Plot plot{.x = {.title = x_provider + ", us (log)"},
+            .y = {.title = y_provider + ", us (log)"},
+            .has_diagonal = true,
+            .caption = fmt::format("Above the line, {} is faster.", x_provider)};
+  PlotSeries series{"regions", style_of(y_provider, {})};
+  for (std::size_t row = 0; row < comparisons.size(); ++row) {
+    const auto us_of = [&](const std::string& provider) {
+      const Measurement* measurement = comparisons[row].find(provider);
+      return measurement == nullptr ? 0 : median_us(*measurement, kind).value_or(0);
+    };
+    const double x_us = us_of(x_provider);
+    const double y_us = us_of(y_provider);
+    const std::string& id = comparisons[row].region->id;
+    if (x_us > 0 && y_us > 0)
+      series.points.push_back({std::log10(x_us), std::log10(y_us), row, id,
+                               fmt::format("#{} {}\n{}: {}\n{}: {}", row + 1, id, x_provider, time_text(x_us),
+                                           y_provider, time_text(y_us))});
+  }
+  if (const std::size_t left_out = comparisons.size() - series.points.size())
+    plot.caption += fmt::format(" Regions left out for lack of a time: {}.", left_out);
+  if (!series.points.empty()) plot.series.push_back(std::move(series));
+  const auto [x_low, x_high] = extent(plot, plot.x, &PlotPoint::x);
+  const auto [y_low, y_high] = extent(plot, plot.y, &PlotPoint::y);
+  for (PlotAxis* axis : {&plot.x, &plot.y})
+    fit_logarithmic(*axis, {std::min(x_low, y_low), std::max(x_high, y_high)}, plain_label);
+  return plot;
+}
+
+std::string ncu_command(const Run& run, const std::string& run_path, const Table& kernels, std::size_t row) {
+  const std::string name = std::get<std::string>(kernels.at(row, "name"));
+  const std::string function = function_of(name);
+  if (function.empty() || text_at(kernels, row, "device") == "cpu" || name.starts_with("Mem")) return "";
+  const std::string ncu = "ncu --set full --clock-control none -c 1 -k " + shell_word("regex:" + function);
+  if (text_at(kernels, row, "context") != "isolated") {
+    const auto command = run.regions.empty() ? std::nullopt : run.fact("run", "command");
+    return ncu + " " + command.value_or("YOUR_COMMAND");
+  }
+  const std::string region = text_at(kernels, row, "region");
+  const std::string folder = "repro-" + file_stem(region);
+  return fmt::format(
+      "fusescope repro --force {} {} && {} --profile-from-start off python {}/repro.py --once {}",
+      shell_word(run_path), shell_word(region), ncu, folder, shell_word(text_at(kernels, row, "provider")));
+}
+
+}  // namespace fusescope

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/analysis/comparison.h"
+#include "core/analysis/table.h"
+#include "core/report/plot.h"
+
+// Parts of the Summary and Compare pages, and of the same sections of the report.
+namespace fusescope {
+
+struct TimeKind {
+  std::string_view kind;
+  std::string_view title;
+};
+
+inline constexpr std::array kTimeKinds{TimeKind{kCold, "Device time, cold cache"},
+                                       TimeKind{kWarm, "Device time, warm cache"},
+                                       TimeKind{kWall, "Wall time, warm cache"}};
+
+// The regions with the largest gaps, and their causes.
+[[nodiscard]] Table leading_regions(const Table& regions);
+
+// The versions that decide what a compiler makes.
+[[nodiscard]] std::string versions_text(const Run& run);
+
+// Each region's time under one provider against another, in one kind of series.
+[[nodiscard]] Plot scatter_plot(const std::vector<Comparison>& comparisons, const std::string& x_provider,
+                                const std::string& y_provider, std::string_view kind);
+
+// A shell command that profiles the kernel in that row with Nsight Compute. Empty if the run does not say how
+// to launch it.
+[[nodiscard]] std::string ncu_command(const Run& run, const std::string& run_path, const Table& kernels,
+                                      std::size_t row);
+
+}  // namespace fusescope

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/analysis/comparison.h"
+#include "core/model/json.h"
+
+namespace fusescope {
+
+// It needs only torch, and nvFuser if the region has a definition for it.
+[[nodiscard]] std::string repro_script(const Comparison& comparison);
+
+// Sets what the script wrote with --json against the run.
+[[nodiscard]] std::string confirmation(const Comparison& comparison, const Json& replayed);
+
+[[nodiscard]] std::string issue_text(const Run& run, const Comparison& comparison,
+                                     const std::string& confirmation);
+
+}  // namespace fusescope

@@ -1,0 +1,166 @@
+#include <gmock/gmock.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "core/analysis/causes.h"
+#include "core/analysis/host_figures.h"
+#include "core/analysis/step_figures.h"
+#include "core/analysis/views.h"
+#include "core/host/scope_tree.h"
+#include "core/region/segment_graphs.h"
+#include "core/report/cells.h"
+#include "core/report/flame_drawing.h"
+#include "core/report/segment_drawing.h"
+#include "core/stats/busy_time.h"
+#include "tests/core/report_fixture.h"
+
+namespace fusescope {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+// One region under two compilers, on a GPU whose kernels take 1 us to start.
+class Causes : public testing::Test {
+ protected:
+  void add(const std::string& provider, int kernels, std::int64_t kernel_bytes, double device_us,
+           double wall_us) {
+    Measurement measurement{.region = "r", .provider = provider, .checked = true};
+    measurement.kernels.assign(kernels,
+                               {.name = "k", .kind = "kernel", .traffic = {{.bytes = kernel_bytes}}});
+    for (const auto& [kind, us] : {std::pair{kCold, device_us}, {kWarm, device_us}, {kWall, wall_us}}) {
+      measurement.series.push_back(
+          {std::string(kind), "count", 1,
+           std::vector<Sample>(15, {.duration_ns = 1000 * us, .issue_ns = 1000 * wall_us})});
+    }
+    run.measurements.push_back(measurement);
+  }
+
+  std::string cell(const char* key) { return text_at(regions_view(run), 0, key); }
+
+  fusescope::Run run{.devices = {{"cuda:0", "GPU", 50'000'000, 1000, "nominal", 200}},
+                     .regions = {{.id = "r", .device = "cuda:0", .calls = 2}},
+                     .copies = {{"cuda:0", 1000, {1001}}}};
+};
+
+TEST_F(Causes, ExtraKernelsAndTrafficAreSplitInMicroseconds) {
+  add("nvfuser", 4, 50'000'000, 204, 204);
+  add("inductor", 1, 100'000'000, 91, 91);
+  const GapSplit split = split_gap(run, compare(run, run.regions[0])).front();
+  EXPECT_THAT((std::vector{split.gap_us, split.host_us, split.launch_us, split.traffic_us, split.kernel_us}),
+              testing::Pointwise(testing::DoubleNear(1e-6), {226, 0, 6, 200, 20}));
+  EXPECT_EQ(cell("cause"), "4 kernels against 1: 100.0 MB of intermediates go through memory");
+}
+
+TEST_F(Causes, ATinyRegionIsHostBoundAndNotShortOfBandwidth) {
+  add("nvfuser", 1, 2048, 1.6, 18);
+  add("inductor", 1, 2048, 1.2, 12);
+  EXPECT_THAT(cell("cause"),
+              testing::AllOf(testing::StartsWith("Host-bound"), testing::Not(HasSubstr("GB/s"))));
+  EXPECT_EQ(split_gap(run, compare(run, run.regions[0])).back().main_cause(), "host");
+}
+
+TEST_F(Causes, TheWinnersByDeviceAndByWallTimeAreBothShown) {
+  add("nvfuser", 1, 20'000'000, 30, 31);
+  add("inductor", 2, 10'000'000, 24, 40);
+  EXPECT_EQ(cell("best"), "inductor");
+  EXPECT_EQ(cell("wall_best"), "nvfuser");
+  EXPECT_THAT(cell("cause"), HasSubstr("but by wall time nvfuser wins"));
+  EXPECT_EQ(text_at(causes_view(run), 1, "winner"), "nvfuser");
+}
+
+TEST_F(Causes, OnlyATimeWellOutsideColdAndWarmDisagrees) {
+  add("nvfuser", 1, 1000, 100, 100);
+  run.kernel_profiles = {
+      {.context = std::string(kCapturedContext), .kernels = {{.region = "r", .total_ns = 220'000}}}};
+  EXPECT_EQ(cell("in_model_us"), "110.0");
+  EXPECT_EQ(cell("in_model_disagrees"), "no");
+  run.kernel_profiles[0].kernels[0].total_ns = 120'000;
+  EXPECT_EQ(cell("in_model_disagrees"), "yes");
+  EXPECT_EQ(problems_view(run).where("kind", "differs in the model").rows.size(), 1);
+}
+
+TEST(WorkKind, TheOpDecidesButNotForGeneratedKernels) {
+  const auto kind = [](const char* name, const char* op) {
+    return work_kind({.kernel = {name, "kernel"}, .op = op});
+  };
+  EXPECT_EQ(kind("triton_poi_fused__scaled_dot_product_flash_attention_mm_0", "aten.mm.default"), "fused");
+  EXPECT_EQ(kind("cudnn_generated_fort_native_sdpa_sm90_flash_fprop_wgmma", ""), "attention");
+  EXPECT_EQ(kind("sm90_xmma_fprop_implicit_gemm", ""), "convolution");
+  EXPECT_EQ(kind("anything", "aten::addmm"), "matmul");
+  EXPECT_EQ(kind("elementwise_kernel<convert>", "aten.mul.Tensor"), "other");
+  EXPECT_EQ(kind("ncclDevKernel_AllReduce", ""), "communication");
+}
+
+TEST(BusyTime, OverlapsCountOnceInAnyOrder) {
+  BusyTime busy;
+  for (const auto& [start, end] : {std::pair{10, 20}, {40, 50}, {0, 5}, {15, 45}, {41, 42}, {60, 60}})
+    busy.add(start, end);
+  EXPECT_EQ(busy.total(), 45);
+}
+
+TEST(ScopeTree, ParallelWorkIsNoPartOfElapsedTime) {
+  ScopeTree tree;
+  tree.begin(1, "call", 0);
+  tree.begin(1, "search", 0);
+  tree.end(1, "search", 30'000);
+  for (const int thread : {2, 3}) tree.begin(thread, "nvrtc", 30'000);
+  for (const int thread : {2, 3}) tree.end(thread, "nvrtc", 100'000);
+  tree.end(1, "call", 100'000);
+  const HostProfile profile{.samples_ns = {60'000}, .scopes = tree.scopes()};
+  std::vector<std::tuple<std::string, double, double, bool>> found;
+  for (const HostRow& row : host_rows(profile))
+    found.emplace_back(row.scope, *row.total_us, row.self_us.value_or(-1), row.parallel);
+  EXPECT_EQ(found, (decltype(found){{"total", 60, -1, false},
+                                    {"call", 100, 70, false},
+                                    {"nvrtc", 140, 140, true},
+                                    {"search", 30, 30, false}}));
+
+  const Drawing flame = flame_drawing(host_rows(profile), 1008);
+  ASSERT_EQ(flame.boxes.size(), 3);
+  EXPECT_DOUBLE_EQ(flame.boxes[1].width, 300);
+  EXPECT_THAT(flame.texts.back().text, HasSubstr("other threads"));
+}
+
+SegmentGraph twelve_segments() {
+  std::ostringstream text;
+  text << std::ifstream(FUSESCOPE_TEST_DATA "/import/h100_twelve_segments.txt").rdbuf();
+  const TensorLayout square{"float32", 4, {5, 5}, {5, 1}};
+  return graph_of_dump(parse_nvfuser_dump(text.str()), {square, square});
+}
+
+TEST(SegmentGraphs, LibraryCallsJoinTheSegmentBetweenTheirNeighbours) {
+  const SegmentGraph graph = twelve_segments();
+  EXPECT_THAT(graph.segments[0].ops, ElementsAre("add", "Set.Permute"));
+  EXPECT_EQ(graph.edges[0].bytes, 100);
+  std::vector<Kernel> kernels;
+  for (const char* segment :
+       {"6", "aten.mm #0", "aten.mm #0", "8", "aten.mm #1", "2", "aten.zeros.default #2", "9"})
+    kernels.push_back({.segment = segment});
+  join_library_calls(graph, kernels);
+  std::vector<std::string> joined;
+  std::ranges::transform(kernels, std::back_inserter(joined),
+                         [](const Kernel& kernel) { return *kernel.segment; });
+  EXPECT_THAT(joined, ElementsAre("6", "0", "0", "8", "1", "2", "9", "9"));
+}
+
+TEST(SegmentGraphs, BoxesDoNotOverlapAndTextStaysText) {
+  SegmentGraph graph = twelve_segments();
+  graph.segments[0].scheduler = graph.edges[0].tensor = fixture::kHostile;
+  const Drawing drawing = segment_drawings({graph_figures({}, graph)}).at(0);
+  ASSERT_EQ(drawing.boxes.size(), 12 + 3);
+  for (const DrawnBox& box : drawing.boxes) {
+    for (const DrawnBox& other : drawing.boxes) {
+      const auto is_clear = [](const DrawnBox& a, const DrawnBox& b) {
+        return a.corner.x + a.width <= b.corner.x || a.corner.y + a.height <= b.corner.y;
+      };
+      EXPECT_TRUE(&box == &other || is_clear(box, other) || is_clear(other, box));
+    }
+  }
+  EXPECT_THAT(drawing_svg(drawing),
+              testing::AllOf(HasSubstr("&#60;script"), testing::Not(HasSubstr("<script"))));
+}
+
+}  // namespace
+}  // namespace fusescope

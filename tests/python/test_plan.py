@@ -1,0 +1,111 @@
+"""plan, apply and verify, run for real on the CPU. Plans are edited, so that no test rests on a timing."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from support import CPU_ONLY, SAMPLE, SMALL_TRAIN, cli, view, write_script
+
+
+def make_plan(run, folder):
+    path = folder / "plan.json"
+    cli("plan", run, "-o", path)
+    return path, json.loads(path.read_text())
+
+
+def choose(plan, **uses):
+    for part, use in uses.items():
+        assert plan[part]
+        for entry in plan[part].values():
+            entry["use"] = use
+    return json.dumps(plan)
+
+
+def losses(output):
+    return [float(line.split()[1]) for line in output.splitlines() if line.startswith("loss ")]
+
+
+def run_python(*args):
+    command = [sys.executable, *args]
+    return subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | CPU_ONLY)
+
+
+@pytest.fixture(scope="module")
+def plain_losses():
+    return losses(run_python(SMALL_TRAIN).stdout)
+
+
+def test_a_plan_covers_each_graph_attention_call_and_region(small, tmp_path):
+    _, plan = make_plan(small, tmp_path)
+    assert set(plan["regions"]) == {row["region"] for row in view(small)}
+    assert (len(plan["graphs"]), len(plan["attention"]), plan["incumbent"]) == (2, 1, "eager")
+    trials = view(small, "trials")
+    assert {row["candidate"] for row in trials} == {"eager", "inductor", "default", "flash", "math"}
+    assert {row["status"] for row in trials} == {"ok"}
+    assert "--force" in cli("plan", small, "-o", tmp_path / "plan.json", status=2).stderr
+
+
+def test_the_samples_plan_changes_only_what_is_firm(tmp_path):
+    _, plan = make_plan(SAMPLE, tmp_path)
+    assert plan["incumbent"] == "thunder"
+    assert all(entry["use"].startswith("inductor") for entry in plan["graphs"].values())
+    assert 0.15 < plan["predicted_gain_us"] / plan["incumbent_step_us"] < 0.5
+    for row in view(SAMPLE):
+        assert row["verdict"] == "slower" or plan["regions"][row["region"]]["use"] == "nvfuser"
+
+
+@pytest.mark.parametrize(
+    "uses", [{"graphs": "inductor", "attention": "math"}, {"graphs": "eager", "regions": "inductor"}], ids=str
+)
+def test_the_script_learns_the_same_under_a_plan(small, tmp_path, plain_losses, uses):
+    path, plan = make_plan(small, tmp_path)
+    path.write_text(choose(plan, **uses))
+    done = cli("apply", path, "--", SMALL_TRAIN, TORCH_LOGS="output_code", **CPU_ONLY)
+    assert losses(done.stdout) == pytest.approx(plain_losses, rel=1e-4)
+    assert len(plain_losses) == 4
+    assert "cpp_fused" in done.stderr
+    assert "does not know" not in done.stderr
+
+
+def test_the_backend_keeps_unknown_graphs_and_warns_of_another_machine(small, tmp_path):
+    path, plan = make_plan(small, tmp_path)
+    path.write_text(json.dumps(plan | {"gpu": "NVIDIA A100", "versions": {"torch": "2.9.0"}}))
+    script = write_script(
+        tmp_path,
+        """
+        import sys, torch, fusescope
+        x = torch.randn(8)
+        planned = torch.compile(lambda x: x.sin() + 1, backend=fusescope.backend(sys.argv[1]))
+        assert torch.allclose(planned(x), x.sin() + 1)
+        """,
+    )
+    notices = run_python(script, path).stderr
+    for expected in ("does not know graph", "NVIDIA A100", "2.9.0"):
+        assert expected in notices
+
+
+def test_verify_checks_gradients_and_sets_the_real_gain_beside_the_predicted(small, tmp_path):
+    path, plan = make_plan(small, tmp_path)
+    path.write_text(choose(plan, graphs="inductor"))
+    text = cli("apply", path, "--verify", SMALL_TRAIN, **CPU_ONLY).stdout
+    assert "3 outputs and gradients agree with eager's" in text
+    assert "predicted" in text
+    assert {"plan", "eager", "inductor"} <= {line.split()[0] for line in text.splitlines() if line.strip()}
+
+
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        ('{"format": 1,\n "graphs": {,}}', "line 2"),
+        ('{"format": 1, "graphs": {"g1": {"use": "tvm"}}}', "/graphs/g1/use"),
+        ('{"format": 1, "regions": []}', "/regions"),
+        ('{"format": 1, "graph": {}}', "/graph"),
+        ('{"format": 2}', "upgrade"),
+        ("[]", "its top"),
+    ],
+)
+def test_a_malformed_plan_is_refused_with_the_place(tmp_path, text, place):
+    (tmp_path / "plan.json").write_text(text)
+    assert place in cli("apply", tmp_path / "plan.json", SMALL_TRAIN, status=2).stderr
