@@ -9,6 +9,8 @@
 
 #include "ui/pages/main_window.h"
 #include "ui/pages/pages.h"
+#include "ui/pages/remember.h"
+#include "ui/widgets/theme.h"
 
 namespace fusescope::ui {
 namespace {
@@ -18,7 +20,9 @@ constexpr int kSettleMs = 100;  // Layouts and charts place themselves over a fe
 constexpr QSize kDefaultSize(1440, 900);
 
 struct Arguments {
-  std::string run;
+  std::vector<std::string> files;
+  std::string baseline;
+  std::string theme;
   std::string page = kPages.front().name;
   std::string screenshot;
   std::vector<int> size;
@@ -29,7 +33,11 @@ void add_options(CLI::App& app, Arguments& arguments) {
   std::vector<std::string> pages;
   pages.reserve(kPages.size());
   for (const PageKind& kind : kPages) pages.emplace_back(kind.name);
-  CLI::Option* run = app.add_option("run", arguments.run, "The run file");
+  pages.emplace_back("record");
+  CLI::Option* run = app.add_option("run", arguments.files, "A run, or files to import");
+  app.add_option("--baseline", arguments.baseline, "A run or file for the Diff page");
+  app.add_option("--theme", arguments.theme, "The colours")
+      ->check(CLI::IsMember(std::vector<std::string>(kThemes.begin(), kThemes.end())));
   app.add_flag("--sample", arguments.sample, "Open the sample run")->excludes(run);
   app.add_option("--page", arguments.page, "The page to show")
       ->check(CLI::IsMember(pages))
@@ -72,16 +80,18 @@ void save_and_exit(MainWindow& window, const QString& path) {
 int show_window(const Arguments& arguments) {
   const QString sample =
       QDir::cleanPath(QApplication::applicationDirPath() + "/../resources/samples/llama.fusescope");
-  const QString run = arguments.sample ? sample : QString::fromStdString(arguments.run);
+  QStringList run(arguments.sample ? 1 : 0, sample);
+  for (const std::string& file : arguments.files) run << QString::fromStdString(file);
   const QString screenshot = QString::fromStdString(arguments.screenshot);
-  MainWindow window(sample);
+  QSettings settings("fusescope", "fusescope");
+  MainWindow window(sample, {QApplication::applicationDirPath() + "/fusescope"});
   window.show_page(QString::fromStdString(arguments.page));
-  if (!arguments.size.empty()) {
-    window.resize(arguments.size[0], arguments.size[1]);
-  } else {
-    window.resize(screenshot.isEmpty() ? kDefaultSize.boundedTo(window.screen()->availableSize())
-                                       : kDefaultSize);
-  }
+  window.session().set_baseline(QString::fromStdString(arguments.baseline));
+  window.resize(screenshot.isEmpty() ? kDefaultSize.boundedTo(window.screen()->availableSize())
+                                     : kDefaultSize);
+  if (screenshot.isEmpty()) remember(window, settings);
+  if (!arguments.size.empty()) window.resize(arguments.size[0], arguments.size[1]);
+  if (!arguments.theme.empty()) apply_theme(QString::fromStdString(arguments.theme));
   if (!screenshot.isEmpty()) {
     if (!screenshot.endsWith(".png", Qt::CaseInsensitive)) {
       return complain("--screenshot takes the name of a file to write, ending in .png, not " + screenshot +
@@ -118,6 +128,8 @@ int run(int argc, char** argv) {
   const QtMessageHandler usual_handler = qInstallMessageHandler(exit_without_display);
   const QApplication application(qt_argc, argv);
   qInstallMessageHandler(usual_handler);
+  QApplication::setApplicationName("fusescope");
+  QApplication::setDesktopFileName("fusescope");
   return show_window(arguments);
 }
 

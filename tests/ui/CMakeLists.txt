@@ -6,9 +6,13 @@ foreach(source ${ui_tests})
   add_executable(ui_${name} ${source})
   target_link_libraries(ui_${name} PRIVATE fusescope_test_settings fusescope_ui_pages Qt6::Test)
   target_compile_options(ui_${name} PRIVATE -O0)
+  target_compile_definitions(ui_${name} PRIVATE FUSESCOPE_PYTHON="${Python_EXECUTABLE}")
   add_test(NAME ui_${name} COMMAND ui_${name})
   set_tests_properties(ui_${name} PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen)
 endforeach()
 
 target_compile_definitions(ui_command_test PRIVATE FUSESCOPE_GUI_PROGRAM="$<TARGET_FILE:fusescope_gui>")
 add_dependencies(ui_command_test fusescope_gui)
+
+add_executable(app_scale ../benchmarks/app_scale.cpp)
+target_link_libraries(app_scale PRIVATE fusescope_test_settings fusescope_ui_pages)

@@ -16,11 +16,10 @@ namespace fusescope::ui {
 // A shown window with a tester on every model, and the means to use it as a person would.
 class WindowDriver {
  public:
-  WindowDriver() {
+  explicit WindowDriver(const QString& page = "compare") {
+    window.show_page(page);
     for (const TableView* view : window.findChildren<TableView*>()) {
-      auto* sorted = qobject_cast<QSortFilterProxyModel*>(view->model());
-      new QAbstractItemModelTester(sorted, sorted);
-      new QAbstractItemModelTester(sorted->sourceModel(), sorted);
+      new QAbstractItemModelTester(view->model(), view->model());
     }
     window.resize(1280, 720);
     window.show();
@@ -93,7 +92,7 @@ class WindowDriver {
   }
 
   QTemporaryDir folder;
-  MainWindow window{FUSESCOPE_SAMPLE_RUN};
+  MainWindow window{FUSESCOPE_SAMPLE_RUN, {FUSESCOPE_PYTHON, "-m", "fusescope"}};
 };
 
 }  // namespace fusescope::ui

@@ -66,6 +66,7 @@ class WindowTest : public QObject {
     WindowDriver app;
     QVERIFY(app.open(fixture::small_run()));
     const RunResults& results = app.window.session().current()->results;
+    app.find<QTabWidget>("charts").setCurrentIndex(3);
     QTest::qWait(50);
     click_point(app, "comparison", results.comparison.series.back().points.back());
     QCOMPARE(app.selected("regions"), "broken");
@@ -141,7 +142,7 @@ class WindowTest : public QObject {
     QVERIFY(!app.find<QAction>("export").isEnabled());
     QVERIFY(app.open({}));
     QCOMPARE(app.label("failure"), "");
-    QCOMPARE(app.label("region heading"), "This run has no regions.");
+    QVERIFY(app.label("compare hint").contains("fusescope record"));
   }
 
   static void a_dropped_run_overtakes_an_earlier_request() {

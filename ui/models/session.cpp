@@ -7,15 +7,13 @@
 #include <QtConcurrentRun>
 #include <algorithm>
 
+#include "core/analysis/diff.h"
+#include "core/import/import.h"
 #include "core/report/html.h"
-#include "core/store/reader.h"
 
 namespace fusescope::ui {
-namespace {
 
 std::filesystem::path native_path(const QString& path) { return QFile::encodeName(path).toStdString(); }
-
-}  // namespace
 
 void Session::run_aside(QObject* receiver, std::function<void()> work, std::function<void()> finish) {
   ++pending_;
@@ -40,30 +38,64 @@ void Session::run_aside(QObject* receiver, std::function<void()> work, std::func
   }));
 }
 
-void Session::open(const QString& path) {
-  emit opening(path);
-  const auto loaded = std::make_shared<OpenRun>(OpenRun{QFileInfo(path).absoluteFilePath()});
+void Session::open(const QStringList& paths) {
+  const auto loaded = std::make_shared<OpenRun>();
+  std::vector<std::filesystem::path> files;
+  for (const QString& path : paths) {
+    loaded->paths << QFileInfo(path).absoluteFilePath();
+    files.push_back(native_path(path));
+  }
+  loaded->path = loaded->paths.front();
+  cancel_opening();
+  reading_ = std::make_shared<Reading>();
+  emit opening(paths.join(", "));
   const auto failure = std::make_shared<std::optional<QString>>();
-  const auto read = [loaded, failure, path] {
+  const auto read = [loaded, failure, files, reading = reading_] {
+    const ImportOptions options{.on_progress = [&](double share) { reading->share = share; },
+                                .wants_stop = [&] { return reading->is_cancelled.load(); }};
     try {
-      loaded->run = read_run(native_path(path));
+      loaded->run = files.size() == 1 ? open_file(files.front(), options) : import_files(files, options);
       loaded->results = results_of(loaded->run);
     } catch (const std::exception& error) {
       *failure = QString::fromUtf8(error.what());
     }
   };
-  run_aside(this, read, [this, loaded, failure, request = ++latest_request_] {
-    if (request != latest_request_) return;
+  run_aside(this, read, [this, loaded, failure, reading = reading_] {
+    if (reading != reading_) return;
+    reading_.reset();
     *failure ? emit failed(**failure) : adopt(loaded);
   });
 }
 
+void Session::cancel_opening() {
+  if (reading_) reading_->is_cancelled = true;
+}
+
+std::optional<double> Session::share_read() const {
+  return reading_ ? std::optional(reading_->share.load()) : std::nullopt;
+}
+
+void Session::set_baseline(const QString& path) {
+  baseline_ = path;
+  emit baseline_changed();
+}
+
+void Session::set_recent(const QStringList& paths) {
+  constexpr int kMostRecent = 8;
+  recent_ = paths;
+  recent_.removeDuplicates();
+  recent_ = recent_.mid(0, kMostRecent);
+  emit recent_changed(recent_);
+}
+
 void Session::export_report(const QString& path) {
   if (!current_) return;
-  run_aside(
-      this,
-      [source = current_, path] { write_report(source->run, native_path(source->path), native_path(path)); },
-      [this, path] { emit exported(path); });
+  const auto write = [source = current_, path, base = native_path(baseline_)] {
+    std::optional<Baseline> baseline;
+    if (!base.empty()) baseline = {base.filename().string(), diff_table(open_file(base), source->run)};
+    write_report(source->run, native_path(source->path), native_path(path), baseline);
+  };
+  run_aside(this, write, [this, path] { emit exported(path); });
 }
 
 void Session::export_file(const QString& path, std::function<std::string()> content) {
@@ -78,6 +110,14 @@ void Session::select_region(const std::string& id) {
   emit selection_changed();
 }
 
+void Session::select_row(std::size_t row) { select_region(current_->results.by_region.at(row).id); }
+
+std::optional<std::size_t> Session::selected_row() const {
+  const RegionResults* region = selected_region();
+  if (region == nullptr) return std::nullopt;
+  return region - current_->results.by_region.data();
+}
+
 const RegionResults* Session::selected_region() const {
   if (!current_) return nullptr;
   const std::vector<RegionResults>& regions = current_->results.by_region;
@@ -87,7 +127,9 @@ const RegionResults* Session::selected_region() const {
 
 // Ids are stable across runs, so the selection outlives a reload.
 void Session::adopt(std::shared_ptr<const OpenRun> run) {
-  current_ = std::move(run);
+  // A large run takes a while to free.
+  static_cast<void>(QtConcurrent::run([old = std::exchange(current_, std::move(run))] {}));
+  set_recent(QStringList{current_->path} + recent_);
   const RunResults& results = current_->results;
   if (selected_region() == nullptr && !results.by_region.empty()) selected_id_ = results.by_region.front().id;
   emit opened(results);

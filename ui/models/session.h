@@ -2,7 +2,10 @@
 
 #include <QObject>
 #include <QString>
+#include <QStringList>
+#include <atomic>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <memory>
 
@@ -10,8 +13,11 @@
 
 namespace fusescope::ui {
 
+[[nodiscard]] std::filesystem::path native_path(const QString& path);
+
 struct OpenRun {
-  QString path;
+  QString path;  // The first of `paths`
+  QStringList paths;
   Run run;
   RunResults results;
 };
@@ -25,15 +31,30 @@ class Session : public QObject {
   using QObject::QObject;
 
   // A later call overtakes this one. After a failure, the run that was open stays open.
-  void open(const QString& path);
+  void open(const QStringList& paths);
+  void open(const QString& path) { open(QStringList{path}); }
+  void cancel_opening();
+  // Empty unless files are being opened.
+  [[nodiscard]] std::optional<double> share_read() const;
   void export_report(const QString& path);
   // `content` runs on a pool thread.
   void export_file(const QString& path, std::function<std::string()> content);
   void select_region(const std::string& id);
+  // Rows are those of the regions' table.
+  void select_row(std::size_t row);
+  [[nodiscard]] std::optional<std::size_t> selected_row() const;
+
+  void set_baseline(const QString& path);
+  [[nodiscard]] const QString& baseline() const { return baseline_; }
+  void set_recent(const QStringList& paths);
+  [[nodiscard]] const QStringList& recent() const { return recent_; }
 
   // Both are null where there is none.
   [[nodiscard]] const OpenRun* current() const { return current_.get(); }
   [[nodiscard]] const RegionResults* selected_region() const;
+
+  // For whatever points into the run, and may outlast its being open.
+  [[nodiscard]] std::shared_ptr<const OpenRun> shared() const { return current_; }
 
   [[nodiscard]] const std::string& selected_id() const { return selected_id_; }
 
@@ -64,15 +85,26 @@ class Session : public QObject {
   void exported(const QString& path);
   void failed(const QString& message);
   void selection_changed();
+  void baseline_changed();
+  void recent_changed(const QStringList& paths);
+  void page_wanted(const QString& name);
+  void repro_wanted();
 
  private:
+  struct Reading {
+    std::atomic<double> share = 0;
+    std::atomic<bool> is_cancelled = false;
+  };
+
   // `finish` runs on this thread, unless `work` threw or the receiver is gone.
   void run_aside(QObject* receiver, std::function<void()> work, std::function<void()> finish);
   void adopt(std::shared_ptr<const OpenRun> run);
 
   std::shared_ptr<const OpenRun> current_;
   std::string selected_id_;
-  std::uint64_t latest_request_ = 0;
+  QString baseline_;
+  QStringList recent_;
+  std::shared_ptr<Reading> reading_;
   int pending_ = 0;
 };
 

@@ -1,5 +1,7 @@
 #include "ui/models/table_model.h"
 
+#include <QtConcurrentRun>
+
 #include "core/report/cells.h"
 #include "ui/models/text.h"
 
@@ -12,36 +14,76 @@ int alignment_of(const Column& column) {
 
 }  // namespace
 
-void TableModel::set_table(Table table) {
+void TableModel::set_table(std::shared_ptr<const Table> table) {
   beginResetModel();
   table_ = std::move(table);
+  rows_ = matching_rows(*table_, {});
   endResetModel();
+  arranged_request_ = ++latest_request_;
+  if (query_.column || !query_.search.empty()) arrange();
+}
+
+void TableModel::search(const QString& text) {
+  query_.search = text.toStdString();
+  arrange();
+}
+
+void TableModel::sort(int column, Qt::SortOrder order) {
+  query_.column = column < 0 ? std::nullopt : std::optional<std::size_t>(column);
+  query_.is_descending = order == Qt::DescendingOrder;
+  arrange();
+}
+
+void TableModel::arrange() {
+  constexpr std::size_t kMostRowsAtOnce = 500;
+  ++latest_request_;
+  if (table_->rows.size() <= kMostRowsAtOnce) return show_rows(matching_rows(*table_, query_));
+  QtConcurrent::run([table = table_, query = query_] {
+    return matching_rows(*table, query);
+  }).then(this, [this, request = latest_request_](std::vector<std::size_t> rows) {
+    if (request == latest_request_) show_rows(std::move(rows));
+  });
+}
+
+// A reset would make the header forget its widths and hidden columns.
+void TableModel::show_rows(std::vector<std::size_t> rows) {
+  arranged_request_ = latest_request_;
+  if (rows == rows_) return;
+  if (!rows_.empty()) {
+    beginRemoveRows({}, 0, static_cast<int>(rows_.size()) - 1);
+    rows_.clear();
+    endRemoveRows();
+  }
+  if (rows.empty()) return;
+  beginInsertRows({}, 0, static_cast<int>(rows.size()) - 1);
+  rows_ = std::move(rows);
+  endInsertRows();
 }
 
 int TableModel::rowCount(const QModelIndex& parent) const {
-  return parent.isValid() ? 0 : static_cast<int>(table_.rows.size());
+  return parent.isValid() ? 0 : static_cast<int>(rows_.size());
 }
 
 int TableModel::columnCount(const QModelIndex& parent) const {
-  return parent.isValid() ? 0 : static_cast<int>(table_.columns.size());
+  return parent.isValid() ? 0 : static_cast<int>(table_->columns.size());
 }
 
 QVariant TableModel::data(const QModelIndex& index, int role) const {
   if (!index.isValid()) return {};
-  const Column& column = table_.columns[index.column()];
-  const Cell& cell = table_.rows[index.row()][index.column()];
+  const std::size_t row = rows_[index.row()];
+  const Column& column = table_->columns[index.column()];
+  const Cell& cell = table_->rows[row][index.column()];
   switch (role) {
     case Qt::DisplayRole:
       return to_qt(display_text(cell, column.unit));
     case Qt::TextAlignmentRole:
       return alignment_of(column);
     case Qt::ToolTipRole:
-      if (const auto detail = cell_detail(table_, index.row(), index.column()))
-        return as_rich_text(to_qt(*detail));
+      if (const auto detail = cell_detail(*table_, row, index.column())) return as_rich_text(to_qt(*detail));
       if (column.unit != Unit::kText || !is_known(cell)) return {};
       return as_rich_text(to_qt(display_text(cell, column.unit)));
     case kNeedsCareRole:
-      return needs_care(table_, index.row(), index.column());
+      return needs_care(*table_, row, index.column());
     case kBarShareRole:
       if (const auto share = bar_share(column, cell)) return *share;
       return {};
@@ -52,7 +94,7 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
 
 QVariant TableModel::headerData(int section, Qt::Orientation orientation, int role) const {
   if (orientation != Qt::Horizontal || section < 0 || section >= columnCount({})) return {};
-  const Column& column = table_.columns[section];
+  const Column& column = table_->columns[section];
   switch (role) {
     case Qt::DisplayRole:
       return to_qt(column.title);
@@ -65,21 +107,6 @@ QVariant TableModel::headerData(int section, Qt::Orientation orientation, int ro
     default:
       return {};
   }
-}
-
-SortedTableModel::SortedTableModel(TableModel* source, QObject* parent)
-    : QSortFilterProxyModel(parent), source_(source) {
-  setFilterCaseSensitivity(Qt::CaseInsensitive);
-  setFilterKeyColumn(-1);
-  QSortFilterProxyModel::setSourceModel(source);
-}
-
-bool SortedTableModel::lessThan(const QModelIndex& left, const QModelIndex& right) const {
-  const Cell& first = source_->table().rows[left.row()][left.column()];
-  const Cell& second = source_->table().rows[right.row()][right.column()];
-  if (is_known(first) != is_known(second)) return is_known(first) == (sortOrder() == Qt::AscendingOrder);
-  if (as_number(first) && as_number(second)) return as_number(first) < as_number(second);
-  return first < second;
 }
 
 }  // namespace fusescope::ui

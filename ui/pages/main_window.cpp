@@ -1,40 +1,54 @@
 #include "ui/pages/main_window.h"
 
+#include <QActionGroup>
 #include <QBoxLayout>
 #include <QDropEvent>
 #include <QFileDialog>
 #include <QMenuBar>
 #include <QMimeData>
+#include <QProgressBar>
 #include <QPushButton>
 #include <QStackedWidget>
 #include <QStatusBar>
+#include <QStyle>
 #include <QTabWidget>
+#include <QTimer>
 
+#include "core/report/sweep_files.h"
 #include "ui/models/text.h"
 #include "ui/pages/pages.h"
+#include "ui/pages/record_form.h"
+#include "ui/pages/start_page.h"
+#include "ui/widgets/job_panel.h"
 #include "ui/widgets/parts.h"
+#include "ui/widgets/theme.h"
 
 namespace fusescope::ui {
 namespace {
 
 constexpr int kMessageMs = 8000;
 
-QString dropped_file(const QDropEvent& event) {
-  const QList<QUrl> urls = event.mimeData()->urls();
-  return urls.size() == 1 ? urls.front().toLocalFile() : QString();
+QStringList dropped_files(const QDropEvent& event) {
+  QStringList paths;
+  for (const QUrl& url : event.mimeData()->urls()) {
+    if (url.isLocalFile()) paths << url.toLocalFile();
+  }
+  return paths;
 }
 
 }  // namespace
 
-MainWindow::MainWindow(QString sample_path)
+MainWindow::MainWindow(QString sample_path, const QStringList& command)
     : sample_path_(std::move(sample_path)),
       session_(new Session(this)),
+      job_(new Job(command, this)),
       failure_(make_banner("failure", QColor("#d55e00"))),
       doubts_(make_banner("doubts", QColor("#e69f00"))),
       caveats_(make_banner("caveats", QColor("#56b4e9"))),
       stack_(new QStackedWidget),
       pages_(new QTabWidget) {
   setWindowTitle("fusescope");
+  setWindowIcon(application_icon());
   setAcceptDrops(true);
   pages_->setObjectName("pages");
   pages_->setDocumentMode(true);
@@ -44,79 +58,113 @@ MainWindow::MainWindow(QString sample_path)
     page->setContentsMargins(0, 4, 0, 0);
     pages_->addTab(page, kind.title);
   }
-  stack_->addWidget(make_start_page());
-  stack_->addWidget(pages_);
-  setCentralWidget(make_column({{failure_}, {doubts_}, {caveats_}, {stack_, 1}}));
+  record_form_ = make_record_form(*job_, [this] { stack_->setCurrentIndex(session_->current() ? 1 : 0); });
+  stack_->addWidget(make_start_page(*session_, add_file_menu()));
+  stack_->addWidget(make_column({{doubts_}, {caveats_}, {pages_, 1}}));
+  stack_->addWidget(record_form_);
+  setCentralWidget(make_column(
+      {{failure_}, {make_splitter(Qt::Vertical, {{stack_, 78}, {make_job_panel(*job_), 22}}), 1}}));
   centralWidget()->layout()->setContentsMargins(6, 4, 6, 0);
-  add_menus();
+  add_view_menu();
   follow_session();
+  add_reading_progress();
 }
 
 void MainWindow::show_page(const QString& name) {
+  if (name == "record") return stack_->setCurrentWidget(record_form_);
   pages_->setCurrentWidget(pages_->findChild<QWidget*>(name + " page"));
 }
 
+void MainWindow::closeEvent(QCloseEvent* /*event*/) {
+  session_->cancel_opening();
+  emit closing();
+}
+
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
-  if (dropped_file(*event).isEmpty()) return;
+  if (dropped_files(*event).isEmpty()) return;
   event->setDropAction(Qt::CopyAction);  // After a move, the source would delete the run.
   event->accept();
 }
 
 void MainWindow::dropEvent(QDropEvent* event) {
-  session_->open(dropped_file(*event));
+  session_->open(dropped_files(*event));
   event->setDropAction(Qt::CopyAction);
   event->accept();
 }
 
-QWidget* MainWindow::make_start_page() {
-  QLabel* title = make_heading("start title", "fusescope");
-  QFont font = title->font();
-  font.setPointSizeF(2.5 * font.pointSizeF());
-  title->setFont(font);
-  QLabel* hint =
-      make_label("start hint", "Open a run, or drop one here. To make one: fusescope record SCRIPT.py");
-  auto* open = new QPushButton("Open a run...");
-  auto* sample = new QPushButton("Open the sample");
-  sample->setObjectName("open sample");
-  connect(open, &QPushButton::clicked, this, &MainWindow::ask_for_run);
-  connect(sample, &QPushButton::clicked, this, [this] { session_->open(sample_path_); });
-
-  auto* page = new QWidget;
-  auto* layout = new QVBoxLayout(page);
-  layout->setSpacing(16);
-  layout->addStretch(2);
-  for (QLabel* label : {title, hint}) {
-    label->setAlignment(Qt::AlignCenter);
-    layout->addWidget(label);
-  }
-  layout->addWidget(make_row({{open}, {sample}}), 0, Qt::AlignHCenter);
-  layout->addStretch(3);
-  return page;
+void MainWindow::need_run(QAction* action) {
+  action->setEnabled(false);
+  connect(session_, &Session::opened, action, [action] { action->setEnabled(true); });
 }
 
-void MainWindow::add_menus() {
+QList<QAction*> MainWindow::add_file_menu() {
   QMenu* file = menuBar()->addMenu("&File");
-  file->addAction("&Open...", QKeySequence::Open, this, &MainWindow::ask_for_run);
-  file->addAction("Open the &sample", this, [this] { session_->open(sample_path_); });
-  QAction* reload =
-      file->addAction("&Reload", Qt::Key_F5, this, [this] { session_->open(session_->current()->path); });
-  QAction* report =
-      file->addAction("&Export HTML report...", Qt::CTRL | Qt::Key_E, this, &MainWindow::ask_for_report);
-  reload->setObjectName("reload");
-  report->setObjectName("export");
+  const auto add = [&](const char* name, const char* title, const QKeySequence& keys, auto act) {
+    QAction* action = file->addAction(title, keys, this, act);
+    action->setObjectName(name);
+    return action;
+  };
+  const QList<QAction*> starters{
+      add("open", "&Open...", QKeySequence::Open, &MainWindow::ask_for_files),
+      add("record", "Re&cord...", Qt::CTRL | Qt::Key_R, [this] { show_page("record"); }),
+      add("open sample", "Open the &sample", {}, [this] { session_->open(sample_path_); })};
+  QMenu* recent = file->addMenu("Open r&ecent");
+  connect(recent, &QMenu::aboutToShow, this, [this, recent] {
+    recent->clear();
+    for (const QString& path : session_->recent())
+      recent->addAction(QString(path).replace("&", "&&"), this, [this, path] { session_->open(path); });
+  });
+  need_run(add("reload", "&Reload", Qt::Key_F5, [this] { session_->open(session_->current()->paths); }));
+  need_run(add("export", "E&xport HTML report...", Qt::CTRL | Qt::Key_E, &MainWindow::ask_for_report));
   file->addSeparator();
-  file->addAction("&Quit", Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
+  add("quit", "&Quit", Qt::CTRL | Qt::Key_Q, &QWidget::close);
+  return starters;
+}
 
-  QList<QAction*> need_run{reload, report};
+void MainWindow::add_view_menu() {
   QMenu* view = menuBar()->addMenu("&View");
+  add_history(view);
+  view->addSeparator();
   for (int index = 0; index < pages_->count(); ++index) {
-    need_run.push_back(view->addAction(pages_->tabText(index),
-                                       QKeySequence(QString("Ctrl+%1").arg(index + 1)), this,
-                                       [this, index] { pages_->setCurrentIndex(index); }));
+    need_run(view->addAction(pages_->tabText(index), QKeySequence(QString("Ctrl+%1").arg(index + 1)), this,
+                             [this, index] { pages_->setCurrentIndex(index); }));
   }
-  for (QAction* action : need_run) {
+  view->addSeparator();
+  auto* themes = new QActionGroup(this);
+  themes->setObjectName("themes");
+  for (const QString name : kThemes) {
+    QAction* theme =
+        themes->addAction(view->addAction("Colours: " + name, this, [name] { apply_theme(name); }));
+    theme->setObjectName(name);
+    theme->setCheckable(true);
+    theme->setChecked(name == kThemes.front());
+  }
+}
+
+void MainWindow::add_history(QMenu* menu) {
+  QAction* back = menu->addAction(style()->standardIcon(QStyle::SP_ArrowBack), "Back", QKeySequence::Back);
+  QAction* forward =
+      menu->addAction(style()->standardIcon(QStyle::SP_ArrowForward), "Forward", QKeySequence::Forward);
+  pages_->setCornerWidget(make_tools({back, forward}));
+  // After the event, so that a change of both page and region is one step.
+  auto* note = new QTimer(this);
+  note->setSingleShot(true);
+  note->callOnTimeout(this, [=, this] {
+    history_.visit({pages_->currentIndex(), session_->selected_id()});
+    back->setEnabled(history_.can_move(-1));
+    forward->setEnabled(history_.can_move(1));
+  });
+  connect(session_, &Session::selection_changed, note, qOverload<>(&QTimer::start));
+  connect(pages_, &QTabWidget::currentChanged, note, [note] { note->start(); });
+  for (const auto& [action, steps] : {std::pair{back, -1}, {forward, 1}}) {
+    action->setObjectName(action->text().toLower());
     action->setEnabled(false);
-    connect(session_, &Session::opened, action, [action] { action->setEnabled(true); });
+    connect(action, &QAction::triggered, this, [this, steps = steps] {
+      if (!history_.can_move(steps)) return;
+      const Place place = history_.move(steps);
+      pages_->setCurrentIndex(place.page);
+      session_->select_region(place.region);
+    });
   }
 }
 
@@ -141,28 +189,63 @@ void MainWindow::follow_session() {
     const OpenRun* shown = session_->current();
     show_banner(failure_, shown == nullptr ? message : message + " Still showing " + shown->path + ".");
   });
+  connect(session_, &Session::page_wanted, this, &MainWindow::show_page);
+  connect(session_, &Session::repro_wanted, this, &MainWindow::ask_for_repro);
+  connect(job_, &Job::run_changed, session_, qOverload<const QString&>(&Session::open));
+}
+
+void MainWindow::add_reading_progress() {
+  constexpr int kPollMs = 200;
+  auto* bar = new QProgressBar;
+  bar->setAccessibleName("share read");
+  QPushButton* cancel = make_button("cancel opening", "Cancel");
+  QWidget* row = make_row({{bar}, {cancel}});
+  statusBar()->addPermanentWidget(row);
+  row->hide();
+  connect(cancel, &QPushButton::clicked, session_, &Session::cancel_opening);
+  auto* poll = new QTimer(this);
+  poll->callOnTimeout(this, [=, this] {
+    const std::optional<double> share = session_->share_read();
+    row->setVisible(share > 0);
+    bar->setValue(static_cast<int>(100 * share.value_or(0)));
+    if (!share) poll->stop();
+  });
+  connect(session_, &Session::opening, poll, [poll] { poll->start(kPollMs); });
 }
 
 void MainWindow::show_results(const RunResults& results) {
-  setWindowTitle(QFileInfo(session_->current()->path).fileName() + " - fusescope");
+  const QString& path = session_->current()->path;
+  if (path != windowFilePath()) history_ = {};
+  setWindowFilePath(path);
+  setWindowTitle(QFileInfo(path).fileName() + " - fusescope");
   statusBar()->clearMessage();
   show_banner(doubts_, results.doubts ? to_qt(*results.doubts) + " See the Problems page." : QString());
   QStringList caveats;
   for (const std::string& caveat : results.caveats) caveats.push_back(to_qt(caveat));
   show_banner(caveats_, caveats.join('\n'));
-  stack_->setCurrentWidget(pages_);
+  stack_->setCurrentIndex(1);
 }
 
-void MainWindow::ask_for_run() {
-  const QString path =
-      QFileDialog::getOpenFileName(this, "Open a run", {}, "Runs (*.fusescope);;All files (*)");
-  if (!path.isEmpty()) session_->open(path);
+void MainWindow::ask_for_files() {
+  const QStringList paths = QFileDialog::getOpenFileNames(this, "Open runs, traces or logs", {},
+                                                          "All files (*);;Runs (*.fusescope)");
+  if (!paths.isEmpty()) session_->open(paths);
 }
 
 void MainWindow::ask_for_report() {
   const QString suggestion = QFileInfo(session_->current()->path).completeBaseName() + ".html";
   const QString path = QFileDialog::getSaveFileName(this, "Export HTML report", suggestion, "HTML (*.html)");
   if (!path.isEmpty()) session_->export_report(path);
+}
+
+void MainWindow::ask_for_repro() {
+  if (job_->is_running())
+    return show_banner(failure_, "A command is still running. Stop it, or wait for it.");
+  const QString folder =
+      QFileDialog::getSaveFileName(this, "Name the repro's folder. The region's source will be executed.",
+                                   to_qt("repro-" + file_stem(session_->selected_id())));
+  if (!folder.isEmpty())
+    job_->start({"repro", "-o", folder, "--", session_->current()->path, to_qt(session_->selected_id())});
 }
 
 }  // namespace fusescope::ui

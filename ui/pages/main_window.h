@@ -2,6 +2,8 @@
 
 #include <QMainWindow>
 
+#include "ui/models/history.h"
+#include "ui/models/job.h"
 #include "ui/models/session.h"
 
 class QLabel;
@@ -10,34 +12,50 @@ class QTabWidget;
 
 namespace fusescope::ui {
 
-// The start page until a run is open, and then the pages under the banners that they share.
+// The start page or the Record form until a run is open, and then the pages under the banners that they
+// share.
 class MainWindow : public QMainWindow {
+  Q_OBJECT
+
  public:
-  explicit MainWindow(QString sample_path);
+  // `command` starts the `fusescope` command.
+  explicit MainWindow(QString sample_path, const QStringList& command = {});
 
   [[nodiscard]] Session& session() { return *session_; }
-  // Takes a name of kPages.
+  // Takes a name of kPages, or "record".
   void show_page(const QString& name);
 
+ signals:
+  void closing();
+
  protected:
+  void closeEvent(QCloseEvent* event) override;
   void dragEnterEvent(QDragEnterEvent* event) override;
   void dropEvent(QDropEvent* event) override;
 
  private:
-  [[nodiscard]] QWidget* make_start_page();
-  void add_menus();
+  // Returns the actions for the start page.
+  QList<QAction*> add_file_menu();
+  void add_view_menu();
+  void add_history(QMenu* menu);
+  void need_run(QAction* action);
   void follow_session();
+  void add_reading_progress();
   void show_results(const RunResults& results);
-  void ask_for_run();
+  void ask_for_files();
   void ask_for_report();
+  void ask_for_repro();
 
   QString sample_path_;
   Session* session_;
+  Job* job_;
+  History history_;
   QLabel* failure_;
   QLabel* doubts_;
   QLabel* caveats_;
   QStackedWidget* stack_;
   QTabWidget* pages_;
+  QWidget* record_form_ = nullptr;
 };
 
 }  // namespace fusescope::ui

@@ -8,6 +8,8 @@
 namespace fusescope::ui {
 
 // A page follows the session's signals from the moment it is made.
+[[nodiscard]] QWidget* make_summary_page(Session& session);
+[[nodiscard]] QWidget* make_diff_page(Session& session);
 [[nodiscard]] QWidget* make_compare_page(Session& session);
 [[nodiscard]] QWidget* make_kernels_page(Session& session);
 [[nodiscard]] QWidget* make_segments_page(Session& session);
@@ -26,9 +28,13 @@ struct PageKind {
 };
 
 // In the order of the tabs. The first is the default.
-inline constexpr std::array kPages{
-    PageKind{"compare", "Compare", make_compare_page}, PageKind{"segments", "Segments", make_segments_page},
-    PageKind{"kernels", "Kernels", make_kernels_page}, PageKind{"sweeps", "Sweeps", make_sweeps_page},
-    PageKind{"host", "Host", make_host_page},          PageKind{"problems", "Problems", make_problems_page}};
+inline constexpr std::array kPages{PageKind{"summary", "Summary", make_summary_page},
+                                   PageKind{"compare", "Compare", make_compare_page},
+                                   PageKind{"segments", "Segments", make_segments_page},
+                                   PageKind{"kernels", "Kernels", make_kernels_page},
+                                   PageKind{"sweeps", "Sweeps", make_sweeps_page},
+                                   PageKind{"host", "Host", make_host_page},
+                                   PageKind{"diff", "Diff", make_diff_page},
+                                   PageKind{"problems", "Problems", make_problems_page}};
 
 }  // namespace fusescope::ui

@@ -3,6 +3,7 @@
 #include <QBoxLayout>
 #include <QComboBox>
 #include <QLineEdit>
+#include <QPushButton>
 #include <QToolButton>
 
 namespace fusescope::ui {
@@ -43,8 +44,11 @@ QLabel* make_banner(const QString& name, const QColor& color) {
   // A translucent tint suits light and dark palettes alike.
   QColor tint = color;
   tint.setAlpha(50);
-  banner->setStyleSheet(QString("QLabel { background: %1; border-left: 4px solid %2; padding: 3px; }")
-                            .arg(tint.name(QColor::HexArgb), color.name()));
+  QPalette palette;
+  palette.setColor(QPalette::Window, tint);
+  banner->setPalette(palette);
+  banner->setAutoFillBackground(true);
+  banner->setMargin(4);
   banner->hide();
   return banner;
 }
@@ -70,6 +74,12 @@ QLineEdit* make_search(const QString& name) {
   box->setPlaceholderText("Search");
   box->setClearButtonEnabled(true);
   return box;
+}
+
+QPushButton* make_button(const QString& name, const QString& title) {
+  auto* button = new QPushButton(title);
+  button->setObjectName(name);
+  return button;
 }
 
 QWidget* make_tools(const QList<QAction*>& actions) {

@@ -6,6 +6,7 @@
 
 class QComboBox;
 class QLineEdit;
+class QPushButton;
 
 // Small pieces that pages are laid out with.
 namespace fusescope::ui {
@@ -21,6 +22,7 @@ void show_banner(QLabel* banner, const QString& text);
 // A list to choose from, which long entries do not widen.
 [[nodiscard]] QComboBox* make_choice(const QString& name);
 [[nodiscard]] QLineEdit* make_search(const QString& name);
+[[nodiscard]] QPushButton* make_button(const QString& name, const QString& title);
 // A small button for each action.
 [[nodiscard]] QWidget* make_tools(const QList<QAction*>& actions);
 

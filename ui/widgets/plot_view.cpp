@@ -12,6 +12,7 @@
 #include <QToolTip>
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "ui/models/text.h"
 #include "ui/widgets/drawing_painter.h"
@@ -41,7 +42,9 @@ QAbstractAxis* make_axis(const PlotAxis& source, const QWidget& widget) {
   return axis;
 }
 
-QScatterSeries* make_series(const PlotSeries& source, bool crowded, bool hollow) {
+QScatterSeries* make_series(const Plot& plot, const PlotSeries& source, bool crowded, bool hollow) {
+  constexpr double kCellsPerAxis = 250;
+  std::set<std::pair<int, int>> cells;
   constexpr std::array kShapes{// In the order of MarkerShape
                                QScatterSeries::MarkerShapeCircle, QScatterSeries::MarkerShapeRectangle,
                                QScatterSeries::MarkerShapeTriangle,
@@ -56,7 +59,13 @@ QScatterSeries* make_series(const PlotSeries& source, bool crowded, bool hollow)
   series->setBrush(color);
   QList<QPointF> points;
   for (const PlotPoint& point : source.points) {
-    if (point.hollow == hollow) points.emplace_back(point.x, point.y);
+    // Qt makes an item of each marker, so those that would hide each other are drawn once.
+    const auto cell = [](double at, const PlotAxis& axis) {
+      return static_cast<int>(kCellsPerAxis * (at - axis.low) / (axis.high - axis.low));
+    };
+    if (point.hollow == hollow &&
+        (source.joined || cells.emplace(cell(point.x, plot.x), cell(point.y, plot.y)).second))
+      points.emplace_back(point.x, point.y);
   }
   series->replace(points);
   return series;
@@ -79,12 +88,10 @@ class PlotView::Canvas : public QChartView {
     setRenderHint(QPainter::Antialiasing);
     setFrameShape(StyledPanel);
     setMinimumSize(240, 170);
-    setBackgroundBrush(palette().base());
     chart()->setBackgroundVisible(false);
     chart()->layout()->setContentsMargins(0, 0, 0, 0);
     chart()->setMargins({2, 0, 16, 2});
     chart()->legend()->setMarkerShape(QLegend::MarkerShapeFromSeries);
-    chart()->legend()->setLabelBrush(palette().text());
     chart()->legend()->setFont(font());
     chart()->legend()->layout()->setContentsMargins(0, 0, 0, 0);
   }
@@ -92,6 +99,15 @@ class PlotView::Canvas : public QChartView {
   void set_plot(const Plot& plot) {
     plot_ = plot;
     selected_row.reset();
+    redraw();
+  }
+
+  void redraw() {
+    is_stale_ = !isVisible();
+    if (is_stale_) return;
+    const Plot& plot = plot_;
+    setBackgroundBrush(palette().base());
+    chart()->legend()->setLabelBrush(palette().text());
     chart()->removeAllSeries();
     for (QAbstractAxis* axis : chart()->axes()) {
       chart()->removeAxis(axis);
@@ -101,7 +117,7 @@ class PlotView::Canvas : public QChartView {
     chart()->addAxis(make_axis(plot.x, *this), Qt::AlignBottom);
     chart()->addAxis(make_axis(plot.y, *this), Qt::AlignLeft);
     chart()->axes(Qt::Horizontal).front()->setGridLineVisible(!plot.column_per_row);
-    chart()->legend()->setVisible(!has_lines());  // Qt's shows no dashes, so such a page has its own.
+    chart()->legend()->setVisible(!has_lines() && !plot.has_diagonal);  // Qt's shows no dashes.
     for (const PlotSeries& source : plot.series) add_lines(source);
     // The legend keeps the providers' order. Points go in reverse, so that eager's many do not hide the rest.
     for (const PlotSeries& source : plot.series) add_series({source.provider, source.style}, false);
@@ -119,6 +135,16 @@ class PlotView::Canvas : public QChartView {
   std::optional<std::size_t> selected_row;
 
  protected:
+  void showEvent(QShowEvent* event) override {
+    QChartView::showEvent(event);
+    if (is_stale_) redraw();
+  }
+
+  void changeEvent(QEvent* event) override {
+    QChartView::changeEvent(event);
+    if (event->type() == QEvent::PaletteChange) redraw();
+  }
+
   void drawBackground(QPainter* painter, const QRectF& rect) override {
     QChartView::drawBackground(painter, rect);
     if (!plot_.column_per_row || plot_.series.empty()) return;
@@ -230,7 +256,7 @@ class PlotView::Canvas : public QChartView {
   }
 
   void add_series(const PlotSeries& source, bool hollow) {
-    QScatterSeries* series = make_series(source, is_crowded(), hollow);
+    QScatterSeries* series = make_series(plot_, source, is_crowded(), hollow);
     attach(series);
     chart()->legend()->markers(series).front()->setVisible(source.points.empty());
   }
@@ -275,6 +301,7 @@ class PlotView::Canvas : public QChartView {
 
   PlotView* owner_;
   Plot plot_;
+  bool is_stale_ = true;                           // The chart is built when it is first seen.
   std::optional<std::pair<double, double>> drag_;  // From and to, in the scene
 };
 

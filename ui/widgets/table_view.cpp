@@ -16,6 +16,7 @@
 #include "core/report/text.h"
 #include "ui/models/text.h"
 #include "ui/widgets/parts.h"
+#include "ui/widgets/saving.h"
 
 namespace fusescope::ui {
 namespace {
@@ -23,6 +24,7 @@ namespace {
 constexpr int kWidestColumnCharacters = 44;
 constexpr int kWidestLongColumnCharacters = 120;
 constexpr int kBarColumnCharacters = 14;
+constexpr int kRowsThatSetWidths = 60;
 
 class BarDelegate : public QStyledItemDelegate {
  public:
@@ -51,10 +53,13 @@ class BarDelegate : public QStyledItemDelegate {
 }  // namespace
 
 TableView::TableView(const QString& name, QWidget* parent)
-    : QTableView(parent), source_(new TableModel(this)), sorted_(new SortedTableModel(source_, this)) {
+    : QTableView(parent), source_(new TableModel(this)) {
   setObjectName(name);
   setAccessibleName(name);
-  QTableView::setModel(sorted_);
+  // Before the view's own connections: Qt would move the selection to a neighbour of a removed row.
+  connect(source_, &TableModel::rowsAboutToBeRemoved, this, [this] { selectionModel()->clear(); });
+  QTableView::setModel(source_);
+  connect(source_, &TableModel::rowsInserted, this, [this] { select_row(chosen_row_); });
   setItemDelegate(new BarDelegate(this));
   setSelectionBehavior(SelectRows);
   setHorizontalScrollMode(ScrollPerPixel);
@@ -68,6 +73,7 @@ TableView::TableView(const QString& name, QWidget* parent)
 
   QHeaderView* header = horizontalHeader();
   header->setHighlightSections(false);
+  header->setResizeContentsPrecision(kRowsThatSetWidths);
   header->setSortIndicatorClearable(true);
   header->setSortIndicator(-1, Qt::AscendingOrder);
   setSortingEnabled(true);
@@ -77,18 +83,24 @@ TableView::TableView(const QString& name, QWidget* parent)
   header->setContextMenuPolicy(Qt::CustomContextMenu);
   connect(header, &QWidget::customContextMenuRequested, this, &TableView::show_column_menu);
 
-  QAction* copy = addAction("Copy rows as CSV", QKeySequence::Copy, this, &TableView::copy_selection);
+  QAction* copy = addAction("Copy rows as CSV", QKeySequence::Copy, this, [this] {
+    if (selectionModel()->hasSelection())
+      QApplication::clipboard()->setText(to_qt(table_csv(shown_rows(true))));
+  });
   copy->setShortcutContext(Qt::WidgetShortcut);
+  addAction("Export the table as CSV...", this, [this] {
+    save_as(this, objectName().toStdString(), "csv", [rows = shown_rows(false)] { return table_csv(rows); });
+  });
   setContextMenuPolicy(Qt::ActionsContextMenu);
 }
 
-void TableView::set_table(Table table) {
+void TableView::share_table(std::shared_ptr<const Table> table) {
   const QScopedValueRollback guard(rearranging_, true);
+  chosen_row_.reset();
   // Another run may have other providers, and so other columns at the sorted position.
-  if (!std::ranges::equal(table.columns, source_->table().columns, {}, &Column::key, &Column::key)) {
+  if (!std::ranges::equal(table->columns, source_->table().columns, {}, &Column::key, &Column::key)) {
     sortByColumn(-1, Qt::AscendingOrder);
   }
-  chosen_row_.reset();
   source_->set_table(std::move(table));
   arrange_columns();
 }
@@ -96,8 +108,9 @@ void TableView::set_table(Table table) {
 void TableView::select_row(std::optional<std::size_t> row) {
   const QScopedValueRollback guard(rearranging_, true);
   chosen_row_ = row;
+  const std::vector<std::size_t>& rows = source_->rows();
   const QModelIndex index =
-      row ? sorted_->mapFromSource(source_->index(static_cast<int>(*row), 0)) : QModelIndex();
+      source_->index(static_cast<int>(std::find(rows.begin(), rows.end(), row) - rows.begin()), 0);
   if (!index.isValid()) {
     selectionModel()->clear();
   } else if (!selectionModel()->isRowSelected(index.row())) {
@@ -109,13 +122,10 @@ void TableView::select_row(std::optional<std::size_t> row) {
 
 QWidget* TableView::make_search_box() {
   QLineEdit* box = make_search(objectName() + " search");
-  connect(box, &QLineEdit::textChanged, this, [this](const QString& text) {
-    const QScopedValueRollback guard(rearranging_, true);
-    // Else Qt moves the selection to a neighbour of a row that the search removes.
-    selectionModel()->clear();
-    sorted_->setFilterFixedString(text);
-    select_row(chosen_row_);
-  });
+  connect(box, &QLineEdit::textChanged, source_, &TableModel::search);
+  addAction("Search", QKeySequence::Find, box, [box] {
+    box->setFocus();
+  })->setShortcutContext(Qt::WidgetShortcut);
   return box;
 }
 
@@ -137,7 +147,7 @@ void TableView::selectionChanged(const QItemSelection& selected, const QItemSele
   const QModelIndex chosen = selectionModel()->isSelected(currentIndex())
                                  ? currentIndex()
                                  : QModelIndex(selectionModel()->selection().first().topLeft());
-  chosen_row_ = sorted_->mapToSource(chosen).row();
+  chosen_row_ = source_->rows().at(chosen.row());
   emit row_chosen(*chosen_row_);
 }
 
@@ -180,14 +190,13 @@ void TableView::show_column_menu(const QPoint& position) {
   menu.exec(horizontalHeader()->mapToGlobal(position));
 }
 
-void TableView::copy_selection() const {
-  Table copied{table().name, table().columns, {}};
-  for (int row = 0; row < sorted_->rowCount(); ++row) {
-    if (selectionModel()->rowIntersectsSelection(row)) {
-      copied.rows.push_back(table().rows[sorted_->mapToSource(sorted_->index(row, 0)).row()]);
-    }
+Table TableView::shown_rows(bool only_selected) const {
+  Table shown{table().name, table().columns, {}};
+  for (int row = 0; row < source_->rowCount({}); ++row) {
+    if (!only_selected || selectionModel()->rowIntersectsSelection(row))
+      shown.rows.push_back(table().rows[source_->rows()[row]]);
   }
-  if (!copied.rows.empty()) QApplication::clipboard()->setText(to_qt(table_csv(copied)));
+  return shown;
 }
 
 }  // namespace fusescope::ui

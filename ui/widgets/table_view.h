@@ -15,7 +15,9 @@ class TableView : public QTableView {
   explicit TableView(const QString& name, QWidget* parent = nullptr);
 
   // Keeps the sorting, the search, and the columns that the user has shown or hidden.
-  void set_table(Table table);
+  void set_table(Table table) { share_table(std::make_shared<const Table>(std::move(table))); }
+  void share_table(std::shared_ptr<const Table> table);
+  [[nodiscard]] bool is_arranged() const { return source_->is_arranged(); }
   [[nodiscard]] const Table& table() const { return source_->table(); }
 
   // Does not emit row_chosen.
@@ -36,10 +38,9 @@ class TableView : public QTableView {
  private:
   void arrange_columns();
   void show_column_menu(const QPoint& position);
-  void copy_selection() const;
+  [[nodiscard]] Table shown_rows(bool only_selected) const;
 
   TableModel* source_;
-  SortedTableModel* sorted_;
   std::optional<std::size_t> chosen_row_;  // Outlives a search that hides the row
   QHash<QString, bool> shown_by_user_;     // By key
   bool rearranging_ = false;               // The selection is changing, but not by the user's choice.

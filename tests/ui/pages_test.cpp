@@ -1,0 +1,240 @@
+#include <QAction>
+#include <QCheckBox>
+#include <QComboBox>
+#include <QFileDialog>
+#include <QLineEdit>
+#include <QListWidget>
+#include <QPlainTextEdit>
+#include <QPushButton>
+#include <QTabWidget>
+#include <QTimer>
+#include <algorithm>
+
+#include "core/store/reader.h"
+#include "tests/core/report_fixture.h"
+#include "tests/ui/window_driver.h"
+#include "ui/pages/remember.h"
+#include "ui/widgets/drawing_view.h"
+#include "ui/widgets/plot_view.h"
+
+namespace fusescope::ui {
+namespace {
+
+constexpr int kRecordingMs = 300'000;
+
+bool open_sample(WindowDriver& app) {
+  app.window.session().open(FUSESCOPE_SAMPLE_RUN);
+  return app.wait_until_open();
+}
+
+void choose(QComboBox& box, int index) {
+  box.setCurrentIndex(index);
+  emit box.activated(index);
+}
+
+void answer_file_dialog(WindowDriver& app, const QString& path) {
+  QTimer::singleShot(0, &app.window, [&app, path] {
+    app.find<QLineEdit>("fileNameEdit").setText(path);
+    static_cast<QDialog*>(app.window.findChild<QFileDialog*>())->accept();
+  });
+}
+
+std::vector<DrawnBox> keyed_boxes(const DrawingView& view) {
+  std::vector<DrawnBox> boxes = view.drawing().boxes;
+  std::erase_if(boxes, [](const DrawnBox& box) { return box.key.empty(); });
+  return boxes;
+}
+
+Run chain_of(std::size_t count) {
+  SegmentGraph graph{"chain", std::nullopt, "nvfuser"};
+  for (std::size_t index = 0; index < count; ++index) {
+    graph.segments.push_back({"g" + std::to_string(index), "pointwise", {"add"}});
+    if (index > 0) graph.edges.push_back({graph.segments[index - 1].id, graph.segments[index].id, "T"});
+  }
+  Run run;
+  run.graphs.push_back(std::move(graph));
+  return run;
+}
+
+}  // namespace
+
+class PagesTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  static void the_summary_leads_to_a_region_and_back() {
+    WindowDriver app("summary");
+    QVERIFY(open_sample(app));
+    QVERIFY(app.label("findings").contains("attention"));
+    QVERIFY(app.label("machine").contains("H100"));
+    QVERIFY(app.find<DrawingView>("steps").drawing().boxes.size() > 10);
+    const QString first = app.selected("leading regions");
+    app.click_row("leading regions", 2);
+    const QString third = app.selected("leading regions");
+    QVERIFY(app.settle());
+    app.window.show_page("kernels");
+    QVERIFY(app.settle());
+    QCOMPARE(app.selected("kernels"), third);
+    QVERIFY(app.find<QLineEdit>("ncu command").text().contains("-k 'regex:nvfuser_"));
+    for (int step = 0; step < 2; ++step) app.find<QAction>("back").trigger();
+    QVERIFY(app.find<TableView>("leading regions").isVisible());
+    QCOMPARE(app.selected("regions"), first);
+    app.find<QAction>("forward").trigger();
+    QCOMPARE(app.selected("regions"), third);
+  }
+
+  static void compare_switches_between_kinds_of_time() {
+    WindowDriver app;
+    QVERIFY(app.open(fixture::small_run()));
+    const auto& scatter = app.find<PlotView>("scatter");
+    const auto large_us = [&] { return qRound(std::pow(10, scatter.plot().series.at(0).points.at(0).y)); };
+    QCOMPARE(large_us(), 100);
+    choose(app.find<QComboBox>("kind of time"), 2);
+    QVERIFY(app.settle());
+    QCOMPARE(large_us(), 200);
+    auto& ratios = app.find<DrawingView>("ratios");
+    QTest::mouseClick(ratios.viewport(), Qt::LeftButton, {}, ratios.position_of(keyed_boxes(ratios).at(1)));
+    QCOMPARE(app.selected("regions"), "small");
+  }
+
+  static void a_segment_shows_its_code_and_lights_its_counterparts() {
+    WindowDriver app("segments");
+    QVERIFY(open_sample(app));
+    auto& left = app.find<DrawingView>("left graph");
+    left.fit();
+    const std::vector<DrawnBox> boxes = keyed_boxes(left);
+    QVERIFY(boxes.size() >= 4);
+    QTest::mouseClick(left.viewport(), Qt::LeftButton, {}, left.position_of(boxes.back()));
+    QCOMPARE(left.lit().size(), 1U);
+    QVERIFY(!app.find<DrawingView>("right graph").lit().empty());
+    QVERIFY(app.find<QPlainTextEdit>("segment code").toPlainText().contains("__global__"));
+    QVERIFY(app.find<QPlainTextEdit>("segment description").toPlainText().contains("modeling_llama.py"));
+  }
+
+  static void a_thousand_segments_can_be_searched() {
+    WindowDriver app("segments");
+    QVERIFY(app.open(chain_of(1000)));
+    QCOMPARE(keyed_boxes(app.find<DrawingView>("left graph")).size(), 1000U);
+    app.find<QLineEdit>("graph search").setText("g999");
+    QVERIFY(app.find<DrawingView>("left graph").lit() == std::set<std::string>{"g999"});
+  }
+
+  static void without_graphviz_there_is_a_table_and_a_remedy() {
+    const QByteArray path = qgetenv("PATH");
+    const auto restore = qScopeGuard([&] { qputenv("PATH", path); });
+    WindowDriver app("segments");
+    qputenv("PATH", app.folder.path().toUtf8());
+    QVERIFY(app.open(chain_of(3)));
+    QVERIFY(app.label("graph failure").contains("graphviz", Qt::CaseInsensitive));
+    QVERIFY(app.find<TableView>("segments").isVisible());
+    QCOMPARE(app.column("segments", "segment"), "g0 g1 g2");
+    app.window.show_page("sweeps");
+    QVERIFY(app.label("sweeps hint").contains("fusescope sweep"));
+  }
+
+  static void sweeps_and_host_times_are_drawn() {
+    WindowDriver app("sweeps");
+    QVERIFY(open_sample(app));
+    const auto& plot = app.find<PlotView>("sweep plot");
+    const std::size_t series = plot.plot().series.size();
+    const std::string title = plot.plot().y.title;
+    app.find<QListWidget>("sweep series").item(0)->setCheckState(Qt::Unchecked);
+    QCOMPARE(plot.plot().series.size(), series - 1);
+    choose(app.find<QComboBox>("sweep mode"), 1);
+    QVERIFY(plot.plot().y.title != title);
+    app.window.show_page("host");
+    QVERIFY(app.column("host scopes", "pass").contains("segment search"));
+    QVERIFY(keyed_boxes(app.find<DrawingView>("flame graph")).size() > 5);
+  }
+
+  static void diff_shows_a_regression_and_exports_it() {
+    WindowDriver app("diff");
+    Run slower = fixture::small_run();
+    slower.measurements.at(2) = fixture::timed("large", "inductor", 200, 150'000'000);
+    QVERIFY(app.open(slower));
+    answer_file_dialog(app, app.write(fixture::small_run(), "base.fusescope"));
+    app.find<QPushButton>("choose baseline").click();
+    QVERIFY(app.settle());
+    QVERIFY(app.label("diff note").contains("1 slower"));
+    QVERIFY(app.column("diff", "ratio").startsWith("2.00"));
+    answer_file_dialog(app, app.folder.filePath("diff.csv"));
+    app.find<TableView>("diff").actions().at(1)->trigger();
+    QVERIFY(app.settle());
+    QVERIFY(QFileInfo(app.folder.filePath("diff.csv")).size() > 200);
+  }
+
+  static void a_long_table_is_sorted_aside() {
+    Table table{"long", {{"count", "Count", Unit::kCount, true, ""}}};
+    for (std::int64_t count = 0; count < 900; ++count) table.rows.push_back({count});
+    TableView view("long");
+    new QAbstractItemModelTester(view.model(), &view);
+    view.set_table(table);
+    view.select_row(1);
+    view.sortByColumn(0, Qt::DescendingOrder);
+    QVERIFY(!view.is_arranged());
+    QTRY_COMPARE(WindowDriver::cell(view, 0, "count").data().toString(), "899");
+    QCOMPARE(view.currentIndex().row(), 898);
+  }
+
+  static void recent_files_and_the_form_are_remembered() {
+    WindowDriver first;
+    QSettings settings(first.folder.filePath("settings.ini"), QSettings::IniFormat);
+    remember(first.window, settings);
+    first.find<QLineEdit>("record script").setText("train.py");
+    QVERIFY(first.open(fixture::small_run()));
+    WindowDriver second;
+    remember(second.window, settings);
+    QCOMPARE(second.find<QLineEdit>("record script").text(), "train.py");
+    auto& recent = second.find<QListWidget>("recent files");
+    emit recent.itemActivated(recent.item(0));
+    QVERIFY(second.wait_until_open());
+    QCOMPARE(second.column("regions", "region"), "large small broken");
+  }
+
+  static void a_failed_recording_shows_its_cause_in_place() {
+    WindowDriver app("record");
+    QFile script(app.folder.filePath("bad.py"));
+    QVERIFY(script.open(QFile::WriteOnly));
+    script.write("raise SystemExit('<b>no data</b>')");
+    script.close();
+    app.find<QLineEdit>("record script").setText(script.fileName());
+    app.find<QLineEdit>("record python").setText(FUSESCOPE_PYTHON);
+    app.find<QPushButton>("record start").click();
+    QTRY_VERIFY_WITH_TIMEOUT(app.label("job failure").contains("exit status 1"), kRecordingMs);
+    QVERIFY(app.find<QPlainTextEdit>("job output").toPlainText().contains("<b>no data</b>"));
+  }
+
+  static void records_on_the_cpu_and_keeps_what_is_done_when_stopped() {
+    qputenv("CUDA_VISIBLE_DEVICES", "");
+    WindowDriver app;
+    app.find<QPushButton>("record").click();
+    const QString run = app.folder.filePath("decoder.fusescope");
+    app.find<QLineEdit>("record script").setText(FUSESCOPE_TEST_DATA "/../workloads/decoder_train.py");
+    app.find<QLineEdit>("record python").setText(FUSESCOPE_PYTHON);
+    app.find<QLineEdit>("record output").setText(run);
+    app.find<QLineEdit>("record options").setText("--providers eager --workers 1");
+    app.find<QCheckBox>("--no-whole-step").setChecked(true);
+    app.find<QPushButton>("record start").click();
+    const Session& session = app.window.session();
+    QTRY_VERIFY_WITH_TIMEOUT(session.current() != nullptr && !session.current()->run.measurements.empty(),
+                             kRecordingMs);
+    QVERIFY(app.find<TableView>("regions").isVisible());
+    app.find<QPushButton>("job stop").click();
+    QTRY_COMPARE_WITH_TIMEOUT(app.label("job state"), "Finished", kRecordingMs);
+    QVERIFY(app.settle());
+    QVERIFY(app.find<QPlainTextEdit>("job output").toPlainText().contains("step 0 loss"));
+    QCOMPARE(read_run(run.toStdString()).fact("run", "status"), "stopped");
+    QCOMPARE(session.current()->run.fact("run", "status"), "stopped");
+
+    app.window.session().select_region(session.current()->run.measurements.front().region);
+    answer_file_dialog(app, app.folder.filePath("repro"));
+    app.find<QPushButton>("repro").click();
+    QTRY_COMPARE_WITH_TIMEOUT(app.label("job state"), "Finished", kRecordingMs);
+    QVERIFY(QFile::exists(app.folder.filePath("repro/issue.md")));
+  }
+};
+
+}  // namespace fusescope::ui
+
+QTEST_MAIN(fusescope::ui::PagesTest)
+#include "pages_test.moc"
