@@ -57,8 +57,10 @@ Comparison compare(const Run& run, const Region& region, std::vector<const Measu
   comparison.wall_best = quickest(comparison, kWall);
   if (comparison.best) {
     const auto best_us = comparison.device_us(*comparison.best);
-    comparison.recoverable_us =
-        per_step(region, comparison.device_us(region.incumbent.value_or("")), best_us);
+    // An eager script runs PyTorch's own ops, which are far quicker than Thunder's decomposition of them.
+    if (region.origin != "thunder" || region.incumbent != kEager)
+      comparison.recoverable_us =
+          per_step(region, comparison.device_us(region.incumbent.value_or("")), best_us);
     comparison.headroom_us =
         per_step(region, best_us, copy_us(run, region.device, total_bytes(region.traffic)));
   }

@@ -38,6 +38,7 @@ Pairs match(const std::vector<Comparison>& base, const std::vector<Comparison>& 
       [&](const Region& region) { return region.source.empty() ? "" : region.direction + place_of(region); }};
   Pairs pairs;
   std::vector<const Comparison*> unmatched;
+  unmatched.reserve(base.size());
   for (const Comparison& entry : next) pairs.emplace_back(nullptr, &entry);
   for (const Comparison& entry : base) unmatched.push_back(&entry);
   for (const auto& key : keys) {

@@ -128,9 +128,14 @@ void add_regions(const Run& run, const Steps& steps, Findings& findings) {
   std::optional<double> recoverable_us;
   std::set<std::string> incumbents;
   for (const Comparison& comparison : comparisons) {
-    if (!comparison.recoverable_us) continue;
-    recoverable_us = recoverable_us.value_or(0) + *comparison.recoverable_us;
-    incumbents.insert(*comparison.region->incumbent);
+    if (comparison.recoverable_us) {
+      recoverable_us = recoverable_us.value_or(0) + *comparison.recoverable_us;
+      incumbents.insert(*comparison.region->incumbent);
+    } else if (const auto own_us = comparison.device_us(kNvfuser); own_us && comparison.best) {
+      recoverable_us = recoverable_us.value_or(0) + static_cast<double>(comparison.region->calls) *
+                                                        (*own_us - *comparison.device_us(*comparison.best));
+      incumbents.emplace(kNvfuser);
+    }
   }
   if (recoverable_us) {
     const std::string incumbent = incumbents.size() == 1 ? *incumbents.begin() : "the script's own choices";

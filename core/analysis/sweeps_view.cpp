@@ -18,7 +18,9 @@ void add_rows(std::vector<SweepRow>& rows, const SweepCurves& all) {
   for (std::size_t curve = 0; curve < all.curves.size(); ++curve) {
     for (const CurvePoint& point : all.curves[curve].points) {
       SweepRow& row = rows.emplace_back(SweepRow{&all, &point});
-      for (const SweepEvent& event : std::ranges::equal_range(all.events, point.x(), {}, &SweepEvent::to_x)) {
+      for (auto next = std::ranges::lower_bound(all.events, point.x(), {}, &SweepEvent::to_x);
+           next != all.events.end() && next->to_x == point.x(); ++next) {
+        const SweepEvent& event = *next;
         if (event.curve != curve) continue;
         std::optional<std::string>& text = event.passed_curve ? row.crossover : row.change;
         text = (text ? *text + "; " : "") + event.text;

@@ -13,8 +13,8 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 /* Work that is timed with no Python in its way. Returns null, or why it failed. */
-typedef const char* (*FusescopeNativeRun)(const void* argument,
-                                          int64_t calls); /* NOLINT(modernize-use-using) */
+/* NOLINTNEXTLINE(modernize-use-using) */
+typedef const char* (*FusescopeNativeRun)(const void* argument, int64_t calls);
 
 /* Callbacks that return int give 0 for success. All but `run` may be null. */
 struct FusescopeWorkload {

@@ -162,7 +162,8 @@ void ChromeTrace::add_kernel_profiles(Imported& file, std::optional<std::int64_t
     const KernelKey& kernel = *kernels[launch.kernel];
     LaunchTable& table = tables[kernel[1]];
     const TracedOp* op = launch.op == nullptr ? nullptr : ops[launch.op->op];
-    const bool is_only_kernel = std::ranges::equal_range(launchers, launch.op).size() == 1;
+    const auto [first, last] = std::equal_range(launchers.begin(), launchers.end(), launch.op);
+    const bool is_only_kernel = last - first == 1;
     const auto [row, is_new] = rows.try_emplace({launch.kernel, op, is_only_kernel});
     if (is_new) row->second = table.row_for(total_like(kernel, op, is_only_kernel));
     table.add(row->second, launch.duration_ns ? std::optional<double>(*launch.duration_ns) : std::nullopt);

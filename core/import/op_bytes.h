@@ -14,7 +14,7 @@ struct TracedOp {
   std::string gigabytes;  // Inductor's own estimate
   std::string config;
 
-  auto operator<=>(const TracedOp&) const = default;
+  auto operator<=>(const TracedOp&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 struct OpBytes {

@@ -97,7 +97,7 @@ std::string write_repro(const Run& run, const Region& region, const fs::path& fo
   for (const SegmentGraph& graph : run.graphs) {
     if (graph.region == region.id) write_partition(run, graph, folder);
   }
-  const std::string verdict = replay(comparison, fs::absolute(folder / "repro.py"), options, wants_stop);
+  std::string verdict = replay(comparison, fs::absolute(folder / "repro.py"), options, wants_stop);
   write_export(folder / "issue.md", issue_text(run, comparison, verdict));
   return verdict;
 }

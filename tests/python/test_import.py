@@ -91,7 +91,16 @@ def test_an_ambiguous_number_and_a_missing_unit_are_not_guessed(tmp_path):
 
 
 def test_printed_tables_may_be_wrapped_and_have_several_sizes(rows):
-    printed = "matmul:\n     M    N  my kernel  \\\n0  8.0  8.0       1.50   \n1  9.0  9.0        NaN   \n\n   cuBLAS  \n0    2.25  \n1    3.25  \n"
+    printed = (
+        "matmul:\n"
+        "     M    N  my kernel  \\\n"
+        "0  8.0  8.0       1.50   \n"
+        "1  9.0  9.0        NaN   \n"
+        "\n"
+        "   cuBLAS  \n"
+        "0    2.25  \n"
+        "1    3.25  \n"
+    )
     found = [(p["sweep"], p["series"], p["x"], p["value"]) for p in rows(printed, "sweeps")]
     assert found == [
         ("matmul", "my kernel", 8, 1.5),
@@ -200,11 +209,18 @@ def test_ranks_stay_apart_and_runs_merge(tmp_path):
 
 
 def test_nsight_computes_raw_and_summary_pages(rows):
-    raw = '"ID","Kernel Name","gpu__time_duration.sum","dram__bytes_read.sum","dram__bytes_write.sum"\n"","","usecond","Mbyte","Kbyte"\n"0","k","1,200.5","2.5","4"\n'
+    raw = (
+        '"ID","Kernel Name","gpu__time_duration.sum","dram__bytes_read.sum","dram__bytes_write.sum"\n'
+        '"","","usecond","Mbyte","Kbyte"\n'
+        '"0","k","1,200.5","2.5","4"\n'
+    )
     assert [(row["total_us"], row["measured_bytes"], row["bytes"]) for row in rows(raw)] == [
         (1200.5, 2_504_000, None)
     ]
-    summary = '"Process ID","Kernel Name","Invocations","Metric Name","Metric Unit","Minimum","Maximum","Average"\n"7","k","3","Duration","us","1","3","2.00"\n'
+    summary = (
+        '"Process ID","Kernel Name","Invocations","Metric Name","Metric Unit","Minimum","Maximum","Average"\n'
+        '"7","k","3","Duration","us","1","3","2.00"\n'
+    )
     assert [(row["count"], row["total_us"]) for row in rows(summary)] == [(3, 6)]
 
 
@@ -241,9 +257,11 @@ def test_nsight_systems_environment_stays_out_of_the_run(tmp_path):
         database.executescript("""
             CREATE TABLE StringIds (id, value);
             INSERT INTO StringIds VALUES (1, 'add(float*)'), (2, 'TOKEN=made-up-secret');
-            CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (start, end, globalPid, deviceId, demangledName, gridX, gridY,
+            CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (start, end, globalPid, deviceId, demangledName,
+                gridX, gridY,
               gridZ, blockX, blockY, blockZ, registersPerThread, staticSharedMemory, dynamicSharedMemory);
-            INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES (100, 2600, 1, 0, 1, 8, 1, 1, 64, 1, 1, 16, 4, 4);""")
+            INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL
+                VALUES (100, 2600, 1, 0, 1, 8, 1, 1, 64, 1, 1, 16, 4, 4);""")
     (tmp_path / "report.gz").write_bytes(gzip.compress((tmp_path / "report.sqlite").read_bytes()))
     cli("import", "report.gz", cwd=tmp_path)
     run = tmp_path / "report.fusescope"
@@ -272,7 +290,7 @@ def test_what_cannot_be_read_gets_a_reason_and_leaves_nothing(tmp_path, make, me
 
 
 def test_a_large_trace_streams_with_progress_and_can_be_cancelled(tmp_path):
-    """Pitfall 23, on 2 GB of events that add nothing to keep. tests/benchmarks/import_speed.py has real ones."""
+    """Pitfall 23, on 2 GB of events with nothing to keep. tests/benchmarks/import_speed.py has real ones."""
     events = "".join(
         json.dumps({"ph": "X", "cat": "python_function", "name": os.urandom(8).hex() * 30}) + ",\n"
         for _ in range(2000)

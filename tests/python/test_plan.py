@@ -49,7 +49,7 @@ def test_a_plan_covers_each_graph_attention_call_and_region(small, tmp_path):
 
 def test_the_samples_plan_changes_only_what_is_firm(tmp_path):
     _, plan = make_plan(SAMPLE, tmp_path)
-    assert plan["incumbent"] == "thunder"
+    assert plan["incumbent"] == "eager"
     assert all(entry["use"].startswith("inductor") for entry in plan["graphs"].values())
     assert 0.15 < plan["predicted_gain_us"] / plan["incumbent_step_us"] < 0.5
     for row in view(SAMPLE):

@@ -49,7 +49,7 @@ def test_a_repro_that_behaves_otherwise_is_not_called_confirmed(small, tmp_path)
     region = view(run)[0]["region"]
     with sqlite3.connect(run) as database:
         database.execute(
-            "UPDATE measurements SET status = 'crashed: signal 11' WHERE region = ? AND provider = 'inductor'",
+            "UPDATE measurements SET status = 'crashed' WHERE region = ? AND provider = 'inductor'",
             [region],
         )
     text = cli("repro", run, region, "-o", tmp_path / "out", **CPU_ONLY).stdout

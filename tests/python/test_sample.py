@@ -51,3 +51,34 @@ def test_both_programs_of_a_rotary_region_are_resized(rank):
         assert "96" in source
         assert "1024" not in source
         assert "8192" not in source
+
+
+def test_the_rotary_loss_is_put_down_to_kernels_and_traffic_and_each_cut_has_a_cost():
+    """Pitfall 26."""
+    region = view(SAMPLE)[0]
+    assert region["cause"].startswith("6 kernels against 1")
+    assert "go through memory" in region["cause"]
+    cuts = view(SAMPLE, "edges", region=region["region"], provider="nvfuser")
+    assert len(cuts) >= 5
+    assert all(row["bytes"] > 0 and row["cost_us"] > 0 for row in cuts)
+    for row in view(SAMPLE, "causes"):
+        parts = [row[f"{part}_us"] for part in ("host", "launches", "traffic", "kernels")]
+        assert sum(parts) == pytest.approx(row["gap_us"])
+
+
+def test_attention_is_the_largest_difference_and_the_kinds_add_up():
+    findings = {row["topic"]: row for row in view(SAMPLE, "summary")}
+    assert "between thunder and inductor is attention" in findings["largest difference"]["finding"]
+    assert findings["recoverable"]["finding"].startswith("Against nvfuser")
+    assert findings["recoverable"]["worth_us"] < 1000
+    for provider in ("eager", "inductor", "thunder"):
+        kinds = view(SAMPLE, "steps", provider=provider)
+        assert sum(row["device_us"] for row in kinds) == pytest.approx(kinds[0]["step_us"], rel=0.02)
+
+
+def test_it_holds_both_copy_sweeps_and_two_regions_under_both_compilers():
+    points = view(SAMPLE, "sweeps")
+    assert {row["status"] for row in points} == {"ok"}
+    for name in ("copy float16", "copy int64"):
+        assert sum(row["sweep"] == name for row in points) == 4 * 20
+    assert len({(row["region"], row["series"]) for row in points if row["region"]}) == 4

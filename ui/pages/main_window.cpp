@@ -104,7 +104,7 @@ QList<QAction*> MainWindow::add_file_menu() {
     action->setObjectName(name);
     return action;
   };
-  const QList<QAction*> starters{
+  QList<QAction*> starters{
       add("open", "&Open...", QKeySequence::Open, &MainWindow::ask_for_files),
       add("record", "Re&cord...", Qt::CTRL | Qt::Key_R, [this] { show_page("record"); }),
       add("open sample", "Open the &sample", {}, [this] { session_->open(sample_path_); })};

@@ -1,5 +1,6 @@
 """Times what a plan chooses among: each graph under each provider, and each attention call's back ends."""
 
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -67,7 +68,9 @@ def _time_attention(node: fx.Node, modes: Modes, has_backward: bool) -> dict[str
     for name in names:
         call = _with_backward(graphs.attention_under(name), args, kwargs, modes, has_backward)
         try:
-            actual = call()
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # A back end that cannot run says why for each of the others.
+                actual = call()
         except RuntimeError as error:
             results[name] = {"status": native.status_of(error, "cannot run")}
             continue
