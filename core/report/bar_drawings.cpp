@@ -40,9 +40,14 @@ void add_kinds_legend(const std::vector<StepFigures>& steps, Drawing& drawing) {
   drawing.height += kRowPixels + kMarginPixels;
 }
 
-std::string region_label(const Region& region) {
-  return region.id.substr(0, 6) + (region.direction == "backward" ? " bwd " : " fwd ") +
-         (region.source.empty() ? "" : place_text(region.source.front()));
+// Its end, with the line's number, tells regions apart best.
+std::string region_label(const Region& region, double width) {
+  const std::string start = region.id.substr(0, 6) + (region.direction == "backward" ? " bwd " : " fwd ");
+  if (region.source.empty()) return start;
+  const std::string place = place_text(region.source.front());
+  const std::size_t colon = std::min(place.rfind(':'), place.size());
+  return fitted(start + place.substr(0, colon), width - text_width(place.substr(colon))) +
+         place.substr(colon);
 }
 
 }  // namespace
@@ -96,7 +101,7 @@ Drawing ratios_drawing(const std::vector<RatioRow>& rows, double width) {
   if (rows.empty()) return {};
   double reach = std::log(1.25);
   for (const RatioRow& row : rows) reach = std::max(reach, 1.1 * std::abs(std::log(*row.verdict.ratio)));
-  const double label_width = std::min(36 * kCharacterPixels, 0.42 * width);
+  const double label_width = std::min(36 * kCharacterPixels, 0.48 * width);
   const double half = (width - label_width - text_width("00.00") - 3 * kMarginPixels) / 2;
   const double centre = label_width + kMarginPixels + half;
   const auto x_of = [&](double ratio) {
@@ -140,7 +145,7 @@ Drawing ratios_drawing(const std::vector<RatioRow>& rows, double width) {
                              width - 2,
                              kRowPixels,
                              "none",
-                             {fitted(region_label(*comparison->region), label_width - kBoxPadding)},
+                             {region_label(*comparison->region, label_width - kBoxPadding)},
                              tip,
                              comparison->region->id});
     drawing.texts.push_back(

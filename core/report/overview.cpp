@@ -56,7 +56,8 @@ Table leading_regions(const Table& regions) {
 std::string versions_text(const Run& run) {
   std::vector<std::string> versions;
   for (const Fact& fact : run.facts) {
-    if (fact.section == "version" && !contains_any(fact.name, {"torchv", "torcha"}) &&
+    if (fact.section == "version" &&
+        !contains_any(fact.name, {"torchv", "torcha", "functorch", "lightning", "nvfuser_cu"}) &&
         contains_any(fact.name, {"torch", "triton", "nvfuser", "thunder", "python", "driver", "fusescope"}))
       versions.push_back(fact.name + " " + fact.value);
   }
@@ -94,7 +95,7 @@ Plot scatter_plot(const std::vector<Comparison>& comparisons, const std::string&
 }
 
 std::string ncu_command(const Run& run, const std::string& run_path, const Table& kernels, std::size_t row) {
-  const std::string name = std::get<std::string>(kernels.at(row, "name"));
+  const std::string name = std::get<std::string>(kernels.at(row, "kernel"));
   const std::string function = function_of(name);
   if (function.empty() || text_at(kernels, row, "device") == "cpu" || name.starts_with("Mem")) return "";
   const std::string ncu = "ncu --set full --clock-control none -c 1 -k " + shell_word("regex:" + function);

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <fstream>
+#include <regex>
 #include <sstream>
 
 #include "core/model/error.h"
@@ -54,7 +55,9 @@ TEST(Report, RanksAndLinksRegions) {
   }
   EXPECT_LT(html.find("id=\"region-large\""), html.find("id=\"region-small\""));
   EXPECT_LT(html.find("id=\"region-small\""), html.find("id=\"region-broken\""));
-  EXPECT_THAT(html, Not(ContainsRegex("https?:|src=|@import")));
+  // SVG's namespace is a name, which no browser fetches.
+  EXPECT_THAT(std::regex_replace(html, std::regex(R"(xmlns="http://www\.w3\.org/2000/svg")"), ""),
+              Not(ContainsRegex("https?:|src=|@import")));
 }
 
 TEST(Report, KeepsHostileTextAsText) {

@@ -166,7 +166,7 @@ TEST_F(Sampler, ASampleWithFewerKernelsIsInvalidAndNotFast) {
   std::int64_t sampled_calls = 0;
   const Measurement measurement = sample_one({.run = [&](std::int64_t) {
     device.launch("first", 1000);
-    if (!device.in_sample() || ++sampled_calls != 1) device.launch("second", 1000);
+    if (!device.in_sample() || ++sampled_calls != 5) device.launch("second", 1000);
   }});
   EXPECT_THAT(rejections(measurement), ElementsAre("the call launched other kernels than most calls"));
   EXPECT_THAT(measurement.valid_durations_ns(kCold), Each(3000));

@@ -44,6 +44,8 @@ TEST_F(Views, HeadlineFiguresFollowTheirDefinitions) {
   add("eager", 400);
   add("inductor", 100, 300);
   add("nvfuser", 150, 200);
+  EXPECT_EQ(regions_view(run).at(0, "recoverable_us"), Cell{}) << "an eager script runs no decomposed ops";
+  run.regions.back().origin = "fx";
   const Table table = regions_view(run);
   const std::vector<std::pair<const char*, Cell>> expected{{"subject", text("nvfuser")},
                                                            {"rival", text("inductor")},

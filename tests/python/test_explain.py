@@ -16,7 +16,8 @@ def test_each_of_inductors_kernels_is_a_segment(decoder):
     assert {(row["region"], row["segment"]): row["device_us"] for row in segments} == {
         (row["region"], row["segment"]): row["total_us"] for row in kernels
     }
-    gate = next(row for row in segments if "silu" in row["ops"])
+    forward = {row["region"] for row in view(decoder, direction="forward")}
+    gate = next(row for row in segments if "silu" in row["ops"] and row["region"] in forward)
     assert (gate["scheduler"], gate["ops"], gate["source"]) == ("cpp", ["silu", "mul"], "decoder_train.py:40")
 
 

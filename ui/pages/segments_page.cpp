@@ -135,6 +135,11 @@ class SegmentsPage : public QWidget {
       views_.at(side)->set_drawing(is_drawn ? layouts.drawings[side] : Drawing{});
       headings_.at(side)->setText(is_drawn ? to_qt(layouts.drawings[side].title) : "");
     }
+    if (layouts.drawings.size() == kSides) {
+      constexpr int kScale = 100;  // Sizes beyond the screen keep their proportions.
+      graphs_->setSizes({kScale * static_cast<int>(layouts.drawings.front().width),
+                         kScale * static_cast<int>(layouts.drawings.back().width)});
+    }
     table_->set_table(segments_table(layouts.graphs));
     cuts_->set_table(edges_table(layouts.graphs));
     description_->setPlainText({});

@@ -104,7 +104,8 @@ def timing_on(device: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> It
     device_id = str(infer_device(*args, **kwargs) if device is None else device)
     gpu = _gpu_index(device_id)
     with contextlib.nullcontext() if gpu is None else torch.cuda.device(gpu):
-        yield native.call("device", device=device_id if gpu is None else f"cuda:{gpu}")
+        named = device_id if gpu is None else f"cuda:{gpu}"
+        yield native.call("device", device=named) | {"named": named}
 
 
 def measure(fn: Callable[..., Any], fresh: FreshArguments, device_id: str, **options: Any) -> Json:
@@ -152,7 +153,7 @@ def benchmark(
         "measurements": [measurement | {"region": name, "provider": name, "checked": True}],
     }
     return BenchmarkResult(
-        described["id"],
+        described["named"],
         {series["kind"]: sampling.valid_us(series) for series in measurement["series"]},
         native.call("view", run=run, name="kernels"),
         native.call("view", run=run, name="problems"),
