@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <unordered_map>
 
 #include "core/analysis/kernel_columns.h"
 #include "core/analysis/kernel_figures.h"
@@ -61,8 +62,13 @@ Table table_of(const std::string& name, const std::vector<KernelRow>& rows) {
   table.primary("provider", "Provider", Unit::kText, "Who launched the kernel.", [](const KernelRow& row) {
     return row.profile != nullptr ? row.profile->provider : Text(row.measurement->provider);
   });
+  std::unordered_map<std::string_view, std::string> labels;  // Eager repeats a few long names.
   table.primary("label", "Kernel", Unit::kText, "The kernel's name without namespaces and arguments.",
-                [](const KernelRow& row) { return kernel_label(row.kernel->name); });
+                [&labels](const KernelRow& row) {
+                  const auto [entry, is_new] = labels.try_emplace(row.kernel->name);
+                  if (is_new) entry->second = kernel_label(row.kernel->name);
+                  return entry->second;
+                });
   table.detail("segment", "Segment", Unit::kText,
                "The piece of the provider's own partition that launched it.", of_kernel(&Kernel::segment));
   table.primary(

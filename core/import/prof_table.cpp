@@ -70,10 +70,10 @@ class ProfTableReader final : public LineReader {
   }
 
   void finish() override {
-    if (columns_.empty()) return;
+    std::erase_if(scopes_, [](const HostScope& scope) { return scope.count == 0; });
+    if (scopes_.empty() && !has_kernels_ && damaged_ == 0) return;  // The titles alone may occur anywhere.
     file_.add_format("NVFUSER_PROF table");
     file_.add_damage(damaged_, "Some rows are incomplete, and are left out");
-    std::erase_if(scopes_, [](const HostScope& scope) { return scope.count == 0; });
     if (!scopes_.empty())
       file_.run.host_profiles.push_back(
           {.name = file_.name, .provider = std::string(kNvfuser), .scopes = scopes_});

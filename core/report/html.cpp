@@ -83,8 +83,8 @@ std::string plot_html(const Plot& plot) {
                                           {"caption", plot.caption}});
 }
 
-Object region_data(const RunResults& results, std::size_t row) {
-  const RegionResults& region = results.by_region.at(row);
+Object region_data(const Run& run, const RunResults& results, std::size_t row) {
+  const RegionResults region = region_results(run, results, row);
   const std::string samples = samples_html(results, row);
   List programs;
   for (const Listing& program : region.programs) {
@@ -112,8 +112,8 @@ Object region_data(const RunResults& results, std::size_t row) {
 std::string report_html(const Run& run, const std::string& title, const std::optional<Baseline>& baseline) {
   const RunResults results = results_of(run);
   List regions;
-  for (std::size_t row = 0; row < results.by_region.size(); ++row)
-    regions.emplace_back(region_data(results, row));
+  for (std::size_t row = 0; row < results.comparisons.size(); ++row)
+    regions.emplace_back(region_data(run, results, row));
   List findings;
   for (std::size_t row = 0; row < results.summary.rows.size(); ++row)
     findings.emplace_back(text_at(results.summary, row, "finding"));

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
 #include "core/analysis/comparison.h"
 #include "core/analysis/table_builder.h"
@@ -16,25 +15,21 @@ namespace {
 
 Column& column_of(Table& table, std::string_view key) { return table.columns[table.column_index(key)]; }
 
-// Groups in one pass, since Table::where for each region would take quadratic time.
-class RegionRows {
- public:
-  explicit RegionRows(const Table& table) : empty_{table.name, table.columns, {}} {
-    column_of(empty_, "region").primary = false;
-    for (std::size_t row = 0; row < table.rows.size(); ++row) {
-      tables_.try_emplace(text_at(table, row, "region"), empty_)
-          .first->second.rows.push_back(table.rows[row]);
-    }
-  }
+Table without_region(Table table) {
+  column_of(table, "region").primary = false;
+  return table;
+}
 
-  Table take(const std::string& region) {
-    return std::move(tables_.try_emplace(region, empty_).first->second);
+// Enough of the run for the views of one region.
+Run part_of(const Run& run, const Comparison& comparison) {
+  Run part{.devices = run.devices, .regions = {*comparison.region}, .copies = run.copies};
+  for (const Measurement* measurement : comparison.measurements) part.measurements.push_back(*measurement);
+  for (const KernelProfile& profile : run.kernel_profiles) {
+    if (profile.context != kStepContext && profile.context != kImportedContext)
+      part.kernel_profiles.push_back(profile);
   }
-
- private:
-  Table empty_;
-  std::map<std::string, Table> tables_;
-};
+  return part;
+}
 
 Table numbered(Table regions) {
   regions.columns.insert(regions.columns.begin(),
@@ -128,35 +123,6 @@ std::string failure_sentences(const Table& timings) {
   return text;
 }
 
-std::vector<RegionResults> region_results(const Run& run, const Table& regions, const Table& kernel_rows) {
-  std::map<std::string, const Region*> by_id;
-  for (const Region& region : run.regions) by_id[region.id] = &region;
-  RegionRows timings(provider_timings(run));
-  Table isolated = kernel_rows.where("context", "isolated");
-  column_of(isolated, "context").primary = false;
-  RegionRows kernels(isolated);
-  Table traffic_rows = traffic_view(run);
-  column_of(traffic_rows, "bytes").title = "Bytes (modelled)";
-  RegionRows traffic(traffic_rows);
-  std::vector<RegionResults> results;
-  for (std::size_t row = 0; row < regions.rows.size(); ++row) {
-    const Region& region = *by_id.at(text_at(regions, row, "region"));
-    std::string heading = fmt::format("#{} {}, {}", row + 1, region.id, region.direction);
-    if (!region.source.empty()) heading += ", " + text_at(regions, row, "source");
-    results.push_back({.id = region.id,
-                       .heading = std::move(heading),
-                       .verdict = verdict_sentence(regions, row),
-                       .ops = text_at(regions, row, "ops"),
-                       .programs = programs_of(region),
-                       .timings = timings.take(region.id),
-                       .source = source_table(region),
-                       .kernels = kernels.take(region.id),
-                       .traffic = traffic.take(region.id)});
-    results.back().verdict += failure_sentences(results.back().timings);
-  }
-  return results;
-}
-
 // Where regions differ in their pair, each row has to name its own.
 void name_pairs(RunResults& results) {
   Table& regions = results.regions;
@@ -199,9 +165,35 @@ std::string machine_text(const Table& facts) {
 
 }  // namespace
 
+std::optional<std::size_t> RunResults::row_of(const std::string& region) const {
+  const auto found =
+      std::ranges::find_if(comparisons, [&](const Comparison& entry) { return entry.region->id == region; });
+  return found == comparisons.end() ? std::nullopt : std::optional<std::size_t>(found - comparisons.begin());
+}
+
 std::string RunResults::heading_of(const std::string& region) const {
-  const auto found = std::ranges::find(by_region, region, &RegionResults::id);
-  return found == by_region.end() ? region : found->heading;
+  const std::optional<std::size_t> row = row_of(region);
+  if (!row) return region;
+  const Region& found = *comparisons.at(*row).region;
+  return fmt::format("#{} {}, {}", *row + 1, region, found.direction) +
+         (found.source.empty() ? "" : ", " + text_at(regions, *row, "source"));
+}
+
+RegionResults region_results(const Run& run, const RunResults& results, std::size_t row) {
+  const Region& region = *results.comparisons.at(row).region;
+  const Run part = part_of(run, results.comparisons.at(row));
+  RegionResults own{.id = region.id,
+                    .heading = results.heading_of(region.id),
+                    .ops = text_at(results.regions, row, "ops"),
+                    .programs = programs_of(region),
+                    .timings = without_region(provider_timings(part)),
+                    .source = source_table(region),
+                    .kernels = without_region(kernel_table(part).where("context", "isolated")),
+                    .traffic = without_region(traffic_view(part))};
+  own.verdict = verdict_sentence(results.regions, row) + failure_sentences(own.timings);
+  column_of(own.kernels, "context").primary = false;
+  column_of(own.traffic, "bytes").title = "Bytes (modelled)";
+  return own;
 }
 
 RunResults results_of(const Run& run) {
@@ -224,7 +216,6 @@ RunResults results_of(const Run& run) {
   results.machine = machine_text(results.facts);
   name_pairs(results);
   add_problem_notes(results);
-  results.by_region = region_results(run, results.regions, results.kernels);
   const std::vector<std::string> providers = providers_of(run);
   results.comparison = comparison_plot(results.regions, providers);
   results.bandwidth = bandwidth_plot(results.kernels, run.devices);

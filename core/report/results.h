@@ -42,13 +42,16 @@ struct RunResults {
   std::optional<Table> configs;
   Table problems;
   Table facts;
-  std::vector<RegionResults> by_region;  // In the order of `regions`
   Plot comparison;
   Plot bandwidth;
 
+  [[nodiscard]] std::optional<std::size_t> row_of(const std::string& region) const;
   [[nodiscard]] std::string heading_of(const std::string& region) const;
 };
 
 [[nodiscard]] RunResults results_of(const Run& run);
+
+// For one row of `regions`. Those of all regions would take most of the time of opening a large run.
+[[nodiscard]] RegionResults region_results(const Run& run, const RunResults& results, std::size_t row);
 
 }  // namespace fusescope

@@ -72,8 +72,9 @@ TEST(Report, KeepsHostileTextAsText) {
 }
 
 TEST(Report, ShowsAFailureAndNoFigureForIt) {
-  const RunResults results = results_of(fixture::small_run());
-  const RegionResults& broken = results.by_region.back();
+  const auto run = fixture::small_run();
+  const RunResults results = results_of(run);
+  const RegionResults broken = region_results(run, results, 2);
   EXPECT_THAT(broken.verdict, HasSubstr("No verdict"));
   EXPECT_EQ(text_at(broken.timings, 0, "status"), "wrong values");
   EXPECT_EQ(text_at(broken.timings, 0, "cold_us"), "-");
@@ -82,7 +83,8 @@ TEST(Report, ShowsAFailureAndNoFigureForIt) {
 }
 
 TEST(Report, TakesEachTimingFromItsCacheState) {
-  const Table timings = results_of(fixture::small_run()).by_region.front().timings;
+  const auto run = fixture::small_run();
+  const Table timings = region_results(run, results_of(run), 0).timings;
   EXPECT_EQ(text_at(timings, 0, "provider"), "inductor");
   EXPECT_EQ(text_at(timings, 0, "cold_us"), "100.0");
   EXPECT_EQ(text_at(timings, 0, "warm_us"), "50.0");
@@ -116,7 +118,8 @@ TEST(Report, NamesEachRowsPairWherePairsDiffer) {
   run.measurements.push_back(fixture::timed("large", "nvfuser", 300, 150'000'000));
   const RunResults results = results_of(run);
   EXPECT_THAT(shown_columns(results.regions), testing::Contains(results.regions.column_index("subject")));
-  EXPECT_THAT(results.by_region.front().verdict, HasSubstr("nvfuser over inductor: slower, ratio 3.00"));
+  EXPECT_THAT(region_results(run, results, 0).verdict,
+              HasSubstr("nvfuser over inductor: slower, ratio 3.00"));
 }
 
 TEST(Report, SaysWhereInductorGotDecomposedOps) {

@@ -47,7 +47,7 @@ def test_figures_switch_and_a_segment_shows_its_code(page):
     page.locator("#regions select").select_option(index=2)
     assert [mode.is_visible() for mode in page.locator("#regions .mode").all()] == [False, False, True]
     sides = page.locator("#segments .sides").first
-    sides.locator(".side").first.locator("[data-key]").last.click()
+    sides.locator(".side").first.locator("[data-key='7']").click()
     assert "__global__" in sides.locator(".detail:visible").inner_text()
     assert sides.locator(".lit").count() >= 2
 

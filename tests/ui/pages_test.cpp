@@ -79,6 +79,7 @@ class PagesTest : public QObject {
     for (int step = 0; step < 2; ++step) app.find<QAction>("back").trigger();
     QVERIFY(app.find<TableView>("leading regions").isVisible());
     QCOMPARE(app.selected("regions"), first);
+    QTRY_VERIFY(app.find<QAction>("forward").isEnabled());
     app.find<QAction>("forward").trigger();
     QCOMPARE(app.selected("regions"), third);
   }
@@ -104,7 +105,8 @@ class PagesTest : public QObject {
     left.fit();
     const std::vector<DrawnBox> boxes = keyed_boxes(left);
     QVERIFY(boxes.size() >= 4);
-    QTest::mouseClick(left.viewport(), Qt::LeftButton, {}, left.position_of(boxes.back()));
+    QTest::mouseClick(left.viewport(), Qt::LeftButton, {},
+                      left.position_of(*std::ranges::find(boxes, "7", &DrawnBox::key)));
     QCOMPARE(left.lit().size(), 1U);
     QVERIFY(!app.find<DrawingView>("right graph").lit().empty());
     QVERIFY(app.find<QPlainTextEdit>("segment code").toPlainText().contains("__global__"));
@@ -136,10 +138,10 @@ class PagesTest : public QObject {
     WindowDriver app("sweeps");
     QVERIFY(open_sample(app));
     const auto& plot = app.find<PlotView>("sweep plot");
-    const std::size_t series = plot.plot().series.size();
+    QCOMPARE(plot.plot().series.at(0).points.size(), 20U);
     const std::string title = plot.plot().y.title;
     app.find<QListWidget>("sweep series").item(0)->setCheckState(Qt::Unchecked);
-    QCOMPARE(plot.plot().series.size(), series - 1);
+    QVERIFY(plot.plot().series.at(0).points.empty());
     choose(app.find<QComboBox>("sweep mode"), 1);
     QVERIFY(plot.plot().y.title != title);
     app.window.show_page("host");

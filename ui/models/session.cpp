@@ -110,19 +110,10 @@ void Session::select_region(const std::string& id) {
   emit selection_changed();
 }
 
-void Session::select_row(std::size_t row) { select_region(current_->results.by_region.at(row).id); }
+void Session::select_row(std::size_t row) { select_region(current_->results.comparisons.at(row).region->id); }
 
 std::optional<std::size_t> Session::selected_row() const {
-  const RegionResults* region = selected_region();
-  if (region == nullptr) return std::nullopt;
-  return region - current_->results.by_region.data();
-}
-
-const RegionResults* Session::selected_region() const {
-  if (!current_) return nullptr;
-  const std::vector<RegionResults>& regions = current_->results.by_region;
-  const auto found = std::ranges::find(regions, selected_id_, &RegionResults::id);
-  return found == regions.end() ? nullptr : &*found;
+  return current_ ? current_->results.row_of(selected_id_) : std::nullopt;
 }
 
 // Ids are stable across runs, so the selection outlives a reload.
@@ -131,7 +122,7 @@ void Session::adopt(std::shared_ptr<const OpenRun> run) {
   static_cast<void>(QtConcurrent::run([old = std::exchange(current_, std::move(run))] {}));
   set_recent(QStringList{current_->path} + recent_);
   const RunResults& results = current_->results;
-  if (selected_region() == nullptr && !results.by_region.empty()) selected_id_ = results.by_region.front().id;
+  if (!selected_row() && !results.comparisons.empty()) selected_id_ = results.comparisons.front().region->id;
   emit opened(results);
   emit selection_changed();
 }

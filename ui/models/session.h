@@ -49,9 +49,8 @@ class Session : public QObject {
   void set_recent(const QStringList& paths);
   [[nodiscard]] const QStringList& recent() const { return recent_; }
 
-  // Both are null where there is none.
+  // Null until a run is open.
   [[nodiscard]] const OpenRun* current() const { return current_.get(); }
-  [[nodiscard]] const RegionResults* selected_region() const;
 
   // For whatever points into the run, and may outlast its being open.
   [[nodiscard]] std::shared_ptr<const OpenRun> shared() const { return current_; }

@@ -99,7 +99,8 @@ class ComparePage : public QWidget {
     samples_->set_maker([open = session_.shared(), row, kind = kind()](double width) {
       return row ? samples_drawing(open->results.comparisons.at(*row), kind, width) : Drawing{};
     });
-    details_->show_region(row ? *session_.selected_region() : RegionResults{});
+    const OpenRun& open = *session_.current();
+    details_->show_region(row ? region_results(open.run, open.results, *row) : RegionResults{});
   }
 
   Session& session_;
