@@ -75,6 +75,12 @@ void add_perf_table(PerfTable table, Imported& file) {
   for (const CsvRow& row : table.rows) {
     for (const std::string& cell : row) style.observe(cell);
   }
+  const auto lacks_size = [&](const CsvRow& row) { return !style.read(row.front()); };
+  // A column of words is an axis too, but a word among numbers is damage, or a row of units.
+  if (2 * std::ranges::count_if(table.rows, lacks_size) < std::ssize(table.rows)) {
+    file.add_damage(static_cast<std::int64_t>(std::erase_if(table.rows, lacks_size)),
+                    "Some rows have no number in the first column, and are left out");
+  }
   const std::size_t sizes = count_size_columns(table, style);
   std::vector<AxesRow> rows;
   for (const CsvRow& cells : table.rows) {

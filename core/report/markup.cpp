@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/model/error.h"
+#include "core/model/strings.h"
 #include "core/report/cells.h"
 #include "core/report/sweep_files.h"
 #include "embedded/drawing_mustache.h"
@@ -12,6 +13,13 @@ namespace fusescope {
 namespace {
 
 constexpr std::size_t kLongTextCharacters = 40;
+
+// The full names of ATen's kernels would make up a third of a report.
+std::optional<std::string> short_detail(const Table& table, std::size_t row, std::size_t index) {
+  constexpr std::size_t kLongestDetailBytes = 300;
+  const std::optional<std::string> detail = cell_detail(table, row, index);
+  return detail ? std::optional(shortened(*detail, kLongestDetailBytes)) : std::nullopt;
+}
 
 std::optional<std::string> cell_class(const Table& table, std::size_t row, std::size_t index) {
   if (needs_care(table, row, index)) return "n care";
@@ -32,7 +40,7 @@ Object cell_data(const Table& table, std::size_t row, std::size_t index) {
                     : number        ? Data(fmt::format("{}", *number))
                                     : Data(false)},
           {"bar", share ? Data(fmt::format("{:.1f}", 100 * *share)) : Data(false)},
-          {"detail", optional_data(cell_detail(table, row, index))},
+          {"detail", optional_data(short_detail(table, row, index))},
           {"link", column.key == "region" && is_known(cell)}};
 }
 

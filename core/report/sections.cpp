@@ -26,7 +26,7 @@ constexpr std::size_t kMostGraphs = 100;
 constexpr std::size_t kMostSweeps = 60;
 constexpr std::size_t kMostModes = 9;
 constexpr std::size_t kMostFlames = 40;
-constexpr std::size_t kMostSampledRegions = 40;
+constexpr std::size_t kMostSampledRegions = 10;
 constexpr double kFlamePixels = 1200;
 constexpr double kHalfPagePixels = 620;
 

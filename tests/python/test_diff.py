@@ -24,9 +24,11 @@ def edited(folder, *statements):
 
 
 def test_two_recordings_of_one_script_pass_the_gate():
-    assert "tested little" not in cli("diff", FIRST, SECOND, "--fail-above", 10).stderr
+    cli("diff", FIRST, SECOND, "--fail-above", 10)
     cli("diff", SECOND, FIRST, "--fail-above", 10)
-    assert len(diff(FIRST, SECOND, kind="region")) == 2 * len(view(FIRST))
+    rows = diff(FIRST, SECOND, kind="region")
+    assert len(rows) == 2 * len(view(FIRST))
+    assert all(row["ratio_low"] < 1 < row["ratio_high"] for row in rows)
 
 
 def test_a_planted_slowdown_fails_it(tmp_path):

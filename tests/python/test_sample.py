@@ -62,7 +62,7 @@ def test_the_rotary_loss_is_put_down_to_kernels_and_traffic_and_each_cut_has_a_c
     assert len(cuts) >= 5
     assert all(row["bytes"] > 0 and row["cost_us"] > 0 for row in cuts)
     for row in view(SAMPLE, "causes"):
-        parts = [row[f"{part}_us"] for part in ("host", "launches", "traffic", "kernels")]
+        parts = [row[f"{part}_us"] for part in ("host", "launch", "traffic", "kernel")]
         assert sum(parts) == pytest.approx(row["gap_us"])
 
 

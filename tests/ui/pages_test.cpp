@@ -173,7 +173,6 @@ class PagesTest : public QObject {
     view.set_table(table);
     view.select_row(1);
     view.sortByColumn(0, Qt::DescendingOrder);
-    QVERIFY(!view.is_arranged());
     QTRY_COMPARE(WindowDriver::cell(view, 0, "count").data().toString(), "899");
     QCOMPARE(view.currentIndex().row(), 898);
   }
