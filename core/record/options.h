@@ -29,7 +29,6 @@ struct RecordOptions : WorkerOptions {
   std::optional<std::string> reference;  // A function to check bare nvFuser definitions against
   bool counters = false;
   bool configs = false;
-  bool resume = false;
   bool candidates = false;  // Whether the step is also timed under torch.compile's slow modes
   std::optional<std::filesystem::path> plan;  // Run the command under it, and verify it instead of recording
   bool whole_step = true;                     // Whether the model's step is timed too

@@ -79,7 +79,7 @@ std::string write_repro(const Run& run, const Region& region, const fs::path& fo
   const Comparison comparison = compare(run, region);
   if (comparison.measurements.empty())
     throw InputError("Region " + region.id +
-                     " was never measured. `fusescope record --resume` completes a run.");
+                     " was never measured. Record the script again, and let it finish.");
   const std::string script = repro_script(comparison);
   std::error_code ignored;
   if (!options.replace && fs::exists(folder, ignored) && !fs::is_empty(folder, ignored)) {

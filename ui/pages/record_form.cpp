@@ -43,6 +43,12 @@ class RecordForm : public QWidget {
     return new QFormLayout(tab);
   }
 
+  static QLabel* make_title(const QString& title) {
+    QLabel* label = make_label({}, title);
+    label->setWordWrap(false);
+    return label;
+  }
+
   static QLineEdit* make_field(const QString& name, const QString& hint) {
     auto* field = new QLineEdit;
     field->setObjectName("record " + name);
@@ -54,7 +60,7 @@ class RecordForm : public QWidget {
   static QLineEdit* add_field(QFormLayout* form, const QString& title, const QString& name,
                               const QString& hint) {
     QLineEdit* field = make_field(name, hint);
-    form->addRow(make_label({}, title), field);
+    form->addRow(make_title(title), field);
     return field;
   }
 
@@ -66,7 +72,7 @@ class RecordForm : public QWidget {
                                                         QFileDialog::DontResolveSymlinks);
       if (!path.isEmpty()) field->setText(path);
     });
-    form->addRow(make_label({}, title), make_row({{field, 1}, {browse}}));
+    form->addRow(make_title(title), make_row({{field, 1}, {browse}}));
     return field;
   }
 
