@@ -81,3 +81,18 @@ def test_two_traces_are_compared_by_kernel_name(tmp_path):
         "norm": "slower",
         "old": "removed",
     }
+
+
+@pytest.mark.parametrize("family", ["family", "family || 'x'"], ids=["by family", "by source line"])
+def test_a_region_whose_id_changed_is_still_matched(tmp_path, family):
+    region = view(SECOND, source="small_train.py:18", direction="forward")[0]["region"]
+    upgraded = edited(
+        tmp_path,
+        f"UPDATE regions SET id = 'new', family = {family} WHERE id = '{region}'",
+        f"UPDATE measurements SET region = 'new' WHERE region = '{region}'",
+        f"UPDATE graphs SET region = 'new' WHERE region = '{region}'",
+    )
+    rows = diff(FIRST, upgraded, region="new")
+    assert len(rows) == 2
+    assert all(row["base_us"] > 0 and row["new_us"] > 0 for row in rows)
+    assert diff(FIRST, upgraded, verdict="removed") == []
