@@ -6,5 +6,10 @@ foreach(target import sizes)
   target_link_options(fuzz_${target} PRIVATE $<$<BOOL:${FUSESCOPE_FUZZ}>:-fsanitize=fuzzer>)
 endforeach()
 
+if(FUSESCOPE_FUZZ)
+  # RapidJSON 1.1 adds an offset to its stack's null pointer before it allocates.
+  target_compile_options(fusescope_import PRIVATE -fno-sanitize=pointer-overflow)
+endif()
+
 file(GLOB findings CONFIGURE_DEPENDS findings/*)
 add_test(NAME fuzz_findings COMMAND fuzz_import ${findings})
