@@ -57,8 +57,14 @@ Run import_file(const fs::path& path, const std::string& name, const ImportOptio
   if (source.is_damaged())
     file.add_damage(1, "Its gzip stream is damaged or cut off, and what follows is lost");
   file.run.facts.push_back({"file", name, joined(file.formats, ", ")});
-  // Names come from anywhere, and need not be UTF-8.
-  return Json::parse(json_text(file.run));
+  try {
+    // Names come from anywhere, and need not be UTF-8.
+    return Json::parse(json_text(file.run));
+  } catch (const Json::type_error&) {
+    // JSON has null for infinity.
+    throw InputError(fmt::format(
+        "Cannot import {}: it has a number too large to be a measurement. Remove that line.", path.string()));
+  }
 }
 
 // Ranks often write files of one name into folders of their own.
