@@ -59,8 +59,8 @@ Functions sweep_functions() {
           {"caches",
            [](const Json& request) -> Json { return caches_of(request.at("cache").get<std::string>()); }},
           {"sweep_points", [](const Json& request) -> Json {
-             return points_of(request.at("measurement"), request.at("x"), request.at("bytes").get<std::optional<std::int64_t>>(),
-                              request.at("caches"));
+             return points_of(request.at("measurement"), request.at("x"),
+                              request.at("bytes").get<std::optional<std::int64_t>>(), request.at("caches"));
            }}};
 }
 
