@@ -66,6 +66,17 @@ bool is_plausible(const PerfTable& table, std::int64_t damaged_rows) {
   return numbers >= words && damaged_rows <= std::ssize(table.rows);
 }
 
+// Takes a row of units under the header into its names. False for any other row.
+bool add_units(const CsvRow& cells, CsvRow& header) {
+  const auto is_unit = [](const std::string& cell) { return unit_in("(" + cell + ")").has_value(); };
+  const auto fits = [&](const std::string& cell) { return cell.empty() || cell == "-" || is_unit(cell); };
+  if (cells.size() != header.size() || !std::all_of(cells.begin() + 1, cells.end(), fits)) return false;
+  for (std::size_t column = 1; column < cells.size(); ++column) {
+    if (is_unit(cells[column]) && !unit_in(header[column])) header[column] += " (" + cells[column] + ")";
+  }
+  return true;
+}
+
 class PerfReportReader final : public LineReader {
  public:
   explicit PerfReportReader(Imported& file) : file_(file) {}
@@ -159,6 +170,7 @@ class PerfReportReader final : public LineReader {
       const bool is_data = std::ranges::any_of(cells, looks_numeric) &&
                            (looks_numeric(*first) || cells.size() == table.header.size());
       if (!is_data) {
+        if (table.rows.empty() && add_units(cells, table.header)) continue;
         if (table.rows.empty() && cells.size() > 1 && std::ranges::none_of(cells, looks_numeric))
           table.header = std::move(cells);
         continue;

@@ -9,9 +9,8 @@
 #include "core/region/op_traits.h"
 
 namespace fusescope {
-namespace {
 
-// "ms" of "Triton (Time (ms))". Parentheses also hold dtypes and the like, so only known units count.
+// Parentheses also hold dtypes and the like, so only known units count.
 std::optional<std::string> unit_in(std::string_view name) {
   if (!name.ends_with(')') || !contains(name, "(")) return std::nullopt;
   const std::string_view inner =
@@ -21,6 +20,8 @@ std::optional<std::string> unit_in(std::string_view name) {
                        lower.ends_with("/s") || lower.ends_with("flops");
   return is_unit ? std::optional(std::string(inner)) : std::nullopt;
 }
+
+namespace {
 
 bool is_blank_value(std::string_view text) {
   return is_one_of(lower_case(text), {"", "nan", "inf", "-inf", "none", "null", "n/a", "#n/a", "na", "-"});
@@ -76,7 +77,7 @@ void add_perf_table(PerfTable table, Imported& file) {
     for (const std::string& cell : row) style.observe(cell);
   }
   const auto lacks_size = [&](const CsvRow& row) { return !style.read(row.front()); };
-  // A column of words is an axis too, but a word among numbers is damage, or a row of units.
+  // A column of words is an axis too, but a word among numbers is damage.
   if (2 * std::ranges::count_if(table.rows, lacks_size) < std::ssize(table.rows)) {
     file.add_damage(static_cast<std::int64_t>(std::erase_if(table.rows, lacks_size)),
                     "Some rows have no number in the first column, and are left out");

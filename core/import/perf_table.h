@@ -16,4 +16,7 @@ struct PerfTable {
 // Does nothing if the table has no series.
 void add_perf_table(PerfTable table, Imported& file);
 
+// "ms" of "Triton (Time (ms))".
+[[nodiscard]] std::optional<std::string> unit_in(std::string_view name);
+
 }  // namespace fusescope

@@ -90,10 +90,12 @@ def test_an_ambiguous_number_and_a_missing_unit_are_not_guessed(tmp_path):
     assert view(tmp_path / "table.fusescope", "sweeps")[0]["unit"] == "ms"
 
 
-def test_a_row_without_a_size_is_left_out_and_counted(rows):
+def test_a_row_of_units_is_read_and_one_without_a_size_is_counted(rows):
     table = "N,torch,triton\n-,ms,ms\n8,1.5,2.5\n16,2.5,3.5\n#REF!,3.5,4.5\n32,4.5,5.5\n"
-    assert [point["x"] for point in rows(table, "sweeps")] == [8, 16, 32] * 2
-    assert [row["count"] for row in rows(table, "problems") if row["kind"] == "damaged input"] == [2]
+    assert [(point["series"], point["x"], point["unit"]) for point in rows(table, "sweeps")] == [
+        (f"{name} (ms)", size, "ms") for name in ("torch", "triton") for size in (8, 16, 32)
+    ]
+    assert [row["count"] for row in rows(table, "problems") if row["kind"] == "damaged input"] == [1]
 
 
 def test_printed_tables_may_be_wrapped_and_have_several_sizes(rows):
