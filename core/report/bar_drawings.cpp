@@ -42,7 +42,7 @@ void add_kinds_legend(const std::vector<StepFigures>& steps, Drawing& drawing) {
 
 // Its end, with the line's number, tells regions apart best.
 std::string region_label(const Region& region, double width) {
-  const std::string start = region.id.substr(0, 6) + (region.direction == "backward" ? " bwd " : " fwd ");
+  std::string start = region.id.substr(0, 6) + (region.direction == "backward" ? " bwd " : " fwd ");
   if (region.source.empty()) return start;
   const std::string place = place_text(region.source.front());
   const std::size_t colon = std::min(place.rfind(':'), place.size());
