@@ -32,6 +32,14 @@ std::string hint_for(std::string_view head) {
   return head.starts_with("PK") ? "It is a zip archive or a workbook: unpack it, or save it as CSV. " : "";
 }
 
+// Programs and archives hold scraps that look like tables. A log may have zeros at either end, from its
+// rotation or from a crash.
+bool is_binary(std::string_view head) {
+  constexpr std::size_t kTellingBytes = 1024;
+  head = head.substr(std::min(head.find_first_not_of('\0'), head.size()), kTellingBytes);
+  return head.find_first_not_of('\0', head.find('\0')) != std::string_view::npos;
+}
+
 Run import_file(const fs::path& path, const std::string& name, const ImportOptions& options) {
   if (is_run_file(path)) return read_run(path);
   Source source(path, options);
@@ -40,7 +48,7 @@ Run import_file(const fs::path& path, const std::string& name, const ImportOptio
   try {
     if (source.peek().starts_with(std::string_view("SQLite format 3\0", 16))) {
       read_database(source, path, file);
-    } else {
+    } else if (!is_binary(source.peek())) {
       read_json(source, file);
       if (file.formats.empty()) {
         source.rewind();

@@ -284,12 +284,13 @@ def test_nsight_systems_environment_stays_out_of_the_run(tmp_path):
     [
         (lambda: b"Dear diary,\n", "Nsight Systems SQLite exports"),
         (lambda: b"", "It is empty"),
+        (lambda: b"\x7fELF\2\1\1\0\0\3\nN,a\n1,2.5\n2,3.5\n", "nor in a known format"),
         (lambda: "N,a\n1,2.5\n".encode("utf-16"), "save it as UTF-8"),
         (lambda: b'{"traceEvents": [' + b"[" * 500, "nested more than 100"),
         (lambda: b"x" * (17 << 20), "more than 16 MB"),
         (lambda: gzip.compress(b'{"traceEvents": [') + gzip.compress(b" " * 10**7) * 100, "250 times"),
     ],
-    ids=["unknown", "empty", "utf-16", "deep", "long", "endless"],
+    ids=["unknown", "empty", "program", "utf-16", "deep", "long", "endless"],
 )
 def test_what_cannot_be_read_gets_a_reason_and_leaves_nothing(tmp_path, make, message):
     (tmp_path / "input").write_bytes(make())
