@@ -11,19 +11,6 @@ bool comes_before(const std::string& left, const std::string& right) {
   return std::pair(rank(left), left) < std::pair(rank(right), right);
 }
 
-std::optional<std::string> quickest(const Comparison& comparison, std::string_view kind) {
-  std::optional<std::string> provider;
-  double least_us = INFINITY;
-  for (const Measurement* measurement : comparison.measurements) {
-    const auto time_us = median_us(*measurement, kind);
-    if (time_us && *time_us < least_us) {
-      least_us = *time_us;
-      provider = measurement->provider;
-    }
-  }
-  return provider;
-}
-
 void choose_pair(Comparison& comparison) {
   if (comparison.device_us(kNvfuser) && comparison.device_us(kInductor)) {
     comparison.subject = kNvfuser;
@@ -48,13 +35,9 @@ Comparison compare(const Run& run, const Region& region, std::vector<const Measu
   std::ranges::sort(comparison.measurements, comes_before, &Measurement::provider);
   choose_pair(comparison);
   comparison.verdict = comparison.verdict_in(kCold);
-  if (comparison.verdict) {
-    comparison.gap_us =
-        static_cast<double>(region.calls) *
-        std::abs(*comparison.device_us(*comparison.subject) - *comparison.device_us(*comparison.rival));
-  }
-  comparison.best = quickest(comparison, kCold);
-  comparison.wall_best = quickest(comparison, kWall);
+  if (comparison.verdict) comparison.gap_us = comparison.gap_us_in(kCold);
+  comparison.best = comparison.best_in(kCold);
+  comparison.wall_best = comparison.best_in(kWall);
   if (comparison.best) {
     const auto best_us = comparison.device_us(*comparison.best);
     // An eager script runs PyTorch's own ops, which are far quicker than Thunder's decomposition of them.
@@ -83,6 +66,27 @@ std::optional<Verdict> Comparison::verdict_in(std::string_view kind) const {
   return judged;
 }
 
+std::optional<double> Comparison::gap_us_in(std::string_view kind) const {
+  if (!rival) return std::nullopt;
+  const auto subject_us = median_us(*find(*subject), kind);
+  const auto rival_us = median_us(*find(*rival), kind);
+  if (!subject_us || !rival_us) return std::nullopt;
+  return static_cast<double>(region->calls) * std::abs(*subject_us - *rival_us);
+}
+
+std::optional<std::string> Comparison::best_in(std::string_view kind) const {
+  std::optional<std::string> provider;
+  double least_us = INFINITY;
+  for (const Measurement* measurement : measurements) {
+    const auto time_us = median_us(*measurement, kind);
+    if (time_us && *time_us < least_us) {
+      least_us = *time_us;
+      provider = measurement->provider;
+    }
+  }
+  return provider;
+}
+
 const Measurement* Comparison::find(std::string_view provider) const {
   const auto found = std::ranges::find(measurements, provider, &Measurement::provider);
   return found == measurements.end() ? nullptr : *found;
@@ -100,6 +104,14 @@ std::vector<Comparison> compare_regions(const Run& run) {
     comparisons.push_back(compare(run, run.regions[comparisons.size()], std::move(measurements)));
   std::ranges::stable_sort(comparisons, std::greater{}, &Comparison::gap_us);
   return comparisons;
+}
+
+const Comparison* first_firm_gap(const std::vector<Comparison>& comparisons) {
+  const auto firm = std::ranges::find_if(comparisons, [](const Comparison& entry) {
+    return entry.verdict && (entry.verdict->word == "faster" || entry.verdict->word == "slower") &&
+           entry.gap_us > 0;
+  });
+  return firm == comparisons.end() ? nullptr : &*firm;
 }
 
 std::vector<std::string> providers_of(const Run& run) {

@@ -30,6 +30,8 @@ struct Comparison {
 
   // The verdict that another kind of series gives.
   [[nodiscard]] std::optional<Verdict> verdict_in(std::string_view kind) const;
+  [[nodiscard]] std::optional<double> gap_us_in(std::string_view kind) const;
+  [[nodiscard]] std::optional<std::string> best_in(std::string_view kind) const;
   [[nodiscard]] const Measurement* find(std::string_view provider) const;
   [[nodiscard]] std::optional<double> device_us(std::string_view provider) const;
 };
@@ -37,6 +39,9 @@ struct Comparison {
 [[nodiscard]] Comparison compare(const Run& run, const Region& region);
 // Largest gap first.
 [[nodiscard]] std::vector<Comparison> compare_regions(const Run& run);
+
+// The first of them with a gap and a verdict of faster or slower, or null.
+[[nodiscard]] const Comparison* first_firm_gap(const std::vector<Comparison>& comparisons);
 
 // The providers that the run has, compilers first.
 [[nodiscard]] std::vector<std::string> providers_of(const Run& run);

@@ -149,11 +149,8 @@ void add_regions(const Run& run, const Steps& steps, Findings& findings) {
              incumbent, time_text(*recoverable_us), share.empty() ? " per step" : share),
          recoverable_us});
   }
-  const auto firm = std::ranges::find_if(comparisons, [](const Comparison& entry) {
-    return entry.verdict && (entry.verdict->word == "faster" || entry.verdict->word == "slower") &&
-           entry.gap_us > 0;
-  });
-  if (firm == comparisons.end()) return;
+  const Comparison* firm = first_firm_gap(comparisons);
+  if (firm == nullptr) return;
   const Region& region = *firm->region;
   findings.push_back(
       {"largest gap",

@@ -16,6 +16,7 @@ std::optional<std::int64_t> total(const std::vector<Traffic>& traffic, std::int6
 
 std::vector<double> Series::valid_durations_ns() const {
   std::vector<double> durations;
+  durations.reserve(samples.size());
   for (const Sample& sample : samples) {
     if (!sample.rejected) durations.push_back(sample.duration_ns);
   }

@@ -143,7 +143,7 @@ std::string report_html(const Run& run, const std::string& title, const std::opt
                  {"started", optional_data(run.fact("run", "started"))},
                  {"doubts", optional_data(results.doubts)},
                  {"caveats", List(results.caveats.begin(), results.caveats.end())},
-                 {"ratio_note", results.ratio_note},
+                 {"ratio_note", results.ratio_note()},
                  {"regions", table_html(results.regions)},
                  {"comparison", plot_html(results.comparison)},
                  {"by_region", regions},

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/analysis/table_builder.h"
 #include "core/model/strings.h"
 #include "core/report/cells.h"
 #include "core/report/plot_parts.h"
@@ -53,7 +54,41 @@ Table leading_regions(const Table& regions) {
   return leading;
 }
 
-std::string versions_text(const Run& run) {
+std::vector<std::string> summarised_regions(const Run& run) {
+  const std::vector<Comparison> comparisons = compare_regions(run);
+  std::vector<std::string> ids;
+  for (std::ptrdiff_t row = 0; row < std::min(kLeadingRegions, std::ssize(comparisons)); ++row)
+    ids.push_back(comparisons[row].region->id);
+  if (const Comparison* firm = first_firm_gap(comparisons)) ids.push_back(firm->region->id);
+  return ids;
+}
+
+Table regions_in_kind(Table regions, const std::vector<Comparison>& comparisons, const TimeKind& kind) {
+  if (kind.kind == kCold) return regions;
+  for (std::size_t row = 0; row < comparisons.size(); ++row) {
+    const Comparison& comparison = comparisons[row];
+    const auto set = [&](const std::string& key, const auto& value, const char* help) {
+      const std::size_t column = regions.column_index(key);
+      regions.rows[row][column] = to_cell(value);
+      if (row == 0) regions.columns[column].help = help;
+    };
+    const Verdict verdict = comparison.verdict_in(kind.kind).value_or(Verdict{});
+    const auto& interval = verdict.ratio_interval;
+    for (const Measurement* measurement : comparison.measurements)
+      set(measurement->provider + "_us", median_us(*measurement, kind.kind), "The median of one call.");
+    set("ratio", verdict.ratio, "The subject's time over the rival's.");
+    set("ratio_low", interval ? Cell(interval->low) : Cell(), "The lower end of the ratio's interval.");
+    set("ratio_high", interval ? Cell(interval->high) : Cell(), "The upper end of the ratio's interval.");
+    set("verdict", verdict.word.empty() ? Cell() : to_cell(verdict.word), "How the subject stands.");
+    set("gap_us", comparison.gap_us_in(kind.kind), "Calls times the difference between subject and rival.");
+    set("best", comparison.best_in(kind.kind), "The provider with the least time.");
+    for (const char* key : {"cause", "recoverable_us", "headroom_us"})
+      set(key, Cell(), "Known only for cold device time.");
+  }
+  return regions;
+}
+
+std::string versions_text(const Run& run, std::string_view separator) {
   std::vector<std::string> versions;
   for (const Fact& fact : run.facts) {
     if (fact.section == "version" &&
@@ -61,7 +96,7 @@ std::string versions_text(const Run& run) {
         contains_any(fact.name, {"torch", "triton", "nvfuser", "thunder", "python", "driver", "fusescope"}))
       versions.push_back(fact.name + " " + fact.value);
   }
-  return joined(versions, ", ");
+  return joined(versions, separator);
 }
 
 Plot scatter_plot(const std::vector<Comparison>& comparisons, const std::string& x_provider,

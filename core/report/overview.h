@@ -19,8 +19,16 @@ inline constexpr std::array kTimeKinds{TimeKind{kCold, "Device time, cold cache"
 // The regions with the largest gaps, and their causes.
 [[nodiscard]] Table leading_regions(const Table& regions);
 
+// The ids of the regions whose causes a summary gives.
+[[nodiscard]] std::vector<std::string> summarised_regions(const Run& run);
+
+// `regions` with the times, ratios, verdicts and gaps of another kind of series, in the same order. What
+// holds only for cold times is unknown.
+[[nodiscard]] Table regions_in_kind(Table regions, const std::vector<Comparison>& comparisons,
+                                    const TimeKind& kind);
+
 // The versions that decide what a compiler makes.
-[[nodiscard]] std::string versions_text(const Run& run);
+[[nodiscard]] std::string versions_text(const Run& run, std::string_view separator = ", ");
 
 // Each region's time under one provider against another, in one kind of series.
 [[nodiscard]] Plot scatter_plot(const std::vector<Comparison>& comparisons, const std::string& x_provider,

@@ -133,11 +133,10 @@ void name_pairs(RunResults& results) {
         fmt::format("{} over {}", text_at(regions, row, "subject"), text_at(regions, row, "rival"));
     if (std::ranges::count(pairs, pair) == 0) pairs.push_back(std::move(pair));
   }
-  results.ratio_note = "Times are cold device time per call.";
   if (pairs.empty()) return;
   for (const char* key : {"subject", "rival"}) column_of(regions, key).primary = pairs.size() > 1;
-  results.ratio_note += pairs.size() > 1 ? " Ratio and verdict are each row's subject over its rival."
-                                         : fmt::format(" Ratio and verdict are {}.", pairs.front());
+  results.pair_note = pairs.size() > 1 ? " Ratio and verdict are each row's subject over its rival."
+                                       : fmt::format(" Ratio and verdict are {}.", pairs.front());
 }
 
 void add_problem_notes(RunResults& results) {
@@ -169,6 +168,10 @@ std::optional<std::size_t> RunResults::row_of(const std::string& region) const {
   const auto found =
       std::ranges::find_if(comparisons, [&](const Comparison& entry) { return entry.region->id == region; });
   return found == comparisons.end() ? std::nullopt : std::optional<std::size_t>(found - comparisons.begin());
+}
+
+std::string RunResults::ratio_note(const TimeKind& kind) const {
+  return fmt::format("{}, per call.{}", kind.title, pair_note);
 }
 
 std::string RunResults::heading_of(const std::string& region) const {

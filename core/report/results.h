@@ -7,6 +7,7 @@
 #include "core/analysis/comparison.h"
 #include "core/analysis/table.h"
 #include "core/model/run.h"
+#include "core/report/overview.h"
 #include "core/report/plot.h"
 
 namespace fusescope {
@@ -32,7 +33,7 @@ struct RegionResults {
 struct RunResults {
   std::string command;
   std::string machine;
-  std::string ratio_note;
+  std::string pair_note;              // Whom ratios and verdicts are about
   std::vector<std::string> caveats;   // To be shown wherever results are
   std::optional<std::string> doubts;  // A count of the warnings and errors
   Table summary;
@@ -46,6 +47,7 @@ struct RunResults {
   Plot bandwidth;
 
   [[nodiscard]] std::optional<std::size_t> row_of(const std::string& region) const;
+  [[nodiscard]] std::string ratio_note(const TimeKind& kind = kTimeKinds.front()) const;
   [[nodiscard]] std::string heading_of(const std::string& region) const;
 };
 

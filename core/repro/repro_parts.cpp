@@ -11,6 +11,7 @@
 #include "core/model/strings.h"
 #include "core/region/definition.h"
 #include "core/region/source.h"
+#include "core/report/overview.h"
 #include "core/report/text.h"
 #include "embedded/check_py.h"
 #include "embedded/inputs_py.h"
@@ -168,12 +169,8 @@ std::string issue_text(const Run& run, const Comparison& comparison, const std::
   for (const Measurement* measurement : comparison.measurements) {
     if (!measurement->ok()) details += measurement->provider + ": " + measurement->status + "\n";
   }
-  std::string environment = comparison.device == nullptr ? "" : comparison.device->name + "\n";
-  for (const Fact& fact : run.facts) {
-    if (fact.section == "version" &&
-        contains_any(fact.name, {"torch", "triton", "nvfuser", "thunder", "python", "driver", "fusescope"}))
-      environment += fact.name + " " + fact.value + "\n";
-  }
+  const std::string environment =
+      (comparison.device == nullptr ? "" : comparison.device->name + "\n") + versions_text(run, "\n") + "\n";
   return text + fenced(details) + "\n## Environment\n\n" + fenced(environment) +
          "\n`versions.txt` has the rest. The generated code and the segment graphs lie beside this file.\n";
 }

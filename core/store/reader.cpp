@@ -6,11 +6,13 @@
 #include <sqlite3.h>
 
 #include <algorithm>
+#include <boost/algorithm/hex.hpp>
 #include <charconv>
 #include <fstream>
 #include <map>
 
 #include "core/model/error.h"
+#include "core/model/strings.h"
 #include "core/store/format.h"
 #include "core/store/rows.h"
 
@@ -39,9 +41,11 @@ void check_format(SQLite::Database& database, const fs::path& path) {
 }
 
 template <typename T>
-std::vector<T> read_table(const SQLite::Database& database, const std::string& table) {
+std::vector<T> read_table(const SQLite::Database& database, const std::string& table,
+                          const std::string& columns = "*", const std::string& condition = "1") {
   std::vector<T> values;
-  for (const Json& row : select_rows(database, "SELECT * FROM " + table + " ORDER BY rowid")) {
+  for (const Json& row : select_rows(
+           database, fmt::format("SELECT {} FROM {} WHERE {} ORDER BY rowid", columns, table, condition))) {
     values.push_back(row.get<T>());
   }
   return values;
@@ -71,7 +75,7 @@ std::vector<std::int64_t> integers_in(std::string_view list) {
 // Samples and kernels are most of a run, and a JSON object for each would take ten times as long.
 class RowReader {
  public:
-  RowReader(const SQLite::Database& database, const char* query) : statement_(database, query) {}
+  RowReader(const SQLite::Database& database, const std::string& query) : statement_(database, query) {}
 
   bool next() {
     column_ = 0;
@@ -96,12 +100,24 @@ class RowReader {
   int column_ = 0;
 };
 
-std::map<std::int64_t, std::vector<Sample>> read_samples(const SQLite::Database& database) {
+// Which measurements to read, and how much of each.
+struct Extent {
+  std::string condition = "1";  // On the table `measurements`
+  bool has_kernels = true;
+
+  [[nodiscard]] std::string of_children() const {
+    return "measurement IN (SELECT id FROM measurements WHERE " + condition + ")";
+  }
+};
+
+std::map<std::int64_t, std::vector<Sample>> read_samples(const SQLite::Database& database,
+                                                         const Extent& extent) {
   std::map<std::int64_t, std::vector<Sample>> by_series;
   RowReader row(database,
-                "SELECT series, round, duration_ns, rejected, issue_ns, busy_ns, kernel_ns, sm_mhz, "
-                "memory_mhz, throttle_reasons "
-                "FROM samples ORDER BY series, position");
+                fmt::format("SELECT series, round, duration_ns, rejected, issue_ns, busy_ns, {}, sm_mhz, "
+                            "memory_mhz, throttle_reasons FROM samples WHERE series IN (SELECT id FROM "
+                            "series WHERE {}) ORDER BY series, position",
+                            extent.has_kernels ? "kernel_ns" : "''", extent.of_children()));
   std::string kernel_ns;
   for (std::int64_t series = 0; row.next();) {
     row.read(series);
@@ -117,11 +133,12 @@ std::map<std::int64_t, std::vector<Sample>> read_samples(const SQLite::Database&
   return by_series;
 }
 
-void read_kernels(const SQLite::Database& database, std::map<std::int64_t, Measurement>& by_id) {
+void read_kernels(const SQLite::Database& database, const Extent& extent,
+                  std::map<std::int64_t, Measurement>& by_id) {
   RowReader row(database,
                 "SELECT measurement, name, kind, grid, block, registers, shared_bytes, spills, segment, "
-                "config, measured_bytes, traffic "
-                "FROM kernels ORDER BY measurement, position");
+                "config, measured_bytes, traffic FROM kernels WHERE " +
+                    extent.of_children() + " ORDER BY measurement, position");
   std::string traffic;
   for (std::int64_t id = 0; row.next();) {
     row.read(id);
@@ -132,14 +149,18 @@ void read_kernels(const SQLite::Database& database, std::map<std::int64_t, Measu
   }
 }
 
-std::vector<Measurement> read_measurements(const SQLite::Database& database) {
-  std::map<std::int64_t, std::vector<Sample>> samples = read_samples(database);
+std::vector<Measurement> read_measurements(const SQLite::Database& database, const Extent& extent) {
+  std::map<std::int64_t, std::vector<Sample>> samples = read_samples(database, extent);
   std::map<std::int64_t, Measurement> by_id;
-  for (const Json& row : select_rows(database, "SELECT * FROM measurements")) {
+  const char* columns = extent.has_kernels ? "*"
+                                           : "id, region, provider, status, checked, program, settled, "
+                                             "peak_memory_bytes, counters_refused, core_wait_share";
+  for (const Json& row :
+       select_rows(database, fmt::format("SELECT {} FROM measurements WHERE {}", columns, extent.condition)))
     by_id[row.at("id")] = row.get<Measurement>();
-  }
-  read_kernels(database, by_id);
-  for (const Json& row : select_rows(database, "SELECT * FROM series ORDER BY id")) {
+  if (extent.has_kernels) read_kernels(database, extent, by_id);
+  for (const Json& row :
+       select_rows(database, "SELECT * FROM series WHERE " + extent.of_children() + " ORDER BY id")) {
     Series& series = by_id.at(row.at("measurement")).series.emplace_back(row.get<Series>());
     series.samples = std::move(samples[row.at("id")]);
   }
@@ -149,30 +170,72 @@ std::vector<Measurement> read_measurements(const SQLite::Database& database) {
   return measurements;
 }
 
-Run read_tables(SQLite::Database& database) {
-  const SQLite::Transaction snapshot(database);
+Run read_small_tables(const SQLite::Database& database) {
   Run run{.facts = read_table<Fact>(database, "facts"),
           .devices = read_table<Device>(database, "devices"),
-          .regions = read_table<Region>(database, "regions"),
-          .measurements = read_measurements(database),
           .copies = read_table<CopyBaseline>(database, "copies"),
           .problems = read_table<Problem>(database, "problems"),
           .sweeps = read_table<Sweep>(database, "sweeps"),
-          .graphs = read_table<SegmentGraph>(database, "graphs"),
           .host_profiles = read_table<HostProfile>(database, "host_profiles"),
           .kernel_profiles = read_table<KernelProfile>(database, "kernel_profiles"),
           .trials = read_table<Trial>(database, "trials")};
   read_children(database, "sweep_points", run.sweeps, &Sweep::points);
+  read_children(database, "kernel_totals", run.kernel_profiles, &KernelProfile::kernels);
+  return run;
+}
+
+Run read_tables(const SQLite::Database& database) {
+  Run run = read_small_tables(database);
+  run.regions = read_table<Region>(database, "regions");
+  run.measurements = read_measurements(database, {});
+  run.graphs = read_table<SegmentGraph>(database, "graphs");
   read_children(database, "segments", run.graphs, &SegmentGraph::segments);
   read_children(database, "edges", run.graphs, &SegmentGraph::edges);
   read_children(database, "host_scopes", run.host_profiles, &HostProfile::scopes);
-  read_children(database, "kernel_totals", run.kernel_profiles, &KernelProfile::kernels);
   return run;
+}
+
+void read_in_full(const SQLite::Database& database, const std::vector<std::string>& regions, Run& outline) {
+  // As hexadecimal, no id can be read as SQL.
+  std::vector<std::string> ids;
+  for (const std::string& id : regions) ids.push_back("'" + boost::algorithm::hex(id) + "'");
+  std::erase_if(outline.measurements, [&](const Measurement& measurement) {
+    return std::ranges::count(regions, measurement.region) > 0;
+  });
+  const std::string among = " IN (" + joined(ids, ", ") + ")";
+  outline.append({.measurements = read_measurements(database, {"hex(region)" + among})});
+  for (Region& region : read_table<Region>(database, "regions", "*", "hex(id)" + among))
+    *std::ranges::find(outline.regions, region.id, &Region::id) = std::move(region);
 }
 
 std::string damaged(const fs::path& path, const std::exception& error) {
   return fmt::format("{} is damaged or unreadable ({}). Copy or record it again.", path.string(),
                      error.what());
+}
+
+Run read_snapshot(const fs::path& path, const std::function<Run(const SQLite::Database&)>& read) {
+  std::error_code ignored;
+  if (!fs::exists(path, ignored)) {
+    throw InputError(fmt::format("{} does not exist. Check the path of the run.", path.string()));
+  }
+  if (!fs::is_regular_file(path)) throw InputError(not_a_run(path));
+  try {
+    // Read-write, where the file allows it, so that SQLite can undo what a killed recorder left half done.
+    const bool has_journal = fs::exists(path.string() + "-journal", ignored);
+    SQLite::Database database(
+        fs::absolute(path).string(),
+        (has_journal ? SQLite::OPEN_READWRITE : SQLite::OPEN_READONLY) | SQLite::OPEN_NOMUTEX,
+        kBusyTimeoutMs);
+    check_format(database, path);
+    const SQLite::Transaction snapshot(database);
+    return read(database);
+  } catch (const SQLite::Exception& error) {
+    throw InputError(error.getErrorCode() == SQLITE_NOTADB ? not_a_run(path) : damaged(path, error));
+  } catch (const Json::exception& error) {
+    throw InputError(damaged(path, error));
+  } catch (const std::out_of_range& error) {
+    throw InputError(damaged(path, error));
+  }
 }
 
 }  // namespace
@@ -188,24 +251,17 @@ bool is_run_file(const fs::path& path) {
   return id == kApplicationId;
 }
 
-Run read_run(const fs::path& path) {
-  std::error_code ignored;
-  if (!fs::exists(path, ignored)) {
-    throw InputError(fmt::format("{} does not exist. Check the path of the run.", path.string()));
-  }
-  if (!fs::is_regular_file(path)) throw InputError(not_a_run(path));
-  try {
-    SQLite::Database database(fs::absolute(path).string(), SQLite::OPEN_READONLY | SQLite::OPEN_NOMUTEX,
-                              kBusyTimeoutMs);
-    check_format(database, path);
-    return read_tables(database);
-  } catch (const SQLite::Exception& error) {
-    throw InputError(error.getErrorCode() == SQLITE_NOTADB ? not_a_run(path) : damaged(path, error));
-  } catch (const Json::exception& error) {
-    throw InputError(damaged(path, error));
-  } catch (const std::out_of_range& error) {
-    throw InputError(damaged(path, error));
-  }
+Run read_run(const fs::path& path) { return read_snapshot(path, read_tables); }
+
+Run read_outline(const fs::path& path, const std::function<std::vector<std::string>(const Run&)>& choose) {
+  return read_snapshot(path, [&](const SQLite::Database& database) {
+    Run run = read_small_tables(database);
+    run.regions =
+        read_table<Region>(database, "regions", "id, family, origin, direction, device, incumbent, calls");
+    run.measurements = read_measurements(database, {.has_kernels = false});
+    read_in_full(database, choose(run), run);
+    return run;
+  });
 }
 
 }  // namespace fusescope

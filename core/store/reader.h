@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 
 #include "core/model/run.h"
 
@@ -11,5 +12,10 @@ namespace fusescope {
 
 // Never changes the file or executes anything in it. Throws InputError for what is not a readable run.
 [[nodiscard]] Run read_run(const std::filesystem::path& path);
+
+// A quick first reading, with enough to rank the regions. Only those that `choose` then names get their ops,
+// source, bytes and kernels, so no other may be shown. It has no segments or host scopes.
+[[nodiscard]] Run read_outline(const std::filesystem::path& path,
+                               const std::function<std::vector<std::string>(const Run&)>& choose);
 
 }  // namespace fusescope

@@ -82,6 +82,12 @@ qint64 bare_scan_ms(const std::string& path) {
   return timer.elapsed();
 }
 
+std::int64_t peak_mb() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss * 1024 / 1'000'000;
+}
+
 int measure(const QString& path) {
   const qint64 peer_ms = bare_scan_ms(path.toStdString());
   MainWindow window({});
@@ -90,19 +96,18 @@ int measure(const QString& path) {
   QElapsedTimer timer;
   timer.start();
   qint64 summary_ms = -1;
-  QObject::connect(&window.session(), &Session::opened, &window, [&] {
-    QTimer::singleShot(0, &window, [&] {
-      window.repaint();
-      summary_ms = timer.elapsed();
-    });
+  std::int64_t summary_mb = 0;
+  // Connected after the window's own, so the summary is there to be painted.
+  QObject::connect(&window.session(), &Session::outlined, &window, [&] {
+    window.grab();
+    summary_ms = timer.elapsed();
+    summary_mb = peak_mb();
   });
   const qint64 opening_ms = longest_block_ms(window, [&] { window.session().open(path); });
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  const std::int64_t peak_mb = usage.ru_maxrss * 1024 / 1'000'000;
   fmt::print(
-      "Summary after {} ms (target 1000) and {} MB (target 300). SQLite alone scans the rows in {} ms.\n",
-      summary_ms, peak_mb, peer_ms);
+      "Summary after {} ms (target 1000) and {} MB (target 300). All pages after {} ms and {} MB. SQLite "
+      "alone scans the rows in {} ms.\n",
+      summary_ms, summary_mb, timer.elapsed(), peak_mb(), peer_ms);
   fmt::print("Longest blocks in ms (target 100, but for opening): opening {}", opening_ms);
   qint64 worst_ms = 0;
   const auto report = [&](const std::string& name, const std::function<void()>& act) {
@@ -121,7 +126,7 @@ int measure(const QString& path) {
            [&] { window.findChild<QLineEdit*>(table->objectName() + " search")->setText("7"); });
   }
   fmt::print("\n");
-  return summary_ms >= 0 && summary_ms <= 1000 && peak_mb <= 300 && worst_ms <= 100 ? 0 : 1;
+  return summary_ms >= 0 && summary_ms <= 1000 && summary_mb <= 300 && worst_ms <= 100 ? 0 : 1;
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include <QTimer>
 #include <algorithm>
 
+#include "core/report/text.h"
 #include "core/store/reader.h"
 #include "tests/core/report_fixture.h"
 #include "tests/ui/window_driver.h"
@@ -84,6 +85,36 @@ class PagesTest : public QObject {
     QCOMPARE(app.selected("regions"), third);
   }
 
+  static void a_large_run_shows_the_same_summary_before_it_is_read_whole() {
+    WindowDriver app("summary");
+    Run run = read_run(FUSESCOPE_SAMPLE_RUN);
+    run.graphs.front().segments.front().code = std::string(std::size_t{12} << 20U, ' ');
+    const auto summary_in = [](const QWidget& page) {
+      const Table& leading = page.findChild<TableView*>("leading regions")->table();
+      return page.findChild<QLabel*>("findings")->text() + QString::fromStdString(table_csv(leading));
+    };
+    QString early;
+    connect(&app.window.session(), &Session::outlined, &app.window,
+            [&] { early = summary_in(app.find<QWidget>("preview")); });
+    QVERIFY(app.open(run));
+    QVERIFY(early.contains("of intermediates go through memory"));
+    QCOMPARE(early, summary_in(app.find<QWidget>("summary page")));
+    QVERIFY(app.find<QWidget>("summary page").isVisible());
+  }
+
+  static void opening_a_trace_can_be_cancelled() {
+    WindowDriver app;
+    QVERIFY(app.open(fixture::small_run()));
+    QFile trace(app.folder.filePath("trace.json"));
+    QVERIFY(trace.open(QFile::WriteOnly));
+    trace.write(R"({"traceEvents": [)" + QByteArray(12'000'000, ' '));
+    trace.close();
+    app.window.session().open(trace.fileName());
+    app.find<QPushButton>("cancel opening").click();
+    QTRY_VERIFY(app.label("failure").contains("was stopped"));
+    QCOMPARE(app.column("regions", "region"), "large small broken");
+  }
+
   static void compare_switches_between_kinds_of_time() {
     WindowDriver app;
     QVERIFY(app.open(fixture::small_run()));
@@ -93,6 +124,9 @@ class PagesTest : public QObject {
     choose(app.find<QComboBox>("kind of time"), 2);
     QVERIFY(app.settle());
     QCOMPARE(large_us(), 200);
+    QVERIFY(app.column("regions", "inductor_us").startsWith("200.0 "));
+    QCOMPARE(app.column("regions", "cause"), "- - -");
+    QVERIFY(app.label("ratio note").startsWith("Wall time"));
     auto& ratios = app.find<DrawingView>("ratios");
     QTest::mouseClick(ratios.viewport(), Qt::LeftButton, {}, ratios.position_of(keyed_boxes(ratios).at(1)));
     QCOMPARE(app.selected("regions"), "small");

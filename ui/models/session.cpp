@@ -10,6 +10,7 @@
 #include "core/analysis/diff.h"
 #include "core/import/import.h"
 #include "core/report/html.h"
+#include "core/store/reader.h"
 
 namespace fusescope::ui {
 
@@ -40,15 +41,37 @@ void Session::run_aside(QObject* receiver, std::function<void()> work, std::func
 
 void Session::open(const QStringList& paths) {
   const auto loaded = std::make_shared<OpenRun>();
-  std::vector<std::filesystem::path> files;
-  for (const QString& path : paths) {
-    loaded->paths << QFileInfo(path).absoluteFilePath();
-    files.push_back(native_path(path));
-  }
+  for (const QString& path : paths) loaded->paths << QFileInfo(path).absoluteFilePath();
   loaded->path = loaded->paths.front();
   cancel_opening();
   reading_ = std::make_shared<Reading>();
   emit opening(paths.join(", "));
+  constexpr qint64 kLargeBytes = 10'000'000;
+  if (paths.size() > 1 || (current_ && current_->path == loaded->path) ||
+      QFileInfo(loaded->path).size() < kLargeBytes)
+    return read_whole(loaded);
+  const auto outline = std::make_shared<OpenRun>();
+  const auto read = [outline, path = loaded->path] {
+    try {
+      outline->run = read_outline(native_path(path), summarised_regions);
+      outline->results = results_of(outline->run);
+      outline->results.comparisons.clear();
+      outline->run.measurements = {};  // The whole run needs the room.
+      outline->path = path;
+    } catch (const std::exception&) {
+      // It may be a trace. Otherwise the whole reading will say what is wrong.
+    }
+  };
+  run_aside(this, read, [this, loaded, outline, reading = reading_] {
+    if (reading != reading_) return;
+    if (!outline->path.isEmpty()) emit outlined(outline);
+    read_whole(loaded);
+  });
+}
+
+void Session::read_whole(const std::shared_ptr<OpenRun>& loaded) {
+  std::vector<std::filesystem::path> files;
+  for (const QString& path : loaded->paths) files.push_back(native_path(path));
   const auto failure = std::make_shared<std::optional<QString>>();
   const auto read = [loaded, failure, files, reading = reading_] {
     const ImportOptions options{.on_progress = [&](double share) { reading->share = share; },

@@ -80,6 +80,8 @@ class Session : public QObject {
  signals:
   void settled();
   void opening(const QString& path);
+  // For a large run, before `opened` or `failed`. Only its summary may be shown.
+  void outlined(const std::shared_ptr<const fusescope::ui::OpenRun>& outline);
   void opened(const fusescope::RunResults& results);
   void exported(const QString& path);
   void failed(const QString& message);
@@ -97,6 +99,7 @@ class Session : public QObject {
 
   // `finish` runs on this thread, unless `work` threw or the receiver is gone.
   void run_aside(QObject* receiver, std::function<void()> work, std::function<void()> finish);
+  void read_whole(const std::shared_ptr<OpenRun>& loaded);
   void adopt(std::shared_ptr<const OpenRun> run);
 
   std::shared_ptr<const OpenRun> current_;

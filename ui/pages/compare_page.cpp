@@ -22,7 +22,7 @@ class ComparePage : public QWidget {
     table_->horizontalHeader()->setStretchLastSection(true);
     for (const TimeKind& kind : kTimeKinds) kind_->addItem(to_qt(kind.title));
     kind_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
-    kind_->setToolTip("For the ratios, the scatter and the samples");
+    kind_->setToolTip("For the table above, the ratios, the scatter and the samples");
     repro_->setToolTip("Writes a folder for a bug report. This executes the region's source to confirm it.");
     auto* charts = new QTabWidget;
     charts->setObjectName("charts");
@@ -52,13 +52,16 @@ class ComparePage : public QWidget {
   }
 
  private:
+  struct Figures {
+    std::vector<RatioRow> ratios;
+    Plot scatter;
+    Table regions;
+  };
+
   [[nodiscard]] std::string_view kind() const { return kTimeKinds.at(kind_->currentIndex()).kind; }
 
   void show_run(const RunResults& results) {
-    note_->setText(to_qt(results.ratio_note));
-    Table regions = results.regions;
-    regions.columns[regions.column_index("ops")].primary = true;  // It takes whatever width is left.
-    table_->set_table(std::move(regions));
+    show_table(results.regions, kTimeKinds.front());
     times_->set_plot(results.comparison);
     for (QComboBox* choice : {y_, x_}) {
       const QString chosen = choice->currentText();
@@ -71,21 +74,30 @@ class ComparePage : public QWidget {
     draw_charts();
   }
 
+  void show_table(Table regions, const TimeKind& kind) {
+    note_->setText(to_qt(session_.current()->results.ratio_note(kind)));
+    regions.columns[regions.column_index("ops")].primary = true;  // It takes whatever width is left.
+    table_->set_table(std::move(regions));
+    table_kind_ = kind.kind;
+  }
+
   void draw_charts() {
     const std::shared_ptr<const OpenRun> open = session_.shared();
+    const TimeKind kind = kTimeKinds.at(kind_->currentIndex());
     // The verdicts take a while to work out, and stay the same at any width.
     session_.compute(
         this,
-        [open, kind = kind(), x = x_->currentText().toStdString(),
-         y = y_->currentText().toStdString()](const Run&) {
-          return std::pair(ratio_rows(open->results.comparisons, kind),
-                           scatter_plot(open->results.comparisons, x, y, kind));
+        [open, kind, x = x_->currentText().toStdString(), y = y_->currentText().toStdString()](const Run&) {
+          const std::vector<Comparison>& comparisons = open->results.comparisons;
+          return Figures{ratio_rows(comparisons, kind.kind), scatter_plot(comparisons, x, y, kind.kind),
+                         regions_in_kind(open->results.regions, comparisons, kind)};
         },
-        [this, open, request = ++latest_request_](const std::pair<std::vector<RatioRow>, Plot>& charts) {
+        [this, open, kind, request = ++latest_request_](Figures& figures) {
           if (request != latest_request_) return;
+          if (kind.kind != table_kind_) show_table(std::move(figures.regions), kind);
           ratios_->set_maker(
-              [open, rows = charts.first](double width) { return ratios_drawing(rows, width); });
-          scatter_->set_plot(charts.second);
+              [open, rows = std::move(figures.ratios)](double width) { return ratios_drawing(rows, width); });
+          scatter_->set_plot(figures.scatter);
           show_selection();
         });
   }
@@ -115,6 +127,7 @@ class ComparePage : public QWidget {
   PlotView* scatter_ = new PlotView("scatter");
   PlotView* times_ = new PlotView("comparison");
   RegionDetails* details_ = new RegionDetails;
+  std::string_view table_kind_;
   std::uint64_t latest_request_ = 0;
 };
 

@@ -14,6 +14,7 @@
 #include <QTabWidget>
 #include <QTimer>
 
+#include "core/model/strings.h"
 #include "core/report/sweep_files.h"
 #include "ui/models/text.h"
 #include "ui/pages/pages.h"
@@ -34,6 +35,11 @@ QStringList dropped_files(const QDropEvent& event) {
     if (url.isLocalFile()) paths << url.toLocalFile();
   }
   return paths;
+}
+
+void show_warnings(const RunResults& results, QLabel* doubts, QLabel* caveats) {
+  show_banner(doubts, results.doubts ? to_qt(*results.doubts) + " See the Problems page." : QString());
+  show_banner(caveats, to_qt(joined(results.caveats, "\n")));
 }
 
 }  // namespace
@@ -176,6 +182,7 @@ void MainWindow::follow_session() {
     origin->setText(to_qt(results.machine + "  |  " + results.command).simplified());
     show_results(results);
   });
+  connect(session_, &Session::outlined, this, &MainWindow::show_preview);
   connect(session_, &Session::opening, this, [this](const QString& path) {
     show_banner(failure_, {});
     statusBar()->showMessage("Reading " + path);
@@ -213,16 +220,34 @@ void MainWindow::add_reading_progress() {
   connect(session_, &Session::opening, poll, [poll] { poll->start(kPollMs); });
 }
 
+void MainWindow::show_preview(const std::shared_ptr<const OpenRun>& outline) {
+  QLabel* doubts = make_banner("early doubts", QColor("#e69f00"));
+  QLabel* caveats = make_banner("early caveats", QColor("#56b4e9"));
+  show_warnings(outline->results, doubts, caveats);
+  auto* tabs = new QTabWidget;
+  tabs->setDocumentMode(true);
+  tabs->addTab(make_summary_preview(outline), kPages.front().title);
+  for (int index = 1; index < pages_->count(); ++index)
+    tabs->setTabEnabled(tabs->addTab(new QWidget, pages_->tabText(index)), false);
+  QWidget* preview = make_column({{doubts}, {caveats}, {tabs, 1}});
+  preview->setObjectName("preview");
+  const auto close = [this, preview, earlier = stack_->currentWidget()] {
+    if (stack_->currentWidget() == preview) stack_->setCurrentWidget(earlier);
+    preview->deleteLater();
+  };
+  stack_->setCurrentIndex(stack_->addWidget(preview));
+  connect(session_, &Session::opening, preview, close);
+  connect(session_, &Session::opened, preview, close);
+  connect(session_, &Session::failed, preview, close);
+}
+
 void MainWindow::show_results(const RunResults& results) {
   const QString& path = session_->current()->path;
   if (path != windowFilePath()) history_ = {};
   setWindowFilePath(path);
   setWindowTitle(QFileInfo(path).fileName() + " - fusescope");
   statusBar()->clearMessage();
-  show_banner(doubts_, results.doubts ? to_qt(*results.doubts) + " See the Problems page." : QString());
-  QStringList caveats;
-  for (const std::string& caveat : results.caveats) caveats.push_back(to_qt(caveat));
-  show_banner(caveats_, caveats.join('\n'));
+  show_warnings(results, doubts_, caveats_);
   stack_->setCurrentIndex(1);
 }
 

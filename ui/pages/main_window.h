@@ -41,6 +41,7 @@ class MainWindow : public QMainWindow {
   void need_run(QAction* action);
   void follow_session();
   void add_reading_progress();
+  void show_preview(const std::shared_ptr<const OpenRun>& outline);
   void show_results(const RunResults& results);
   void ask_for_files();
   void ask_for_report();

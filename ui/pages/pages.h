@@ -17,6 +17,9 @@ namespace fusescope::ui {
 [[nodiscard]] QWidget* make_host_page(Session& session);
 [[nodiscard]] QWidget* make_problems_page(Session& session);
 
+// The summary alone, of a run that is still being read.
+[[nodiscard]] QWidget* make_summary_preview(const std::shared_ptr<const OpenRun>& outline);
+
 // Shows `hint` in the place of `content` while the open run has nothing for it.
 [[nodiscard]] QWidget* with_hint(QWidget* content, Session& session, const QString& name,
                                  const std::function<bool(const Run&)>& is_empty, const QString& hint);
