@@ -1,5 +1,7 @@
 #include "core/import/perf_table.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
@@ -40,16 +42,33 @@ void drop_fillers(PerfTable& table, Imported& file) {
 }
 
 // Sizes are whole numbers or words, and measurements are not.
+bool holds_sizes(const PerfTable& table, const NumberStyle& style, std::size_t column) {
+  return !unit_in(table.header[column]) && std::ranges::all_of(table.rows, [&](const CsvRow& row) {
+    const auto number = style.read(row[column]);
+    return number ? *number == std::trunc(*number) : !is_blank_value(row[column]);
+  });
+}
+
 std::size_t count_size_columns(const PerfTable& table, const NumberStyle& style) {
-  const auto holds_sizes = [&](std::size_t column) {
-    return !unit_in(table.header[column]) && std::ranges::all_of(table.rows, [&](const CsvRow& row) {
-      const auto number = style.read(row[column]);
-      return number ? *number == std::trunc(*number) : !is_blank_value(row[column]);
-    });
-  };
   std::size_t count = 1;
-  while (count < table.header.size() && holds_sizes(count)) ++count;
+  while (count < table.header.size() && holds_sizes(table, style, count)) ++count;
   return count < table.header.size() ? count : 1;
+}
+
+// An axis may have fractions, so a table whose columns were moved cannot be told from one that has such an
+// axis.
+void doubt_first_column(const PerfTable& table, const NumberStyle& style, Imported& file) {
+  if (holds_sizes(table, style, 0)) return;
+  for (std::size_t column = 1; column < table.header.size(); ++column) {
+    if (!holds_sizes(table, style, column)) continue;
+    add_problem(
+        file.run.problems,
+        {"warning", "ambiguous input", 1,
+         fmt::format("{}: Its first column, {}, was taken for the axis, but {} looks more like one. If "
+                     "it is, move it to the front.",
+                     file.name, table.header.front(), table.header[column])});
+    return;
+  }
 }
 
 std::optional<std::string> unit_of(const PerfTable& table, std::size_t first_series, Imported& file) {
@@ -82,6 +101,7 @@ void add_perf_table(PerfTable table, Imported& file) {
     file.add_damage(static_cast<std::int64_t>(std::erase_if(table.rows, lacks_size)),
                     "Some rows have no number in the first column, and are left out");
   }
+  doubt_first_column(table, style, file);
   const std::size_t sizes = count_size_columns(table, style);
   std::vector<AxesRow> rows;
   for (const CsvRow& cells : table.rows) {

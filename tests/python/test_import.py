@@ -90,6 +90,12 @@ def test_an_ambiguous_number_and_a_missing_unit_are_not_guessed(tmp_path):
     assert view(tmp_path / "table.fusescope", "sweeps")[0]["unit"] == "ms"
 
 
+def test_an_axis_that_was_moved_from_the_front_is_named(tmp_path):
+    (tmp_path / "moved.csv").write_text("Triton,N,Torch\n1.5,1024,2.5\n1.75,2048,3.25\n")
+    (problem,) = view(tmp_path / "moved.csv", "problems", severity="warning")
+    assert "but N looks more like one" in problem["message"]
+
+
 def test_a_row_of_units_is_read_and_one_without_a_size_is_counted(rows):
     table = "N,torch,triton\n-,ms,ms\n8,1.5,2.5\n16,2.5,3.5\n#REF!,3.5,4.5\n32,4.5,5.5\n"
     assert [(point["series"], point["x"], point["unit"]) for point in rows(table, "sweeps")] == [
