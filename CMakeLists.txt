@@ -5,6 +5,7 @@ project(fusescope VERSION ${version} LANGUAGES C CXX)
 
 option(FUSESCOPE_TESTS "Build the C++ tests" OFF)
 option(FUSESCOPE_WERROR "Treat warnings as errors" OFF)
+option(FUSESCOPE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(FUSESCOPE_FUZZ "Build the fuzz targets with libFuzzer and the sanitizers. Needs clang." OFF)
 # Parsing headers takes most of the time, for the compiler and for clang-tidy alike.
 option(CMAKE_UNITY_BUILD "Compile each folder's sources together" ON)
@@ -23,11 +24,12 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-# The programs and the library are installed inside the Python package, which finds them there.
-set(FUSESCOPE_NATIVE_DIR fusescope/_native)
 
 if(FUSESCOPE_FUZZ)
-  add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer-no-link)
+endif()
+if(FUSESCOPE_FUZZ OR FUSESCOPE_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
@@ -48,5 +50,4 @@ elseif(FUSESCOPE_FUZZ)
   add_subdirectory(tests/fuzz)
 endif()
 
-install(DIRECTORY resources/examples resources/samples DESTINATION fusescope/resources OPTIONAL
-        PATTERN __pycache__ EXCLUDE)
+include(cmake/Install.cmake)

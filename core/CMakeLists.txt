@@ -27,7 +27,6 @@ add_library(fusescope_capi SHARED ${capi_sources})
 set_target_properties(fusescope_capi PROPERTIES OUTPUT_NAME fusescope)
 target_link_libraries(fusescope_capi PRIVATE fusescope_measure fusescope_import fusescope_plan)
 target_link_options(fusescope_capi PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
-install(TARGETS fusescope_capi DESTINATION ${FUSESCOPE_NATIVE_DIR})
 
 if(FUSESCOPE_TORCH_FOUND)
   add_subdirectory(torch)

@@ -25,3 +25,8 @@ endif()
 if(Qt6_FOUND)
   add_subdirectory(ui)
 endif()
+
+if(FUSESCOPE_SANITIZE)
+  add_custom_target(sanitized_tests DEPENDS core_tests fuzz_import ui_command_test ui_pages_test ui_window_test
+                    $<TARGET_NAME_IF_EXISTS:torch_tests>)
+endif()

@@ -12,7 +12,7 @@ include(CMakePackageConfigHelpers)
 configure_file(${PROJECT_SOURCE_DIR}/cmake/fusescopeConfig.cmake.in fusescopeConfig.cmake @ONLY)
 write_basic_package_version_file(fusescopeConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 
-install(TARGETS fusescope_torch EXPORT fusescopeTargets DESTINATION ${FUSESCOPE_NATIVE_DIR} COMPONENT torch)
+install(TARGETS fusescope_torch EXPORT fusescopeTargets DESTINATION fusescope/_native COMPONENT torch)
 install(DIRECTORY include DESTINATION fusescope COMPONENT torch)
 install(EXPORT fusescopeTargets NAMESPACE fusescope:: DESTINATION fusescope/cmake COMPONENT torch)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/fusescopeConfig.cmake

@@ -6,7 +6,7 @@ foreach(target import sizes)
   target_link_options(fuzz_${target} PRIVATE $<$<BOOL:${FUSESCOPE_FUZZ}>:-fsanitize=fuzzer>)
 endforeach()
 
-if(FUSESCOPE_FUZZ)
+if(FUSESCOPE_FUZZ OR FUSESCOPE_SANITIZE)
   # RapidJSON 1.1 adds an offset to its stack's null pointer before it allocates.
   target_compile_options(fusescope_import PRIVATE -fno-sanitize=pointer-overflow)
 endif()
