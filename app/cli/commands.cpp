@@ -13,6 +13,7 @@
 #include "core/analysis/views.h"
 #include "core/model/error.h"
 #include "core/record/recorder.h"
+#include "core/record/workspace.h"
 #include "core/report/html.h"
 #include "core/report/text.h"
 #include "core/store/reader.h"
@@ -58,6 +59,9 @@ void print_saved(const fs::path& run, const std::string& page) {
 }
 
 void record_command(RecordOptions options, bool quiet) {
+  if (options.resume && options.output.empty() && options.command.size() == 1 &&
+      is_run_file(options.command.front()))
+    options.output = std::exchange(options.command, {}).front();
   if (options.output.empty()) options.output = default_output(options.command);
   record(options, ProgressBar().observer());
   if (quiet) return;
@@ -104,6 +108,12 @@ void gui_command(const std::vector<std::string>& arguments) {
   become(command);
 }
 
-void doctor_command() { become({python_executable(), "-m", "fusescope.doctor"}); }
+void doctor_command() {
+  const Workspace workspace(package_folder());
+  if (!run_in_foreground({python_executable(), "-m", "fusescope.doctor"},
+                         workspace.with_package(current_environment()))
+           .succeeded)
+    throw MeasureError("No recording can work until what FAILED is fixed.");
+}
 
 }  // namespace fusescope::cli

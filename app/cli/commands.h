@@ -22,6 +22,6 @@ void record_command(RecordOptions options, bool quiet);
 void show_command(const std::string& run, const std::string& view, const std::string& format);
 void report_command(const std::string& run, std::string output, const std::string& baseline);
 [[noreturn]] void gui_command(const std::vector<std::string>& arguments);
-[[noreturn]] void doctor_command();
+void doctor_command();
 
 }  // namespace fusescope::cli

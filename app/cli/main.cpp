@@ -33,7 +33,12 @@ void add_record(CLI::App& app, MainArguments& arguments) {
   // All that follows the script's name belongs to the script.
   command->positionals_at_end();
   command->add_option("-o,--output", arguments.output, "The run to write [default: SCRIPT.fusescope]");
-  command->add_flag("--force", options.replace, "Replace an existing run, once capture has succeeded");
+  CLI::Option* force =
+      command->add_flag("--force", options.replace, "Replace an existing run, once capture has succeeded");
+  command
+      ->add_flag("--resume", options.resume,
+                 "Measure what an existing run lacks. This executes the source that is stored in it.")
+      ->excludes(force);
   command->add_option("--regions", options.regions, "Who cuts the regions")
       ->check(CLI::IsMember({"auto", "thunder", "fx", "nvfuser"}))
       ->capture_default_str();
@@ -57,7 +62,7 @@ void add_record(CLI::App& app, MainArguments& arguments) {
   command->add_flag("!--no-overlap", options.overlap,
                     "Start workers only after the script, which then has all the memory");
   command->add_option("--captured", arguments.captured)->group("");  // For fusescope.record()
-  command->add_option("command", options.command, "SCRIPT.py or a command, and its arguments")->required();
+  command->add_option("command", options.command, "SCRIPT.py or a command, and its arguments");
   command->callback([&] {
     options.output = arguments.output;
     if (!arguments.captured.empty()) options.captured = arguments.captured;

@@ -7,6 +7,7 @@
 #include "core/analysis/step_figures.h"
 #include "core/analysis/table_builder.h"
 #include "core/analysis/views.h"
+#include "core/model/strings.h"
 
 namespace fusescope {
 namespace {
@@ -119,6 +120,39 @@ void add_step_doubts(const Run& run, std::vector<Problem>& problems) {
   }
 }
 
+void add_uncaptured_share(const Run& run, std::vector<Problem>& problems) {
+  constexpr double kLeastPercent = 1;
+  constexpr double kWarningPercent = 10;
+  constexpr std::size_t kNamedOps = 3;
+  const bool is_expected = std::ranges::count(run.problems, "not captured", &Problem::kind) > 0;
+  const auto outside = std::ranges::find(run.kernel_profiles, "captured outside", &KernelProfile::name);
+  const auto eager = std::ranges::find(run.kernel_profiles, "step eager", &KernelProfile::name);
+  if (outside == run.kernel_profiles.end() || eager == run.kernel_profiles.end() || eager->steps_ns.empty()) {
+    if (is_expected)
+      problems.push_back({"info", "not captured", 1,
+                          "The share of the step that was not captured is unknown. It takes the whole-step "
+                          "pass, and `--regions fx`."});
+    return;
+  }
+  std::vector<KernelTotal> ops = outside->kernels;
+  std::ranges::sort(ops, std::greater{}, &KernelTotal::total_ns);
+  double outside_ns = 0;
+  std::vector<std::string> names;
+  for (const KernelTotal& op : ops) {
+    outside_ns += op.total_ns.value_or(0);
+    if (names.size() < kNamedOps) names.push_back(op.kernel.name);
+  }
+  const double step_ns = *median(eager->steps_ns);
+  const double percent = 100 * outside_ns / step_ns;
+  if (ops.empty() || (percent < kLeastPercent && !is_expected)) return;
+  problems.push_back(
+      {percent < kWarningPercent ? "info" : "warning", "not captured", 1,
+       fmt::format(
+           "Ops that ran outside every traced graph take {}, or {:.0f}% of the eager step's {}, and are "
+           "in no region. The costliest: {}. TORCH_LOGS=graph_breaks says why.",
+           time_text(outside_ns / 1000), percent, time_text(step_ns / 1000), joined(names, ", "))});
+}
+
 void add_sweep_and_host_doubts(const Run& run, std::vector<Problem>& problems) {
   const auto add = [&](const std::string& subject, const std::string& status) {
     if (status == kStatusOk) return;
@@ -135,6 +169,7 @@ void add_sweep_and_host_doubts(const Run& run, std::vector<Problem>& problems) {
 std::vector<Problem> problems_of(const Run& run) {
   std::vector<Problem> problems = run.problems;
   add_step_doubts(run, problems);
+  add_uncaptured_share(run, problems);
   add_sweep_and_host_doubts(run, problems);
   const auto top_sm_mhz = top_sm_mhz_by_device(run);
   const auto by_region = run.measurements_by_region();
@@ -144,7 +179,7 @@ std::vector<Problem> problems_of(const Run& run) {
       add_problem(problems,
                   {"warning", "unmeasured", 1,
                    "Some regions have no timings: the recording is still going on, was stopped, or had "
-                   "no provider for them."});
+                   "no provider for them. `fusescope record --resume RUN` completes a stopped one."});
     }
     if (region.calls == 0) {
       add_problem(problems,

@@ -33,6 +33,12 @@ void add_identity_columns(TableBuilder<Row>& table) {
                 [](const Row& row) { return row.region->calls; });
   table.detail("device", "Device", Unit::kText, "Where the region runs.",
                [](const Row& row) { return row.region->device; });
+  table.primary("ranks", "Ranks", Unit::kText, "The processes of a distributed job that ran it.",
+                [](const Row& row) {
+                  std::vector<std::string> ranks;
+                  for (const std::int64_t rank : row.region->ranks) ranks.push_back(std::to_string(rank));
+                  return ranks.empty() ? Cell() : Cell(ranks);
+                });
   table.detail("origin", "Cut by", Unit::kText, "The source of the region: thunder, fx or nvfuser.",
                [](const Row& row) { return row.region->origin; });
   table.primary("bytes", "Bytes", Unit::kBytes,

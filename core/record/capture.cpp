@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "core/model/error.h"
+#include "core/record/resume.h"
+#include "core/system/kill.h"
 
 namespace fusescope {
 namespace {
@@ -17,6 +19,9 @@ namespace fs = std::filesystem;
 
 // A whole model compiles for much longer than one region.
 constexpr double kStepTimeoutFactor = 6;
+// For the other ranks to finish their step, once one has been stopped. They may be waiting for it.
+constexpr double kRankGraceS = 30;
+constexpr const char* kCaptureVariable = "FUSESCOPE_CAPTURE";
 
 }  // namespace
 
@@ -34,16 +39,19 @@ std::vector<std::string> command_to_run(const RecordOptions& options) {
 
 namespace {
 
+std::string hook_settings(const RecordOptions& options, const Workspace& workspace) {
+  return json_text({{"spool", workspace.spool().string()},
+                    {"regions", options.regions},
+                    {"steps", options.steps},
+                    {"whole_step", options.whole_step},
+                    {"candidates", options.candidates},
+                    {"plan", options.plan ? Json(fs::absolute(*options.plan).string()) : Json()},
+                    {"reference", options.reference}});
+}
+
 std::unique_ptr<Process> start(const RecordOptions& options, const Workspace& workspace) {
-  Environment environment = workspace.with_package(current_environment());
-  environment["FUSESCOPE_CAPTURE"] =
-      json_text({{"spool", workspace.spool().string()},
-                 {"regions", options.regions},
-                 {"steps", options.steps},
-                 {"whole_step", options.whole_step},
-                 {"candidates", options.candidates},
-                 {"plan", options.plan ? Json(fs::absolute(*options.plan).string()) : Json()},
-                 {"reference", options.reference}});
+  Environment environment = workspace.for_child(current_environment());
+  environment[kCaptureVariable] = hook_settings(options, workspace);
   // Standard output is for results. A background process that reads a terminal would be stopped for good.
   const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
   const int input = isatty(STDIN_FILENO) != 0 ? nothing.get() : STDIN_FILENO;
@@ -59,6 +67,7 @@ Capture::SpoolFile::SpoolFile(const fs::path& path)
 Capture::Capture(const RecordOptions& options, const Workspace& workspace, const RecordObserver& observer)
     : observer_(observer),
       spool_(options.captured.value_or(workspace.spool())),
+      settings_(hook_settings(options, workspace)),
       process_(options.captured ? nullptr : start(options, workspace)),
       timeout_s_(kStepTimeoutFactor * options.timeout_s),
       needs_regions_(!options.plan) {}
@@ -71,13 +80,44 @@ void Capture::poll() {
     SpoolFile& file = files_.try_emplace(entry.path(), entry.path()).first->second;
     for (const Json& message : file.reader.read_available()) take(message, file);
   }
-  const bool is_late =
-      std::chrono::steady_clock::now() - last_heard_ > std::chrono::duration<double>(timeout_s_);
-  if (!exit && process_ && in_epilogue_ && wants_device_ == has_device_ && is_late) {
-    process_->kill();
-    exit = {false, fmt::format("no progress for {:g} s; raise --timeout", timeout_s_)};
-  }
+  if (!exit && process_) exit = end_if_stuck();
   if (exit || !process_) finish(exit);
+}
+
+std::optional<ProcessExit> Capture::end_if_stuck() {
+  const double silent_s =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - last_heard_).count();
+  const bool has_ranks = std::ranges::any_of(files_, [](const auto& file) { return !!file.second.rank; });
+  if (in_epilogue_ ? wants_device_ != has_device_ || silent_s < timeout_s_
+                   : !stopped_by_us_ || !has_ranks || silent_s < kRankGraceS)
+    return std::nullopt;
+  process_->kill();
+  return ProcessExit{false, fmt::format("no progress for {:g} s; raise --timeout", timeout_s_)};
+}
+
+Run Capture::take_news() { return std::exchange(news_, {}); }
+
+void Capture::take_fact(const Fact& fact) {
+  run_.facts.push_back(fact);
+  news_.facts.push_back(fact);
+}
+
+// Several processes, such as ranks, run the same step, so their calls do not add up.
+void Capture::publish_regions() {
+  for (Region& region : run_.regions) {
+    std::set<std::int64_t> ranks;
+    for (auto& [path, file] : files_) {
+      region.calls = std::max(region.calls, file.calls[region.id]);
+      if (file.rank && file.regions.contains(region.id)) ranks.insert(*file.rank);
+    }
+    region.ranks.assign(ranks.begin(), ranks.end());
+  }
+  news_.regions = run_.regions;
+}
+
+void Capture::publish_step() {
+  news_.kernel_profiles = run_.kernel_profiles;
+  news_.trials = run_.trials;
 }
 
 void Capture::grant_device() {
@@ -87,9 +127,10 @@ void Capture::grant_device() {
 }
 
 void Capture::take_step_message(const std::string& event, const Json& message) {
-  last_heard_ = std::chrono::steady_clock::now();
   if (event.starts_with("epilogue_")) {
     in_epilogue_ = event == "epilogue_begins";
+    news_.facts.push_back(whole_step_fact(!in_epilogue_));
+    in_epilogue_ ? publish_regions() : publish_step();
   } else if (event == "awaited") {
     awaited_ = message.at("profiles").get<std::vector<KernelProfile>>();
   } else if (event == "wants_device") {
@@ -106,12 +147,17 @@ void Capture::take_step_message(const std::string& event, const Json& message) {
 
 void Capture::take(const Json& message, SpoolFile& file) {
   const std::string event = message.at("event");
+  last_heard_ = std::chrono::steady_clock::now();
   if (event == "interpreter" && !interpreter_) {
     interpreter_ = {message.at("executable"), message.at("environment")};
+    take_fact(interpreter_fact(interpreter_->executable));
+  } else if (event == "rank") {
+    file.rank = message.at("rank");
   } else if (event == "facts") {
-    for (const Json& fact : message.at("facts")) run_.facts.push_back(fact);
+    for (const Json& fact : message.at("facts")) take_fact(fact);
   } else if (event == "region") {
     Region region = message.at("region");
+    file.regions.insert(region.id);
     if (std::ranges::count(run_.regions, region.id, &Region::id) == 0)
       run_.regions.push_back(std::move(region));
   } else if (event == "calls") {
@@ -121,8 +167,9 @@ void Capture::take(const Json& message, SpoolFile& file) {
     if (std::ranges::count(run_.problems, problem.message, &Problem::message) == 0)
       observer_.on_notice(problem.message);
     add_problem(run_.problems, problem);
+    add_problem(news_.problems, problem);
   } else if (event == "notice") {
-    observer_.on_notice(message.at("message"));
+    if (notices_.insert(message.at("message")).second) observer_.on_notice(message.at("message"));
   } else if (event == "stopped") {
     stopped_by_us_ = true;
   } else if (event == "failed") {
@@ -134,6 +181,8 @@ void Capture::take(const Json& message, SpoolFile& file) {
 
 void Capture::finish(const std::optional<ProcessExit>& exit) {
   finished_ = true;
+  // Whatever the command left running would disturb the timings.
+  if (process_) kill_processes_with(fmt::format("{}={}", kCaptureVariable, settings_));
   if (failure_) throw MeasureError(*failure_);
   if (exit && !exit->succeeded && !stopped_by_us_ && !in_epilogue_) {
     throw MeasureError(
@@ -145,7 +194,7 @@ void Capture::finish(const std::optional<ProcessExit>& exit) {
   if (run_.regions.empty() && needs_regions_) {
     throw MeasureError(interpreter_ ? "The code ran, but no fusion region was found in it: it holds only "
                                       "views and library calls, such as "
-                                      "matmul, or could not be traced."
+                                      "matmul, or could not be traced. TORCH_LOGS=graph_breaks says which."
                                     : "The command did no tensor work that fusescope can see. Capture sees "
                                       "compiled functions, nn.Module "
                                       "calls and nvFuser definitions. For a bare function, call "
@@ -158,10 +207,8 @@ void Capture::finish(const std::optional<ProcessExit>& exit) {
     profile.status = "the script's process ended first" + (exit ? ", with " + exit->description : "");
     run_.kernel_profiles.push_back(std::move(profile));
   }
-  // Several processes, such as ranks, run the same step, so their calls do not add up.
-  for (Region& region : run_.regions) {
-    for (auto& [path, file] : files_) region.calls = std::max(region.calls, file.calls[region.id]);
-  }
+  publish_regions();
+  if (in_epilogue_) publish_step();
 }
 
 }  // namespace fusescope

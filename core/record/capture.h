@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "core/model/run.h"
 #include "core/record/message_reader.h"
@@ -37,6 +38,11 @@ class Capture {
   [[nodiscard]] const std::optional<Interpreter>& interpreter() const { return interpreter_; }
   // Regions, facts and problems so far. Calls are final once the capture has finished.
   [[nodiscard]] const Run& run() const { return run_; }
+  // What has changed in it since the last call. The whole step's figures come at once, when all are there.
+  [[nodiscard]] Run take_news();
+
+  [[nodiscard]] bool is_timing_step() const { return in_epilogue_; }
+  [[nodiscard]] bool has_stopped_script() const { return stopped_by_us_; }
 
  private:
   struct SpoolFile {
@@ -44,19 +50,28 @@ class Capture {
     Descriptor descriptor;
     MessageReader reader;
     std::map<std::string, std::int64_t> calls;
+    std::set<std::string> regions;
+    std::optional<std::int64_t> rank;
   };
 
   void take(const Json& message, SpoolFile& file);
   void take_step_message(const std::string& event, const Json& message);
+  void take_fact(const Fact& fact);
+  [[nodiscard]] std::optional<ProcessExit> end_if_stuck();
   void finish(const std::optional<ProcessExit>& exit);
+  void publish_regions();
+  void publish_step();
 
   const RecordObserver& observer_;
   std::filesystem::path spool_;
+  std::string settings_;  // Of the hook. Every process of the command has them in its environment.
   std::unique_ptr<Process> process_;
   std::map<std::filesystem::path, SpoolFile> files_;
   std::optional<Interpreter> interpreter_;
   std::optional<std::string> failure_;
   Run run_;
+  Run news_;
+  std::set<std::string> notices_;  // Each rank gives the same ones.
   double timeout_s_;
   bool needs_regions_;
   std::chrono::steady_clock::time_point last_heard_;

@@ -11,6 +11,7 @@
 #include <ctime>
 
 #include "core/model/error.h"
+#include "core/system/free_memory.h"
 #include "core/system/shell.h"
 
 namespace fusescope {
@@ -26,12 +27,16 @@ double memory_gb() { return static_cast<double>(sysconf(_SC_PHYS_PAGES) * syscon
 
 }  // namespace
 
-std::vector<Fact> recording_facts(const std::vector<std::string>& command) {
+std::string command_text(const std::vector<std::string>& command) {
   std::vector<std::string> words;
   std::ranges::transform(command, std::back_inserter(words), shell_word);
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
+std::vector<Fact> recording_facts(const std::vector<std::string>& command) {
   utsname system{};
   uname(&system);
-  return {{"run", "command", fmt::format("{}", fmt::join(words, " "))},
+  return {{"run", "command", command_text(command)},
           {"run", "started", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
           {"run", "status", "recording"},
           {"machine", "system", fmt::format("{} {} {}", system.sysname, system.release, system.machine)},
@@ -52,11 +57,15 @@ void check_same_devices(const Run& run, const Run& addition) {
 }
 
 // Half the cores leaves room for the script. Each worker also holds a GPU context, so their number is capped.
-int default_worker_count() {
+int worker_count_for(int cores, double free_gb) {
   constexpr double kGbPerWorker = 4;
   constexpr int kMostWorkers = 6;
-  return std::clamp(std::min(core_count() / 2, static_cast<int>(memory_gb() / kGbPerWorker)), 1,
-                    kMostWorkers);
+  return std::clamp(std::min(cores / 2, static_cast<int>(free_gb / kGbPerWorker)), 1, kMostWorkers);
+}
+
+int default_worker_count() {
+  const std::optional<std::int64_t> free_bytes = free_host_bytes();
+  return worker_count_for(core_count(), free_bytes ? static_cast<double>(*free_bytes) / 1e9 : memory_gb());
 }
 
 }  // namespace fusescope

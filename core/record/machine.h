@@ -6,9 +6,14 @@
 
 namespace fusescope {
 
+// As a shell would take it.
+[[nodiscard]] std::string command_text(const std::vector<std::string>& command);
+
 // The command, the time, and what this machine is.
 [[nodiscard]] std::vector<Fact> recording_facts(const std::vector<std::string>& command);
 
+[[nodiscard]] int worker_count_for(int cores, double free_gb);
+// For the cores that this process may use, and the memory that is free now, within its container's limit.
 [[nodiscard]] int default_worker_count();
 
 // Throws InputError if `addition` comes from other hardware, whose figures would be set against the wrong

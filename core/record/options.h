@@ -22,6 +22,7 @@ struct RecordOptions : WorkerOptions {
   std::optional<std::filesystem::path> captured;
   std::filesystem::path output;
   bool replace = false;
+  bool resume = false;  // If the output exists, measure only what it lacks. The command may then be empty.
 
   std::string regions = "auto";
   std::vector<std::string> providers;  // Empty for all that a region can have

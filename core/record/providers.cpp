@@ -22,6 +22,20 @@ void check_provider_names(const std::vector<std::string>& names) {
   }
 }
 
+std::vector<Problem> unmet_options(const RecordOptions& options, const std::vector<Region>& regions) {
+  std::vector<Problem> problems;
+  if (options.configs && std::ranges::count(regions, "cpu", &Region::device) == std::ssize(regions)) {
+    problems.push_back({"warning", "configs", 1,
+                        "--configs found nothing to time: Inductor's C++ kernels are not autotuned."});
+  }
+  if (std::ranges::count(options.providers, kNvfuser) > 0 &&
+      std::ranges::count(regions, "fx", &Region::origin) == std::ssize(regions)) {
+    problems.push_back({"warning", "nvfuser unavailable", 1,
+                        "nvfuser was asked for, but regions of the fx cut have no nvFuser definition."});
+  }
+  return problems;
+}
+
 std::vector<std::string> working_providers(const Run& run, const Region& region) {
   std::vector<std::string> providers;
   for (const Measurement* measurement : run.measurements_of(region)) {

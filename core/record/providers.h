@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/model/run.h"
+#include "core/record/options.h"
 
 namespace fusescope {
 
@@ -16,5 +17,9 @@ void check_provider_names(const std::vector<std::string>& names);
 // Those of `requested` that can run the region. An empty request means the three usual ones.
 [[nodiscard]] std::vector<std::string> providers_for(const Region& region,
                                                      const std::vector<std::string>& requested);
+
+// A warning for each option that these regions give no use to.
+[[nodiscard]] std::vector<Problem> unmet_options(const RecordOptions& options,
+                                                 const std::vector<Region>& regions);
 
 }  // namespace fusescope

@@ -8,85 +8,127 @@
 #include "core/model/error.h"
 #include "core/record/machine.h"
 #include "core/record/providers.h"
+#include "core/record/resume.h"
 #include "core/record/worker_pool.h"
+#include "core/store/reader.h"
 #include "core/store/writer.h"
 
 namespace fusescope {
 namespace {
+
+constexpr std::string_view kResumeAdvice = "The same command with --resume completes it.";
 
 class Recorder {
  public:
   Recorder(const RecordOptions& options, const RecordObserver& observer)
       : options_(options),
         observer_(observer),
-        workspace_(options.package),
-        capture_(options, workspace_, observer),
+        workspace_(options.package, options.output),
         pool_(workspace_, options.timeout_s) {
-    unsaved_.facts = recording_facts(options.command);
+    if (options.resume && std::filesystem::exists(options.output)) {
+      take_up_earlier_run();
+    } else {
+      unsaved_.facts = recording_facts(options.command);
+      unsaved_.append({.facts = option_facts(options)});
+      capture_.emplace(options_, workspace_, observer);
+    }
   }
 
   void run() {
-    while (!(capture_.finished() && pool_.schedule().finished()) && !observer_.wants_stop()) {
-      take_results(pool_.collect());
-      follow_capture();
+    while (!is_complete() && !observer_.wants_stop()) {
+      take(pool_.collect());
+      if (is_capturing()) follow_capture();
       save();
       start_workers();
       assign_tasks();
       Progress progress = pool_.schedule().progress();
-      progress.capturing = !capture_.finished();
+      progress.capturing = is_capturing();
       observer_.on_progress(progress);
     }
     conclude();
   }
 
  private:
-  void follow_capture() {
-    capture_.poll();
-    const Run& captured = capture_.run();
-    for (std::size_t index = pool_.schedule().progress().regions; index < captured.regions.size(); ++index) {
-      pool_.add(captured.regions[index].id, providers_for(captured.regions[index], options_.providers));
-    }
-    if (!capture_.finished() || writer_) return;
-    writer_.emplace(options_.output, options_.replace, captured);
-    if (options_.configs &&
-        std::ranges::all_of(captured.regions, [](const Region& r) { return r.device == "cpu"; })) {
-      unsaved_.problems.push_back(
-          {"warning", "configs", 1,
-           "--configs found nothing to time: Inductor's C++ kernels are not autotuned."});
-    }
-    const auto has_nvfuser = [](const Region& region) { return region.origin != "fx"; };
-    if (std::ranges::count(options_.providers, kNvfuser) > 0 &&
-        std::ranges::none_of(captured.regions, has_nvfuser)) {
-      unsaved_.problems.push_back(
-          {"warning", "nvfuser unavailable", 1,
-           "nvfuser was asked for, but regions of the fx cut have no nvFuser definition."});
-    }
+  [[nodiscard]] bool is_capturing() const { return capture_ && !capture_->finished(); }
+  [[nodiscard]] bool is_complete() const { return !is_capturing() && pool_.schedule().finished(); }
+
+  void take_up_earlier_run() {
+    earlier_ = read_run(options_.output);
+    options_ = resumed_options(options_, *earlier_);
+    writer_.emplace(options_.output);
+    earlier_ = read_run(options_.output);  // Only now can no other recorder add to it.
+    note_results(*earlier_);
+    for (const Region& region : earlier_->regions) schedule(region);
+    unsaved_.facts = {{"run", "status", "recording"}};
+    if (!lacks_whole_step(*earlier_) || !options_.whole_step) return;
+    if (options_.command.empty())
+      return observer_.on_notice("The whole step was not timed. For that, give --resume the command too.");
+    observer_.on_notice("Running the script again, to time the whole step. --no-whole-step prevents that.");
+    capture_.emplace(options_, workspace_, observer_);
   }
 
-  void take_results(Run part) {
-    any_ok_ |= std::ranges::any_of(part.measurements, &Measurement::ok);
-    for (const CopyBaseline& copy : part.copies) copied_bytes_[copy.device].insert(copy.bytes);
+  void schedule(const Region& region) {
+    if (!regions_.try_emplace(region.id, region).second) return;
+    std::vector<std::string> providers = providers_for(region, options_.providers);
+    pool_.add(region.id, earlier_ ? untimed_providers(*earlier_, region, std::move(providers)) : providers);
+  }
+
+  void follow_capture() {
+    try {
+      capture_->poll();
+    } catch (const MeasureError&) {
+      if (writer_ && !earlier_ && !capture_->has_stopped_script()) std::filesystem::remove(options_.output);
+      throw;
+    }
+    const std::vector<Region>& regions = capture_->run().regions;
+    for (const Region& region : regions) schedule(region);
+    take(capture_->take_news());
+    if (capture_->finished()) unsaved_.append({.problems = unmet_options(options_, regions)});
+    // The whole step may take minutes. But a script that may yet fail must not cost an older run.
+    const bool is_worth_keeping =
+        capture_->finished() ||
+        (capture_->is_timing_step() && !regions.empty() &&
+         (capture_->has_stopped_script() || !std::filesystem::exists(options_.output)));
+    if (is_worth_keeping && !writer_)
+      writer_.emplace(options_.output, options_.replace, std::exchange(unsaved_, {}));
+  }
+
+  void take(Run part) {
+    if (earlier_) fit_to_earlier(*earlier_, part);
+    note_results(part);
     unsaved_.append(std::move(part));
   }
 
+  void note_results(const Run& part) {
+    any_ok_ |= std::ranges::any_of(part.measurements, &Measurement::ok);
+    for (const CopyBaseline& copy : part.copies) copied_bytes_[copy.device].insert(copy.bytes);
+  }
+
   void save() {
-    if (writer_ && !unsaved_.empty()) writer_->commit(std::exchange(unsaved_, {}));
+    if (!writer_ || unsaved_.empty()) return;
+    try {
+      writer_->commit(std::exchange(unsaved_, {}));
+    } catch (const MeasureError& error) {
+      throw MeasureError(fmt::format("{} The run keeps what was saved. {}", error.what(), kResumeAdvice));
+    }
   }
 
   // Workers start as soon as the interpreter is known: their imports then overlap with the script's tracing.
   void start_workers() {
-    if (!capture_.interpreter() || !(options_.overlap || capture_.finished())) return;
-    pool_.start(*capture_.interpreter(), options_.workers > 0 ? options_.workers : default_worker_count(),
-                capture_.finished());
+    const std::optional<Interpreter> interpreter =
+        capture_ ? capture_->interpreter() : Interpreter{options_.python, current_environment()};
+    if (!interpreter || (is_capturing() && !options_.overlap)) return;
+    if (options_.workers == 0) options_.workers = default_worker_count();
+    pool_.start(*interpreter, options_.workers, !is_capturing());
   }
 
   void assign_tasks() {
-    if (capture_.wants_device() && !capture_.finished()) {
-      if (pool_.idle()) capture_.grant_device();
+    if (is_capturing() && capture_->wants_device()) {
+      if (pool_.idle()) capture_->grant_device();
       return;
     }
-    pool_.assign(capture_.finished(), [&](const Task& task) -> Json {
-      const Region& region = capture_.run().region(task.region);
+    pool_.assign(!is_capturing(), [&](const Task& task) -> Json {
+      const Region& region = regions_.at(task.region);
       return {{"region", region},
               {"copied_bytes", copied_bytes_[region.device]},
               {"counters", options_.counters},
@@ -96,9 +138,10 @@ class Recorder {
 
   void conclude() {
     if (!writer_) throw MeasureError("Stopped during capture, so nothing was recorded.");
-    unsaved_.facts.push_back({"run", "status", pool_.schedule().finished() ? "complete" : "stopped"});
+    unsaved_.facts.push_back({"run", "status", is_complete() ? "complete" : "stopped"});
     save();
-    if (!pool_.schedule().finished()) observer_.on_notice("Stopped. The run keeps what was measured.");
+    if (!is_complete())
+      return observer_.on_notice(fmt::format("Stopped. The run keeps what was measured. {}", kResumeAdvice));
     if (!any_ok_) {
       throw MeasureError(
           fmt::format("Nothing could be measured. `fusescope show {} problems` gives the reasons.",
@@ -106,13 +149,15 @@ class Recorder {
     }
   }
 
-  const RecordOptions& options_;
+  RecordOptions options_;
   const RecordObserver& observer_;
   Workspace workspace_;
-  Capture capture_;
+  std::optional<Capture> capture_;  // A resumed run needs none, unless it lacks the whole step.
   WorkerPool pool_;
 
   std::optional<RunWriter> writer_;
+  std::optional<Run> earlier_;
+  std::map<std::string, Region> regions_;
   Run unsaved_;
   std::map<std::string, std::set<std::int64_t>> copied_bytes_;
   bool any_ok_ = false;
@@ -121,9 +166,14 @@ class Recorder {
 }  // namespace
 
 void record(const RecordOptions& options, const RecordObserver& observer) {
-  if (options.command.empty()) throw InputError("Name a script to record: fusescope record train.py");
+  const bool goes_on = options.resume && std::filesystem::exists(options.output);
+  if (options.command.empty() && !goes_on) {
+    throw InputError(options.resume
+                         ? "There is no run " + options.output.string() + " to resume. Name it with -o."
+                         : "Name a script to record, as in `fusescope record train.py`. See --help.");
+  }
   check_provider_names(options.providers);
-  check_run_destination(options.output, options.replace);
+  check_run_destination(options.output, options.replace || goes_on);
   Recorder(options, observer).run();
 }
 

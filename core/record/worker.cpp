@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <fstream>
 
 namespace fusescope {
@@ -49,7 +50,7 @@ Worker::Worker(const Interpreter& interpreter, const Workspace& workspace, int n
   fcntl(channel_.get(), F_SETFL, O_NONBLOCK);
   const Descriptor log(open(log_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR));
   const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
-  Environment environment = workspace.with_package(interpreter.environment);
+  Environment environment = workspace.for_child(interpreter.environment);
   environment.erase("FUSESCOPE_CAPTURE");
   environment.erase("NVFUSER_PROF");                   // nvFuser's profiler would take CUPTI from us.
   environment["TORCHINDUCTOR_COMPILE_THREADS"] = "1";  // The workers are the pool.
@@ -103,6 +104,8 @@ std::optional<std::string> Worker::check_lost(double timeout_s) {
     return last_words_;
   }
   if (const auto exit = process_->poll()) {
+    was_killed_ = exit->signal == SIGKILL || exit->signal == SIGTERM;
+    if (was_killed_) return "was killed by " + exit->description + ", perhaps for want of memory";
     const std::string output = last_line_of(log_);
     return fmt::format("crashed with {}{}{}", exit->description, output.empty() ? "" : ": ", output);
   }

@@ -25,6 +25,8 @@ class Worker {
   [[nodiscard]] std::optional<std::string> check_lost(double timeout_s);
 
   [[nodiscard]] bool started() const { return started_; }
+  // From outside, so that what it worked on may be blameless.
+  [[nodiscard]] bool was_killed() const { return was_killed_; }
   [[nodiscard]] bool idle() const { return started_ && !task_; }
   [[nodiscard]] const std::optional<Task>& task() const { return task_; }
   // The provider that it last said it was working on.
@@ -44,6 +46,7 @@ class Worker {
   std::optional<std::string> provider_;
   std::optional<std::string> last_words_;
   bool started_ = false;
+  bool was_killed_ = false;
 };
 
 }  // namespace fusescope

@@ -84,9 +84,11 @@ bool WorkerPool::follow(int number, Worker& worker, Run& results) {
   for (const Json& message : worker.receive()) take(message.at("run"), results);
   if (had_task && !worker.task()) schedule_.finish_task(number);
   if (!lost) return true;
-  if (!worker.started())
-    throw MeasureError("A worker could not start: " + *lost + ". Run `fusescope doctor`.");
-  if (worker.task()) take(blame(worker, *lost), results);
+  const bool gets_second_try =
+      worker.was_killed() && interrupted_.insert(worker.task() ? worker.task()->region : "").second;
+  if (!worker.started() && !gets_second_try)
+    throw MeasureError("A worker could not start: it " + *lost + ". Run `fusescope doctor`.");
+  if (worker.task() && !gets_second_try) take(blame(worker, *lost), results);
   schedule_.lose(number);
   return false;
 }

@@ -46,6 +46,7 @@ class WorkerPool {
   Schedule schedule_;
   std::map<int, Worker> workers_;
   std::set<std::pair<std::string, std::string>> settled_;
+  std::set<std::string> interrupted_;  // Jobs whose worker was killed once
   int next_worker_ = 0;
   bool measuring_ = false;
 };

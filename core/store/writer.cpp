@@ -71,16 +71,30 @@ void insert_owners(SQLite::Database& database, const std::string& table, std::ve
   }
 }
 
+void remove_failure(SQLite::Database& database, const Measurement& replacement) {
+  const std::string failed = "FROM measurements WHERE region = ?1 AND provider = ?2 AND status != 'ok'";
+  const std::string of_failed = " WHERE measurement IN (SELECT id " + failed + ")";
+  for (const std::string& rows : {"FROM samples WHERE series IN (SELECT id FROM series" + of_failed + ")",
+                                  "FROM series" + of_failed, "FROM kernels" + of_failed, failed}) {
+    SQLite::Statement removal(database, "DELETE " + rows);
+    removal.bind(1, replacement.region);
+    removal.bind(2, replacement.provider);
+    removal.exec();
+  }
+}
+
 void insert_run(SQLite::Database& database, const Run& run) {
   SQLite::Transaction transaction(database);
   insert_rows(database, "facts", rows_of(run.facts), "ON CONFLICT DO UPDATE SET value = excluded.value");
   insert_rows(database, "devices", rows_of(run.devices), "ON CONFLICT DO NOTHING");
-  insert_rows(database, "regions", rows_of(run.regions));
+  insert_rows(database, "regions", rows_of(run.regions),
+              "ON CONFLICT DO UPDATE SET calls = excluded.calls, ranks = excluded.ranks");
   insert_rows(database, "copies", rows_of(run.copies), "ON CONFLICT DO NOTHING");
   insert_rows(database, "trials", rows_of(run.trials), "ON CONFLICT DO NOTHING");
   insert_rows(database, "problems", rows_of(run.problems),
               "ON CONFLICT DO UPDATE SET count = count + excluded.count");
   for (const Measurement& measurement : run.measurements) {
+    remove_failure(database, measurement);
     Json row = measurement;
     row.erase("kernels");
     row.erase("series");
@@ -99,6 +113,7 @@ void insert_run(SQLite::Database& database, const Run& run) {
 
 void create_run(const fs::path& path, const Run& run) {
   SQLite::Database database(path.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
+  database.exec("PRAGMA journal_mode = MEMORY");  // A draft that fails is thrown away.
   database.exec(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; BEGIN; {} COMMIT;",
                             kApplicationId, kFormatVersion, embedded::kSchemaSql));
   insert_run(database, run);
@@ -109,7 +124,30 @@ std::string write_failure(const fs::path& path, const std::exception& error) {
                      error.what());
 }
 
+fs::path draft_of(const fs::path& path, pid_t writer) {
+  return fmt::format("{}.{}.part", fs::absolute(path).string(), writer);
+}
+
+// Fails if the name is taken, unless the file system has no hard links to tell that by.
+void publish_new(const fs::path& draft, const fs::path& path) {
+  if (link(draft.c_str(), path.c_str()) == 0) {
+    fs::remove(draft);
+    return;
+  }
+  check_run_destination(path, false);
+  fs::rename(draft, path);
+}
+
 }  // namespace
+
+void tidy_after_writer(const fs::path& path, pid_t writer) {
+  fs::remove(draft_of(path, writer));
+  if (!fs::exists(path.string() + "-journal")) return;
+  const WriteLock lock(path);
+  // Reading plays a journal back. One that was never completed goes only with the next write.
+  SQLite::Database database(fs::absolute(path).string(), SQLite::OPEN_READWRITE, kBusyTimeoutMs);
+  database.exec(fmt::format("PRAGMA user_version = {}", database.execAndGet("PRAGMA user_version").getInt()));
+}
 
 void check_run_destination(const fs::path& path, bool replace) {
   const fs::path folder = fs::absolute(path).parent_path();
@@ -124,18 +162,25 @@ void check_run_destination(const fs::path& path, bool replace) {
     throw InputError(
         fmt::format("{} exists. Choose another name with -o, or replace it with --force.", path.string()));
   }
+  const WriteLock trial(path);
 }
 
 RunWriter::RunWriter(fs::path path, bool replace, const Run& first) : path_(std::move(path)) {
   check_run_destination(path_, replace);
-  const fs::path draft = fmt::format("{}.{}.part", fs::absolute(path_).string(), getpid());
+  const fs::path draft = draft_of(path_, getpid());
   try {
     create_run(draft, first);
-    // SQLite would play a journal of the replaced run back into the new one.
-    fs::remove(path_.string() + "-journal");
-    fs::rename(draft, path_);
+    lock_.emplace(draft);
+    const bool is_replacing = replace && fs::exists(path_);
+    const WriteLock replaced(path_);
+    // SQLite would play a journal of an earlier run back into the new one.
+    if (is_replacing || !fs::exists(path_)) fs::remove(path_.string() + "-journal");
+    is_replacing ? fs::rename(draft, path_) : publish_new(draft, path_);
     database_ = std::make_unique<SQLite::Database>(fs::absolute(path_).string(), SQLite::OPEN_READWRITE,
                                                    kBusyTimeoutMs);
+  } catch (const InputError&) {
+    fs::remove(draft);
+    throw;
   } catch (const std::runtime_error& error) {
     fs::remove(draft);
     throw MeasureError(write_failure(path_, error));
@@ -148,6 +193,7 @@ RunWriter::RunWriter(fs::path path) : path_(std::move(path)) {
     throw InputError(
         fmt::format("Cannot add to {}: it or its folder is read-only. Work on a copy.", path_.string()));
   }
+  lock_.emplace(path_);
   database_ = std::make_unique<SQLite::Database>(file.string(), SQLite::OPEN_READWRITE, kBusyTimeoutMs);
 }
 

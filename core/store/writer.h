@@ -1,9 +1,12 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <filesystem>
 #include <memory>
 
 #include "core/model/run.h"
+#include "core/store/write_lock.h"
 
 namespace SQLite {
 class Database;
@@ -14,6 +17,10 @@ namespace fusescope {
 // Throws InputError if a run could not be written there. Lets a long job fail before it starts.
 void check_run_destination(const std::filesystem::path& path, bool replace);
 
+// Removes what the process `writer` left beside the run if it was killed, and undoes its unfinished commit.
+void tidy_after_writer(const std::filesystem::path& path, pid_t writer);
+
+// A run has one writer at a time. A second gets an InputError.
 class RunWriter {
  public:
   // The file appears whole, with `first` in it, or not at all.
@@ -25,11 +32,13 @@ class RunWriter {
   RunWriter& operator=(const RunWriter&) = delete;
 
   // Adds all of `part` in one transaction. Facts, graphs and profiles replace those of the same name, a
-  // known sweep gains the points, and a known device or copy is kept.
+  // known sweep gains the points, a known region takes the calls and ranks, a measurement replaces a failed
+  // one, and a known device or copy is kept.
   void commit(const Run& part);
 
  private:
   std::filesystem::path path_;
+  std::optional<WriteLock> lock_;
   std::unique_ptr<SQLite::Database> database_;
 };
 

@@ -65,7 +65,7 @@ std::string sweep_copy(const CopySweepOptions& options, const RecordObserver& ob
   const std::vector<std::string> caches = caches_of(options.cache);
   const std::vector<std::int64_t> sizes = parse_sizes(options.sizes);
   const Run earlier = options.add ? read_run(options.run) : Run{};
-  const Workspace workspace(options.package);
+  const Workspace workspace(options.package, options.run);
   std::optional<RunWriter> writer;
   if (options.add) {
     writer.emplace(options.run);

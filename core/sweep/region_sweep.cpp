@@ -58,7 +58,7 @@ std::string sweep_region(const SweepOptions& options, const std::string& region_
   const Sweep sweep{unused_sweep_name(run, region.id + " " + x_name), x_name, region.device, region.id};
   RunWriter writer(options.run);
   SweepWriter points(writer, sweep, caches);
-  const Workspace workspace(options.package);
+  const Workspace workspace(options.package, options.run);
   WorkerPool pool(workspace, options.timeout_s);
   const auto free_bytes = region.device == "cpu" ? free_host_bytes() : std::nullopt;
   std::map<std::string, Region> resized;

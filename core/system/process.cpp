@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include "core/model/error.h"
+#include "core/system/kill.h"
 
 namespace fusescope {
 namespace {
@@ -37,7 +38,8 @@ namespace {
 ProcessExit describe(int status) {
   if (WIFEXITED(status))
     return {WEXITSTATUS(status) == 0, fmt::format("exit status {}", WEXITSTATUS(status))};
-  return {false, fmt::format("signal {} ({})", WTERMSIG(status), sigdescr_np(WTERMSIG(status)))};
+  return {false, fmt::format("signal {} ({})", WTERMSIG(status), sigdescr_np(WTERMSIG(status))),
+          WTERMSIG(status)};
 }
 
 std::vector<std::string> variables_of(const Environment& environment) {
@@ -132,7 +134,7 @@ std::optional<ProcessExit> Process::poll() {
 
 ProcessExit Process::kill() {
   if (!exit_) {
-    killpg(pid_, SIGKILL);
+    kill_process_group(pid_);
     int status = 0;
     while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
     }

@@ -34,6 +34,7 @@ class Descriptor {
 struct ProcessExit {
   bool succeeded = false;
   std::string description;  // "exit status 1" or "signal 11 (Segmentation fault)"
+  int signal = 0;
 };
 
 // Shares this process's terminal, input and output, and waits. Throws InputError if it cannot be started.

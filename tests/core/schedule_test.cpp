@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "core/record/machine.h"
+
 namespace fusescope {
 namespace {
 
@@ -41,6 +43,13 @@ TEST(Schedule, ARegionWithoutProvidersIsDone) {
   Schedule schedule;
   schedule.add("a", {});
   EXPECT_TRUE(schedule.finished());
+}
+
+TEST(Schedule, WorkersFollowTheCoresAndTheFreeMemory) {
+  EXPECT_EQ(worker_count_for(1, 0.5), 1);
+  EXPECT_EQ(worker_count_for(8, 100), 4);
+  EXPECT_EQ(worker_count_for(8, 9), 2);
+  EXPECT_EQ(worker_count_for(128, 1000), 6);
 }
 
 }  // namespace

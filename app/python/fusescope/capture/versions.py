@@ -13,6 +13,15 @@ from fusescope.native import Json
 _COMPILER_PACKAGES = re.compile(r"nvidia[-_]|nvfuser|lightning[-_]thunder|(pytorch[-_])?triton")
 
 
+def compiler_facts() -> list[Json]:
+    """Those that a resumed recording must share with its first part."""
+    return [
+        {"section": "version", "name": name, "value": str(version)}
+        for name in ("torch", "triton", "nvfuser_direct")
+        if isinstance(version := getattr(sys.modules.get(name), "__version__", None), str)
+    ]
+
+
 def version_facts() -> list[Json]:
     versions = {"python": platform.python_version(), "cuda": torch.version.cuda}
     for name, module in list(sys.modules.items()):

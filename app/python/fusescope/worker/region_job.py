@@ -5,6 +5,7 @@ import json
 
 import torch._inductor.compile_fx  # noqa: F401  The slow import, made while the script is still being traced.
 
+from fusescope.capture.versions import compiler_facts
 from fusescope.native import Json
 from fusescope.regions.programs import Programs, retrace
 from fusescope.regions.settings import enter_definition
@@ -32,9 +33,8 @@ class RegionJob:
             return self._bench.time(request["providers"], only=request["caches"]) | {
                 "regions": [self._region]
             }
-        return self._bench.measure(
-            *(request[key] for key in ("providers", "copied_bytes", "counters", "configs"))
-        )
+        options = (request[key] for key in ("providers", "copied_bytes", "counters", "configs"))
+        return self._bench.measure(*options) | {"facts": compiler_facts()}
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ import torch
 
 from fusescope import native
 from fusescope.native import Json
+from fusescope.temporary import temporary_files_in_workspace
 
 _CHANNEL_DESCRIPTOR = 3
 
@@ -65,5 +66,6 @@ class _Worker:
 
 
 def serve(job_type: type[Job]) -> None:
-    _Worker(job_type).serve()
+    with temporary_files_in_workspace():
+        _Worker(job_type).serve()
     os._exit(1)  # Tearing down torch is slow, and can hang after a device fault.
