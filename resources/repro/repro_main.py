@@ -14,6 +14,10 @@ from torch.fx.experimental.proxy_tensor import make_fx
 SAMPLES = 30
 
 
+def traced(arguments: list[Any]) -> Any:
+    return make_fx(region, tracing_mode="fake", _allow_non_fake_inputs=True)(*arguments)
+
+
 def bind(provider: str, inputs: Any) -> Callable[[], Any]:
     settings = DEFINITION["settings"]
     if provider == "nvfuser":
@@ -30,7 +34,7 @@ def bind(provider: str, inputs: Any) -> Callable[[], Any]:
     if provider == "eager":
         return functools.partial(region, *arguments)
     # As torch.compile would compile it, but without Dynamo's cost per call.
-    module = make_fx(region, tracing_mode="fake", _allow_non_fake_inputs=True)(*arguments)
+    module = traced(arguments)
     for node in module.graph.find_nodes(op="call_function", target=torch.ops.aten.view.default):
         node.target = torch.ops.aten.reshape.default
     module.recompile()
@@ -106,6 +110,8 @@ def try_provider(provider: str, inputs: Any) -> dict[str, Any]:
     results_of(call, inputs)
     if DEFINITION["aten"]:
         actual, expected = results_of(call, inputs), results_of(bind("eager", inputs), inputs)
+        if provider != "eager" and device.type == "cpu":
+            expected = as_traced(expected, traced_dtypes(traced(inputs.arguments(DEFINITION["aten"]))))
         if DEFINITION["is_random"]:
             check_random(actual, expected)
         else:

@@ -125,6 +125,16 @@ def test_dropout_and_batch_norm_train_under_both_providers(tmp_path):
     assert view(run, "problems", kind="unchecked")
 
 
+def test_a_norm_under_autocast_passes_the_check():
+    norm = torch.nn.LayerNorm(64)
+    with torch.autocast("cpu", torch.bfloat16):
+        run = fusescope.record(norm, torch.randn(8, 64).bfloat16())
+    assert {(row["provider"], row["status"], row["checked"]) for row in run.view("timings")} == {
+        ("inductor", "ok", True),
+        ("eager", "ok", True),
+    }
+
+
 def test_any_command_works_with_the_users_own_sitecustomize(tmp_path):
     write_script(tmp_path, "import builtins; builtins.WIDTH = 24", "sitecustomize.py")
     source = """

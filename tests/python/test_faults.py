@@ -1,13 +1,12 @@
 """Bad input, and providers that misbehave."""
 
 import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from support import COMMAND, SAMPLE, TWO_REGIONS, cli, record, view, write_script
+from support import SAMPLE, TWO_REGIONS, cli, record, view, write_script
 
 import fusescope
 
@@ -73,34 +72,26 @@ def test_a_busy_machine_is_noticed():
     assert "busy machine" in [row["kind"] for row in result.problems]
 
 
-def test_ctrl_c_keeps_what_was_measured_and_leaves_nothing_behind(tmp_path):
+def test_an_untested_torch_gets_a_warning_and_no_traceback(tmp_path):
     source = """
-        import torch
-        torch.compile(lambda x: [x[: length + 2].exp() for length in range(30)])(torch.rand(64))
+        import os
+        from fusescope.capture.imports import when_imported
+
+        def disguise():
+            import torch
+            torch.__version__ = "3.0.0"
+            if "BROKEN" in os.environ:
+                del torch._TorchCompileWrapper
+
+        when_imported("torch._dynamo", disguise)
     """
-    run, temporary = tmp_path / "run.fusescope", tmp_path / "tmp"
-    temporary.mkdir()
-    command = [
-        "env",
-        f"TMPDIR={temporary}",
-        *COMMAND,
-        "record",
-        "--no-whole-step",
-        "--providers",
-        "eager",
-        "-o",
-        run,
-    ]
-    with subprocess.Popen([*command, write_script(tmp_path, source)], stdout=subprocess.DEVNULL) as recorder:
-        while not (run.exists() and fusescope.open(run).view("timings")):
-            with pytest.raises(subprocess.TimeoutExpired):
-                recorder.wait(0.05)
-        recorder.send_signal(signal.SIGINT)
-    assert recorder.returncode == 0
-    assert view(run, "facts", name="status")[0]["value"] == "stopped"
+    write_script(tmp_path, source, "sitecustomize.py")
+    broken = cli("record", TWO_REGIONS, cwd=tmp_path, status=3, PYTHONPATH=str(tmp_path), BROKEN="1").stderr
+    assert "torch 3.0.0 is untested" in broken
+    assert "Traceback" not in broken
+    run = record(tmp_path, "--providers", "eager", TWO_REGIONS, PYTHONPATH=str(tmp_path))
+    assert view(run, "problems", kind="untested torch")
     assert view(run, "timings", status="ok")
-    assert view(run, "problems", kind="unmeasured")
-    assert list(temporary.glob("fusescope-*")) == []
 
 
 @pytest.mark.parametrize(
@@ -130,6 +121,7 @@ def test_a_script_that_gives_nothing_leaves_the_old_run_alone(tmp_path, source, 
         (["record", "--steps", "0", TWO_REGIONS], "--help"),
         (["record", "--step", "3", TWO_REGIONS], "--help"),
         (["record"], "--help"),
+        (["record", "--resume"], "no run run.fusescope to resume"),
         (["show", TWO_REGIONS], "is not a fusescope run"),
         (["show", "missing.fusescope"], "does not exist"),
         (["show", SAMPLE, "nope"], "The views are regions"),

@@ -9,8 +9,7 @@ from collections.abc import Callable
 
 from fusescope import native
 from fusescope.installation import APP, TORCH_LIBRARY
-
-_TESTED_TORCH = ("2.10.", "2.11.")
+from fusescope.torch_versions import untested_warning
 
 
 class UnavailableError(Exception):
@@ -22,8 +21,7 @@ def _torch() -> str:
         import torch
     except ImportError as error:
         raise UnavailableError(f"{error}. Run `pip install torch==2.11.0`.") from error
-    is_tested = torch.__version__.startswith(_TESTED_TORCH)
-    return f"{torch.__version__}{'' if is_tested else ', which is untested: 2.10 and 2.11 are'}"
+    return untested_warning(torch.__version__) or str(torch.__version__)
 
 
 def _compiler() -> str:

@@ -89,6 +89,9 @@ class Hooks(contextlib.ExitStack):
         if not self._in_container:
             self._session.enter(id(callee))
             self._session.count([] if self._is_capturing else ["model"])  # Steps end only once they had work.
+        if isinstance(callee, nn.parallel.DistributedDataParallel):
+            # Its own code only sets up the reduction of gradients.
+            return self._noted(callee, functools.partial(self._call_container, function), args, kwargs)
         if _holds_compiled(callee):
             # Tracing the whole would swallow the compiled parts, and call them eager.
             message = f"{type(callee).__name__} holds compiled modules, so only its children are captured."
@@ -98,7 +101,8 @@ class Hooks(contextlib.ExitStack):
 
     def _noted(self, callee: Any, call: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         replay = self._session.replay
-        if replay is None or self._in_container or self._session.source == "nvfuser":
+        is_alone = self._session.rank is None
+        if replay is None or not is_alone or self._in_container or self._session.source == "nvfuser":
             return call(*args, **kwargs)
         return replay.note_call(callee, call, args, kwargs)
 
@@ -132,7 +136,11 @@ class Hooks(contextlib.ExitStack):
             self._routed[kind] = torch._dynamo.optimize(backend)(new_caller())
         if routed := self._routed[kind]:
             try:
-                with mock.patch.object(self, "_routing", True):
+                # Dynamo's split at DDP's buckets is no part of an eager script, and refuses some.
+                with (
+                    mock.patch.object(self, "_routing", True),
+                    torch._dynamo.config.patch(optimize_ddp=False),
+                ):
                     return routed(callee, args, kwargs)
             except torch._dynamo.exc.TorchDynamoException as error:
                 self._routed[kind] = None

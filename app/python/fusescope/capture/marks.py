@@ -37,8 +37,9 @@ class Marks:
 class _MarkingOps(TorchDispatchMode):
     supports_higher_order_operators = True
 
-    def __init__(self, marks: Marks) -> None:
+    def __init__(self, marks: Marks, is_wanted: Callable[[], bool]) -> None:
         super().__init__()
+        self._is_wanted = is_wanted
         self._marks = marks
 
     @classmethod
@@ -48,13 +49,16 @@ class _MarkingOps(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name = str(func)
-        if getattr(func, "is_view", False) or "empty" in name or name.startswith(("prim.", "profiler.")):
+        is_free = (
+            getattr(func, "is_view", False) or "empty" in name or name.startswith(("prim.", "profiler."))
+        )
+        if is_free or not self._is_wanted():
             return func(*args, **(kwargs or {}))
         return self._marks.call(name, func, *args, **(kwargs or {}))
 
 
 @contextlib.contextmanager
-def marking_ops(marks: Marks) -> Iterator[None]:
+def marking_ops(marks: Marks, is_wanted: Callable[[], bool] = lambda: True) -> Iterator[None]:
     """Marks each ATen op, and each of Inductor's C++ kernels."""
     from torch._inductor.codecache import PyCodeCache
 
@@ -66,7 +70,7 @@ def marking_ops(marks: Marks) -> Iterator[None]:
             for name, kernel in list(vars(module).items()):
                 if name.startswith("cpp_") and callable(kernel):
                     stack.enter_context(mock.patch.object(module, name, marked(name, kernel)))
-        with _MarkingOps(marks):
+        with _MarkingOps(marks, is_wanted):
             yield
 
 

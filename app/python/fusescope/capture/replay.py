@@ -167,6 +167,10 @@ class Replay:
     def calls(self) -> list[Call]:
         return self._last_step if self._optimizer_has_stepped else self._since_entry or self._last_step
 
+    @property
+    def has_calls(self) -> bool:
+        return bool(self.calls or self.refusal)
+
     def note_call(self, callee: Any, function: Function, args: Any, kwargs: Any) -> Any:
         if len(self._since_entry) >= _MOST_CALLS:
             self.refusal = f"a step has more than {_MOST_CALLS} model calls"

@@ -16,6 +16,7 @@ from fusescope import native
 from fusescope.capture.replay import Replay
 from fusescope.capture.versions import version_facts
 from fusescope.native import Json
+from fusescope.torch_versions import untested_warning
 
 _GRACE_S = 15
 
@@ -26,6 +27,12 @@ class StopScript(SystemExit):
 
 def in_backward() -> bool:
     return bool(torch._C._current_graph_task_id() != -1)
+
+
+def _rank_in_job() -> int | None:
+    distributed = torch.distributed
+    is_shared = distributed.is_available() and distributed.is_initialized()
+    return distributed.get_rank() if is_shared and distributed.get_world_size() > 1 else None
 
 
 class Session:
@@ -49,6 +56,9 @@ class Session:
         self.epilogue: Callable[[], None] = lambda: None
         self.reference = reference
         self.has_optimizer = False
+        self.rank: int | None = None
+        self.origins: set[str] = set()
+        self.is_in_graph = False  # While a graph of the fx source runs
         self._path = Path(spool) / f"{os.getpid()}.jsonl"
         self._pid = os.getpid()
         self._steps = steps
@@ -75,6 +85,11 @@ class Session:
         """Called at the first sign of a model, by when the script has set its environment."""
         if self._first_time("interpreter"):
             self.send("interpreter", executable=sys.executable, environment=dict(os.environ))
+            if warning := untested_warning(torch.__version__):
+                self.problem("untested torch", warning)
+        if self.rank is None and (rank := _rank_in_job()) is not None:
+            self.rank = rank
+            self.send("rank", rank=rank)
 
     def notice(self, message: str) -> None:
         if self._first_time(message):
@@ -96,6 +111,7 @@ class Session:
         region = native.call("finish_region", definition=definition, lines=lines)
         if region and region["id"] not in self._regions:
             self._regions.add(region["id"])
+            self.origins.add(origin)
             direction = "backward" if in_backward() else "forward"
             self.send(
                 "region", region=region | {"origin": origin, "direction": direction, "incumbent": incumbent}
@@ -155,7 +171,10 @@ class Session:
     def conclude(self) -> None:
         """Nothing that befalls this process during the epilogue counts against the script."""
         self.finish()
-        if self.active and self.replay:
+        if self.replay and self.rank is not None:
+            message = "The whole step was not timed: a replay on one rank would leave the others waiting."
+            self.problem("whole step", message, "info", once=True)
+        elif self.active and self.replay and self.replay.has_calls:
             self._stopping = True
             self.send("epilogue_begins")
             self.epilogue()

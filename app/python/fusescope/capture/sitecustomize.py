@@ -15,9 +15,19 @@ def _run_hidden_sitecustomize() -> None:
 
 
 def _start_capture() -> None:
-    from fusescope.capture.hooks import capture_this_process
+    settings = os.environ["FUSESCOPE_CAPTURE"]
+    try:
+        from fusescope.capture.hooks import capture_this_process
 
-    capture_this_process(os.environ["FUSESCOPE_CAPTURE"])
+        capture_this_process(settings)
+    except (AttributeError, ImportError, TypeError) as error:
+        from fusescope.torch_versions import untested_warning
+
+        # The hooks stand on private parts of torch, which another release may lack.
+        warning = untested_warning(sys.modules["torch"].__version__)
+        if warning is None:
+            raise
+        sys.exit(f"Capture cannot start ({error}). {warning}")
 
 
 _run_hidden_sitecustomize()

@@ -16,8 +16,15 @@ from fusescope.native import Json
 from fusescope.plans.agreement import disagreement
 from fusescope.plans.planned import PlannedCompiler
 from fusescope.plans.trials import attention_trials, graph_trials
+from fusescope.temporary import temporary_files_in_workspace
 
 _REMEDY = "--no-whole-step leaves this pass out."
+# What these do outside a graph, such as laying out a gradient, a compiled model does too.
+_GRAPH_NODES = ("CompiledFunctionBackward", "AccumulateGrad")
+
+
+def _no_mark(_: str) -> contextlib.AbstractContextManager[None]:
+    return contextlib.nullcontext()
 
 
 def _marked_workload(
@@ -59,6 +66,18 @@ class _StepPass:
         )
         session.send("awaited", profiles=[self._profile(name) for name in self._names])
 
+    def run(self, remove_hooks: Callable[[], None]) -> None:
+        if not self._planned:
+            self.time_regions()
+        if self._session.origins == {"fx"}:
+            self.time_uncaptured_ops()
+        remove_hooks()
+        torch._dynamo.reset()
+        self.compile()
+        if self._planned:
+            self.check_values(self._planned.plan["incumbent"])
+        self.time()
+
     def _profile(self, provider: str, context: str = "step") -> Json:
         return {
             "name": f"{context} {provider}",
@@ -74,18 +93,30 @@ class _StepPass:
             with mock.patch.object(self._session, "mark", marks.region):
                 self._step.run([call.captured for call in self._step.calls])
 
+        self._time_as_captured("regions", "Regions", run_marked)
+
+    def time_uncaptured_ops(self) -> None:
+        def is_uncaptured() -> bool:
+            node = torch._C._current_autograd_node()
+            serves_graph = node is not None and node.name().endswith(_GRAPH_NODES)
+            return not (self._session.is_in_graph or serves_graph)
+
+        def run_marked(marks: Marks) -> None:
+            with mock.patch.object(self._session, "mark", _no_mark), marking_ops(marks, is_uncaptured):
+                self._step.run([call.captured for call in self._step.calls])
+
+        self._time_as_captured("outside", "Ops outside the graphs", run_marked)
+
+    def _time_as_captured(self, name: str, subject: str, run_marked: Callable[[Marks], None]) -> None:
         try:
             workload = _marked_workload(self._step, lambda: None, run_marked)
             with self._session.quiet():
-                kernels = sampling.profile_parts(str(self._device), workload)
+                kernels = sampling.profile_parts(str(self._device), workload) if workload.parts else []
         except Exception as error:
-            self._session.problem(
-                "whole step",
-                f"Regions could not be timed inside the model: {native.summary_of(error)}",
-                "info",
-            )
+            message = f"{subject} could not be timed inside the model: {native.summary_of(error)}"
+            self._session.problem("whole step", message, "info")
         else:
-            self._session.send("profile", profile=self._profile("regions", "captured") | {"kernels": kernels})
+            self._session.send("profile", profile=self._profile(name, "captured") | {"kernels": kernels})
 
     def compile(self) -> None:
         for name in self._names:
@@ -178,27 +209,14 @@ class _StepPass:
 def time_whole_step(
     session: Session, remove_hooks: Callable[[], None], planned: PlannedCompiler | None = None
 ) -> None:
-    if session.replay is None or not (session.replay.calls or session.replay.refusal):
+    if session.replay is None or not (session.origins or planned):
         return
     refusal = session.replay.refusal
-    if (
-        torch.distributed.is_available()
-        and torch.distributed.is_initialized()
-        and torch.distributed.get_world_size() > 1
-    ):
-        refusal = "a replay on one rank would leave the others waiting"
     step = Step(session.replay.calls)
     try:
         if refusal is None:
-            step_pass = _StepPass(session, step, planned)
-            if not planned:
-                step_pass.time_regions()
-            remove_hooks()
-            torch._dynamo.reset()
-            step_pass.compile()
-            if planned:
-                step_pass.check_values(planned.plan["incumbent"])
-            step_pass.time()
+            with temporary_files_in_workspace():
+                _StepPass(session, step, planned).run(remove_hooks)
     except Exception as error:
         refusal = f"it cannot be replayed ({native.summary_of(error)})"
     finally:

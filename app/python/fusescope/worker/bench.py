@@ -162,6 +162,8 @@ class RegionBench:
         call = provider.bind(inputs)
         self._results(call, inputs)  # Inductor tunes its kernels in the first call.
         checked = False
+        if expected is not None and self._device.type == "cpu":
+            expected = check.as_traced(expected, provider.result_dtypes)
         if expected is not None and self._programs.is_random:
             check.check_random(self._results(call, inputs), expected)
         elif expected is not None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_map_only
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 # A few roundings of each type. Compilers keep intermediates wide where eager rounds each one.
 _TOLERANCES = {torch.float64: 1e-5, torch.float32: 1e-3, torch.float16: 1e-2, torch.bfloat16: 4e-2}
@@ -34,6 +34,15 @@ def _widened(dtype: torch.dtype) -> torch.dtype:
 
 def widened(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.to(_widened(tensor.dtype), copy=True)
+
+
+def traced_dtypes(module: torch.fx.GraphModule) -> list[torch.dtype]:
+    return [node.meta["val"].dtype for node in tree_leaves(module.graph.output_node().args)]
+
+
+def as_traced(expected: Tensors, dtypes: Sequence[torch.dtype]) -> Tensors:
+    """Eager's CPU norms give float32 statistics where their trace, which a compiler follows, has a half."""
+    return [*(tensor.to(dtype) for tensor, dtype in zip(expected, dtypes)), *expected[len(dtypes) :]]  # noqa: B905
 
 
 def _flat(tensor: torch.Tensor) -> torch.Tensor:

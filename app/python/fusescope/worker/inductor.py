@@ -12,6 +12,7 @@ from fusescope.native import Json
 from fusescope.regions import aten
 from fusescope.regions.inputs import Inputs
 from fusescope.regions.programs import Programs
+from fusescope.worker.check import traced_dtypes
 from fusescope.worker.inductor_steps import StepLog, tag_ops
 from fusescope.worker.providers import ATEN_FORMS, Call, Partition, Provider
 
@@ -42,6 +43,7 @@ class Inductor(Provider):
         self._programs = programs
         arguments = inputs.arguments(programs.definition["aten"])
         module = region_module(programs, arguments)
+        self.result_dtypes = traced_dtypes(module)
         options = options_of(programs, mode)
         if keep_candidates:
             options |= {"autotune_local_cache": False, "autotune_remote_cache": False}

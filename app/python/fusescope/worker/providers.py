@@ -1,7 +1,7 @@
 """The ways to run a region."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 
@@ -25,6 +25,7 @@ class Provider:
     """Its constructor compiles, and may run beside other work. It holds no tensors afterwards."""
 
     program: str
+    result_dtypes: Sequence[torch.dtype] = ()  # Of the outputs, where it follows a trace of the region
 
     def bind(self, inputs: Inputs) -> Call:
         raise NotImplementedError

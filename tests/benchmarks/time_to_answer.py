@@ -1,0 +1,179 @@
+"""How long `fusescope record --no-whole-step` takes on decoder_train.py, and how much memory it needs.
+
+python tests/benchmarks/time_to_answer.py [caches] [peer] [layers] [memory] [workers]
+
+`peer` is Thunder's report, and needs a GPU with nvFuser. The other parts run on a CPU too.
+"""
+
+import contextlib
+import os
+import shutil
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import fusescope
+
+ROOT = Path(__file__).resolve().parents[2]
+DECODER = ROOT / "tests/workloads/decoder_train.py"
+HAS_GPU = shutil.which("nvidia-smi") is not None
+# On a CPU, the default model would vanish beside torch's own libraries.
+HEAVY = [] if HAS_GPU else ["--shape", "8", "512", "1024"]
+MODEL = f"""
+import sys, torch
+sys.path.insert(0, {str(DECODER.parent)!r})
+from decoder_train import Decoder
+model = Decoder(2, 2048, 1024).to("cuda", torch.bfloat16)
+x = torch.randn(8, 1024, 2048, device="cuda", dtype=torch.bfloat16)
+"""
+THUNDERS_STEP = (
+    f"{MODEL}from thunder.dynamo import thunderfx\nthunderfx(model)(x).backward()\ntorch.cuda.synchronize()"
+)
+THUNDERS_REPORT = f"""{MODEL}from thunder.dynamo.report import thunderfx_benchmark_report
+thunderfx_benchmark_report(model, sys.argv[1], compare_fusion=True)(x)
+"""
+
+
+@dataclass
+class Cost:
+    total_s: float = 0
+    capture_s: float = 0  # Until the run file appears
+    host_mb: float = 0  # The peak of all processes together, less the workers' fixed cost
+    device_mb: float = 0
+    workers_mb: float = 0  # The peak of the workers alone
+    run: Path | None = None
+
+
+def descendants(pid):
+    with contextlib.suppress(OSError):
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            for child in (task / "children").read_text().split():
+                yield from descendants(child)
+    yield pid
+
+
+def add_memory(cost, pid, fixed):
+    """A worker counts with the compilers that it starts."""
+    resident_mb, workers = {}, []
+    for process in descendants(pid):
+        with contextlib.suppress(OSError):
+            resident_mb[process] = int(Path(f"/proc/{process}/statm").read_text().split()[1]) * 4096 / 1e6
+            if b"fusescope.worker" in Path(f"/proc/{process}/cmdline").read_bytes():
+                workers.append(process)
+    each_mb = [sum(resident_mb.pop(member, 0) for member in descendants(worker)) for worker in workers]
+    cost.workers_mb = max(cost.workers_mb, sum(each_mb))
+    beyond_mb = sum(max(0, mb - fixed.workers_mb) for mb in each_mb)
+    cost.host_mb = max(cost.host_mb, sum(resident_mb.values()) + beyond_mb)
+    if HAS_GPU:
+        query = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
+        used_mb = int(subprocess.check_output(query)) * 2**20 / 1e6
+        cost.device_mb = max(cost.device_mb, used_mb - len(workers) * fixed.device_mb)
+
+
+def cost_of(arguments, caches, run=None, fixed=None, limit_s=float("inf")):
+    """Memory is watched only if `fixed`, the cost of an idle worker, is given."""
+    folder = WORK / caches
+    folder.mkdir(exist_ok=True)
+    places = ("TMPDIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH")
+    environment = os.environ | dict.fromkeys(places, str(folder))
+    cost, start = Cost(run=run), time.perf_counter()
+    with (WORK / "log").open("w") as log:
+        command = [sys.executable, *map(str, arguments)]
+        process = subprocess.Popen(command, env=environment, stdout=log, stderr=log, start_new_session=True)
+    while process.poll() is None:
+        cost.total_s = time.perf_counter() - start
+        if run and not run.exists():
+            cost.capture_s = cost.total_s
+        if fixed:
+            add_memory(cost, process.pid, fixed)
+        if cost.total_s > limit_s:
+            os.killpg(process.pid, signal.SIGKILL)
+            return cost
+        time.sleep(0.05)
+    assert process.returncode == 0, (WORK / "log").read_text()
+    return cost
+
+
+def record(caches, *arguments, fixed=None):
+    run = Path(tempfile.mkdtemp(dir=WORK)) / "run.fusescope"
+    return cost_of(
+        ["-m", "fusescope", "record", "--no-whole-step", "-o", run, *arguments], caches, run, fixed
+    )
+
+
+def caches():
+    first_step = ["-c", THUNDERS_STEP] if HAS_GPU else [DECODER, "--compile", "--steps", "1"]
+    floor_s = cost_of(first_step, "first-step").total_s
+    cold_s, warm_s = (record("shared", DECODER).total_s for _ in range(2))
+    print(f"The first compiled step takes {floor_s:.1f} s.")
+    print(f"Cold: {cold_s:.1f} s, {cold_s / floor_s:.2f} times that (aim 1.4). Warm: {warm_s:.1f} s.")
+    return warm_s < 0.8 * cold_s
+
+
+def peer():
+    ours_s = record("beside-peer", DECODER).total_s
+    peer_s = cost_of(["-c", THUNDERS_REPORT, WORK / "report"], "peer", limit_s=6 * ours_s).total_s
+    bound = "over " if peer_s > 6 * ours_s else ""
+    print(
+        f"{ours_s:.1f} s against {bound}{peer_s:.1f} s: {bound}{peer_s / ours_s:.1f} times faster (target 5)."
+    )
+    return peer_s >= 5 * ours_s
+
+
+def layers():
+    costs = [record("shared", "--no-overlap", DECODER, "--layers", count) for count in (2, 24, 2, 24)][2:]
+    for count, cost in zip((2, 24), costs, strict=True):
+        regions = len(fusescope.open(cost.run).view("regions"))
+        measuring_s = cost.total_s - cost.capture_s
+        print(
+            f"{count} layers: capture {cost.capture_s:.1f} s, then {measuring_s:.1f} s for {regions} regions."
+        )
+    few, many = costs
+    is_level = many.total_s - many.capture_s <= 1.1 * (few.total_s - few.capture_s)
+    return is_level and many.capture_s <= 12 * few.capture_s
+
+
+def memory():
+    example = ROOT / "resources/examples/two_regions.py"
+    fixed = record("fixed", "--workers", "1", "--no-overlap", example, fixed=Cost())
+    own = cost_of([DECODER, *HEAVY, "--steps", "2"], "shared", fixed=Cost())
+    ours = record("shared", DECODER, *HEAVY, fixed=fixed)
+    print(f"A worker's fixed cost is {fixed.workers_mb:.0f} MB on the host.")
+    print(f"Host: {ours.host_mb:.0f} MB against the script's {own.host_mb:.0f} (target 1.5 times).")
+    if HAS_GPU:
+        print(f"A worker's fixed cost is {fixed.device_mb:.0f} MB on the device.")
+        print(f"Device: {ours.device_mb:.0f} MB against the script's {own.device_mb:.0f}.")
+    return ours.host_mb <= 1.5 * own.host_mb and ours.device_mb <= 1.5 * own.device_mb
+
+
+def workers():
+    def times_us(*options):
+        rows = fusescope.open(record("shared", *options, DECODER).run).view("timings")
+        return {(row["region"], row["provider"], row["cache"]): row["device_us"] for row in rows}
+
+    alone, many, again = (
+        times_us(*o.split()) for o in ("--workers 1 --no-overlap", "--workers 4", "--workers 1 --no-overlap")
+    )
+    medians = []
+    for name, other in (("Four workers", many), ("One worker again", again)):
+        ratios = sorted(other[key] / alone[key] for key in alone)
+        medians.append(statistics.median(ratios))
+        spread = f"from {ratios[0]:.2f} to {ratios[-1]:.2f}"
+        print(f"{name} over one: median {medians[-1]:.3f} of {len(ratios)} timings, {spread}.")
+    return abs(medians[0] - 1) <= 0.03
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (caches, peer, layers, memory, workers)}
+    names = sys.argv[1:] or [name for name in parts if HAS_GPU or name != "peer"]
+    if not parts.keys() >= set(names):
+        sys.exit(__doc__)
+    with tempfile.TemporaryDirectory() as temporary:
+        WORK = Path(temporary)
+        missed = [name for name in names if not parts[name]()]
+    sys.exit(f"Missed: {', '.join(missed)}" if missed else 0)

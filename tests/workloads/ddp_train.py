@@ -1,0 +1,45 @@
+"""Trains under DistributedDataParallel, started by torchrun. It knows nothing about any profiler."""
+
+import argparse
+import os
+
+import torch
+import torch.distributed as dist
+from torch import nn
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--compile", action="store_true")
+args = parser.parse_args()
+
+gpu = torch.cuda.is_available()
+device = f"cuda:{os.environ['LOCAL_RANK']}" if gpu else "cpu"
+if gpu:
+    torch.cuda.set_device(device)
+dist.init_process_group("nccl" if gpu else "gloo")
+
+
+class Model(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.up, self.down = nn.Linear(64, 8192, bias=False), nn.Linear(8192, 64, bias=False)
+
+    def forward(self, x):
+        scale = x.abs() + 1
+        dist.all_reduce(scale)
+        hidden = self.up(x / scale.sqrt()).tanh()
+        # The last rank alone does this.
+        return self.down(hidden).cos() if dist.get_rank() == dist.get_world_size() - 1 else self.down(hidden)
+
+
+model = nn.parallel.DistributedDataParallel(Model().to(device), bucket_cap_mb=1 if args.compile else 0.5)
+optimizer = torch.optim.SGD(model.parameters(), lr=1e-3)
+run = torch.compile(model) if args.compile else model
+try:
+    for step in range(100):
+        run(torch.randn(32, 64, device=device)).mean().backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        print(f"rank {dist.get_rank()} step {step}")
+finally:
+    dist.barrier()
+    dist.destroy_process_group()
