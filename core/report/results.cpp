@@ -105,7 +105,7 @@ std::string verdict_sentence(const Table& regions, std::size_t row) {
   const auto text = [&](std::string_view key) { return text_at(regions, row, key); };
   if (!is_known(regions.at(row, "verdict")))
     return "No verdict: it needs valid times from a subject and a rival.";
-  std::string sentence = fmt::format("{} over {}: {}", text("subject"), text("rival"), text("verdict"));
+  std::string sentence = fmt::format("Cold, {} over {}: {}", text("subject"), text("rival"), text("verdict"));
   if (is_known(regions.at(row, "ratio"))) sentence += ", ratio " + text("ratio");
   if (is_known(regions.at(row, "ratio_low"))) {
     sentence += fmt::format(" (interval {} to {})", text("ratio_low"), text("ratio_high"));

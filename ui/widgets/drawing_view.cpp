@@ -15,7 +15,7 @@ namespace fusescope::ui {
 namespace {
 
 constexpr double kZoomStep = 1.25;
-constexpr double kLeastStartingScale = 0.72;
+constexpr double kLeastStartingScale = 0.6;
 constexpr double kLargestScale = 4;
 constexpr int kScrollStepPixels = 24;
 
