@@ -153,7 +153,16 @@ FreshArguments::FreshArguments(Args original_args, Kwargs original_kwargs)
   first_outline_ = outline();
 }
 
+FreshArguments::~FreshArguments() { break_cycles(); }
+
+void FreshArguments::break_cycles() {
+  for (const c10::IValue& holder : self_holders_)
+    holder.isList() ? holder.toList().clear() : holder.toGenericDict().clear();
+  self_holders_.clear();
+}
+
 void FreshArguments::restore() {
+  break_cycles();
   args.clear();
   kwargs.clear();
   hidden_leaves_.clear();
@@ -194,7 +203,11 @@ std::vector<ValueState> FreshArguments::outline() const {
 c10::IValue FreshArguments::copy(const c10::IValue& value, Copies& made) {
   if (!is_tensor(value) && !is_container(value)) return value;
   const void* const address = value.internalToPointer();
-  if (const auto known = made.find(address); known != made.end()) return known->second;
+  if (const auto known = made.find(address); known != made.end()) {
+    const auto is_known = [&](const c10::IValue& holder) { return holder.isSameIdentity(known->second); };
+    if (std::ranges::any_of(being_filled_, is_known)) self_holders_.push_back(known->second);
+    return known->second;
+  }
 
   if (value.isTensor()) return made[address] = copy_tensor(value.toTensor(), made);
   if (value.isTuple()) {
@@ -205,13 +218,15 @@ c10::IValue FreshArguments::copy(const c10::IValue& value, Copies& made) {
   // A list or dict is noted before it is filled, since it may hold itself.
   if (value.isList()) {
     const c10::impl::GenericList list = value.toList().copy();
-    made[address] = list;
+    being_filled_.push_back(made[address] = list);
     for (std::size_t index = 0; index < list.size(); ++index) list.set(index, copy(list.get(index), made));
+    being_filled_.pop_back();
     return list;
   }
   const c10::impl::GenericDict dict = value.toGenericDict().copy();
-  made[address] = dict;
+  being_filled_.push_back(made[address] = dict);
   for (const auto& entry : dict) entry.setValue(copy(entry.value(), made));
+  being_filled_.pop_back();
   return dict;
 }
 

@@ -22,6 +22,10 @@ class FreshArguments {
  public:
   FreshArguments(Args original_args, Kwargs original_kwargs);
 
+  ~FreshArguments();
+  FreshArguments(const FreshArguments&) = delete;
+  FreshArguments& operator=(const FreshArguments&) = delete;
+
   void restore();
   // Whether the first stand-ins are no longer as they were made.
   [[nodiscard]] bool changed() const;
@@ -40,12 +44,15 @@ class FreshArguments {
   c10::IValue copy(const c10::IValue& value, Copies& made);
   at::Tensor copy_tensor(const at::Tensor& tensor, Copies& made);
   at::Tensor copy_data(const at::Tensor& tensor);
+  void break_cycles();
 
   Args original_args_;
   Kwargs original_kwargs_;
   std::map<const c10::StorageImpl*, Buffer> buffers_;
   Args hidden_leaves_;  // Where the gradients of stand-ins that are not leaves end up
   std::vector<ValueState> first_outline_;
+  Args being_filled_;
+  Args self_holders_;  // Lists and dicts that counting references would never free
 };
 
 }  // namespace fusescope

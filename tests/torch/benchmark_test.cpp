@@ -262,6 +262,7 @@ TEST(FreshArguments, AreMadeOnceForAFunctionThatOnlyReads) {
         same.push_back(first.is_same(args[0].toTensor()));
       },
       {at::ones({2}), std::nan(""), "text", c10::IValue(), at::Tensor(), at::ones({2}).to_sparse(), cycle});
+  cycle.clear();
   EXPECT_THAT(same, AllOf(SizeIs(Gt(30)), Each(true)));
 }
 
