@@ -59,7 +59,6 @@ class Recorder {
     earlier_ = read_run(options_.output);  // Only now can no other recorder add to it.
     note_results(*earlier_);
     for (const Region& region : earlier_->regions) schedule(region);
-    unsaved_.facts = {{"run", "status", "recording"}};
     if (!lacks_whole_step(*earlier_) || !options_.whole_step) return;
     if (options_.command.empty())
       return observer_.on_notice("The whole step was not timed. For that, give --resume the command too.");

@@ -129,6 +129,12 @@ class Hooks(contextlib.ExitStack):
         finally:
             self._inside = was_inside
 
+    def _without_ddp_split(self) -> Any:
+        """Dynamo's split at DDP's buckets is no part of an eager script, and refuses small buckets."""
+        return (
+            torch._dynamo.config.patch(optimize_ddp=False) if self._is_capturing else contextlib.nullcontext()
+        )
+
     def _route(self, callee: Any, incumbent: str, args: Any, kwargs: Any) -> Any:
         kind = getattr(callee, "__code__", type(callee))
         if kind not in self._routed:
@@ -136,11 +142,7 @@ class Hooks(contextlib.ExitStack):
             self._routed[kind] = torch._dynamo.optimize(backend)(new_caller())
         if routed := self._routed[kind]:
             try:
-                # Dynamo's split at DDP's buckets is no part of an eager script, and refuses some.
-                with (
-                    mock.patch.object(self, "_routing", True),
-                    torch._dynamo.config.patch(optimize_ddp=False),
-                ):
+                with mock.patch.object(self, "_routing", True), self._without_ddp_split():
                     return routed(callee, args, kwargs)
             except torch._dynamo.exc.TorchDynamoException as error:
                 self._routed[kind] = None
