@@ -125,32 +125,34 @@ void add_uncaptured_share(const Run& run, std::vector<Problem>& problems) {
   constexpr double kWarningPercent = 10;
   constexpr std::size_t kNamedOps = 3;
   const bool is_expected = std::ranges::count(run.problems, "not captured", &Problem::kind) > 0;
-  const auto outside = std::ranges::find(run.kernel_profiles, "captured outside", &KernelProfile::name);
-  const auto eager = std::ranges::find(run.kernel_profiles, "step eager", &KernelProfile::name);
-  if (outside == run.kernel_profiles.end() || eager == run.kernel_profiles.end() || eager->steps_ns.empty()) {
+  const auto pass = std::ranges::find(run.kernel_profiles, "captured ops", &KernelProfile::name);
+  if (pass == run.kernel_profiles.end() || pass->kernels.empty()) {
     if (is_expected)
       problems.push_back({"info", "not captured", 1,
                           "The share of the step that was not captured is unknown. It takes the whole-step "
                           "pass, and `--regions fx`."});
     return;
   }
-  std::vector<KernelTotal> ops = outside->kernels;
+  std::vector<KernelTotal> ops = pass->kernels;
   std::ranges::sort(ops, std::greater{}, &KernelTotal::total_ns);
+  double all_ns = 0;
   double outside_ns = 0;
   std::vector<std::string> names;
   for (const KernelTotal& op : ops) {
+    all_ns += op.total_ns.value_or(0);
+    if (op.kernel.name == "graphs") continue;  // All the ops within them
     outside_ns += op.total_ns.value_or(0);
     if (names.size() < kNamedOps) names.push_back(op.kernel.name);
   }
-  const double step_ns = *median(eager->steps_ns);
-  const double percent = 100 * outside_ns / step_ns;
-  if (ops.empty() || (percent < kLeastPercent && !is_expected)) return;
+  if (outside_ns <= 0) return;
+  const double percent = 100 * outside_ns / all_ns;
+  if (percent < kLeastPercent && !is_expected) return;
   problems.push_back(
       {percent < kWarningPercent ? "info" : "warning", "not captured", 1,
        fmt::format(
-           "Ops that ran outside every traced graph take {}, or {:.0f}% of the eager step's {}, and are "
-           "in no region. The costliest: {}. TORCH_LOGS=graph_breaks says why.",
-           time_text(outside_ns / 1000), percent, time_text(step_ns / 1000), joined(names, ", "))});
+           "{:.0f}% of the step's time in eager ops is outside every traced graph, and so in no region. "
+           "The costliest: {}. TORCH_LOGS=graph_breaks says why.",
+           percent, joined(names, ", "))});
 }
 
 void add_sweep_and_host_doubts(const Run& run, std::vector<Problem>& problems) {

@@ -32,12 +32,15 @@ std::string hint_for(std::string_view head) {
   return head.starts_with("PK") ? "It is a zip archive or a workbook: unpack it, or save it as CSV. " : "";
 }
 
-// Programs and archives hold scraps that look like tables. A log may have zeros at either end, from its
-// rotation or from a crash.
+// Programs and archives hold scraps that look like tables. Damage to a text leaves zeros in one or two
+// places.
 bool is_binary(std::string_view head) {
-  constexpr std::size_t kTellingBytes = 1024;
-  head = head.substr(std::min(head.find_first_not_of('\0'), head.size()), kTellingBytes);
-  return head.find_first_not_of('\0', head.find('\0')) != std::string_view::npos;
+  constexpr std::size_t kTellingBytes = 4096;
+  constexpr int kLeastRunsOfZeros = 4;
+  int runs = 0;
+  for (std::size_t at = 1; at < std::min(head.size(), kTellingBytes); ++at)
+    runs += head[at] == '\0' && head[at - 1] != '\0' ? 1 : 0;
+  return runs >= kLeastRunsOfZeros;
 }
 
 Run import_file(const fs::path& path, const std::string& name, const ImportOptions& options) {

@@ -198,6 +198,7 @@ Run read_tables(const SQLite::Database& database) {
 void read_in_full(const SQLite::Database& database, const std::vector<std::string>& regions, Run& outline) {
   // As hexadecimal, no id can be read as SQL.
   std::vector<std::string> ids;
+  ids.reserve(regions.size());
   for (const std::string& id : regions) ids.push_back("'" + boost::algorithm::hex(id) + "'");
   std::erase_if(outline.measurements, [&](const Measurement& measurement) {
     return std::ranges::count(regions, measurement.region) > 0;

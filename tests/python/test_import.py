@@ -290,7 +290,7 @@ def test_nsight_systems_environment_stays_out_of_the_run(tmp_path):
     [
         (lambda: b"Dear diary,\n", "Nsight Systems SQLite exports"),
         (lambda: b"", "It is empty"),
-        (lambda: b"\x7fELF\2\1\1\0\0\3\nN,a\n1,2.5\n2,3.5\n", "nor in a known format"),
+        (lambda: b"\x7fELF\2\1\1\0\0\3\0>\0\1\0\nN,a\n1,2.5\n2,3.5\n", "nor in a known format"),
         (lambda: "N,a\n1,2.5\n".encode("utf-16"), "save it as UTF-8"),
         (lambda: b'{"traceEvents": [' + b"[" * 500, "nested more than 100"),
         (lambda: b"x" * (17 << 20), "more than 16 MB"),

@@ -30,5 +30,5 @@ def test_what_is_not_captured_is_listed_with_its_share(tmp_path):
     options = ["--regions", "fx", "--providers", "eager"]
     run = record(tmp_path, *options, PROGRAMS, "untraceable", "--infer", whole_step=True)
     (problem,) = view(run, "problems", kind="not captured")
-    assert "The costliest: aten.sort.default." in problem["message"]
-    assert int(re.search(r"(\d+)% of the eager step", problem["message"])[1]) > 0
+    assert "aten.sort.default" in problem["message"]
+    assert 0 < int(re.match(r"(\d+)% of the step", problem["message"])[1]) <= 100

@@ -37,9 +37,9 @@ class Marks:
 class _MarkingOps(TorchDispatchMode):
     supports_higher_order_operators = True
 
-    def __init__(self, marks: Marks, is_wanted: Callable[[], bool]) -> None:
+    def __init__(self, marks: Marks, label: Callable[[str], str]) -> None:
         super().__init__()
-        self._is_wanted = is_wanted
+        self._label = label
         self._marks = marks
 
     @classmethod
@@ -49,16 +49,13 @@ class _MarkingOps(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name = str(func)
-        is_free = (
-            getattr(func, "is_view", False) or "empty" in name or name.startswith(("prim.", "profiler."))
-        )
-        if is_free or not self._is_wanted():
+        if getattr(func, "is_view", False) or "empty" in name or name.startswith(("prim.", "profiler.")):
             return func(*args, **(kwargs or {}))
-        return self._marks.call(name, func, *args, **(kwargs or {}))
+        return self._marks.call(self._label(name), func, *args, **(kwargs or {}))
 
 
 @contextlib.contextmanager
-def marking_ops(marks: Marks, is_wanted: Callable[[], bool] = lambda: True) -> Iterator[None]:
+def marking_ops(marks: Marks, label: Callable[[str], str] = str) -> Iterator[None]:
     """Marks each ATen op, and each of Inductor's C++ kernels."""
     from torch._inductor.codecache import PyCodeCache
 
@@ -70,7 +67,7 @@ def marking_ops(marks: Marks, is_wanted: Callable[[], bool] = lambda: True) -> I
             for name, kernel in list(vars(module).items()):
                 if name.startswith("cpp_") and callable(kernel):
                     stack.enter_context(mock.patch.object(module, name, marked(name, kernel)))
-        with _MarkingOps(marks, is_wanted):
+        with _MarkingOps(marks, label):
             yield
 
 

@@ -96,22 +96,22 @@ class _StepPass:
         self._time_as_captured("regions", "Regions", run_marked)
 
     def time_uncaptured_ops(self) -> None:
-        def is_uncaptured() -> bool:
+        def label(op: str) -> str:
             node = torch._C._current_autograd_node()
             serves_graph = node is not None and node.name().endswith(_GRAPH_NODES)
-            return not (self._session.is_in_graph or serves_graph)
+            return "graphs" if self._session.is_in_graph or serves_graph else op
 
         def run_marked(marks: Marks) -> None:
-            with mock.patch.object(self._session, "mark", _no_mark), marking_ops(marks, is_uncaptured):
+            with mock.patch.object(self._session, "mark", _no_mark), marking_ops(marks, label):
                 self._step.run([call.captured for call in self._step.calls])
 
-        self._time_as_captured("outside", "Ops outside the graphs", run_marked)
+        self._time_as_captured("ops", "Ops outside the graphs", run_marked)
 
     def _time_as_captured(self, name: str, subject: str, run_marked: Callable[[Marks], None]) -> None:
         try:
             workload = _marked_workload(self._step, lambda: None, run_marked)
             with self._session.quiet():
-                kernels = sampling.profile_parts(str(self._device), workload) if workload.parts else []
+                kernels = sampling.profile_parts(str(self._device), workload)
         except Exception as error:
             message = f"{subject} could not be timed inside the model: {native.summary_of(error)}"
             self._session.problem("whole step", message, "info")
