@@ -11,6 +11,7 @@
 #include "core/import/import.h"
 #include "core/report/html.h"
 #include "core/store/reader.h"
+#include "ui/models/work_pool.h"
 
 namespace fusescope::ui {
 
@@ -29,7 +30,7 @@ void Session::run_aside(QObject* receiver, std::function<void()> work, std::func
             watcher->deleteLater();
             if (--pending_ == 0) emit settled();
           });
-  watcher->setFuture(QtConcurrent::run([work = std::move(work)] {
+  watcher->setFuture(QtConcurrent::run(work_pool(), [work = std::move(work)] {
     try {
       work();
       return QString();
@@ -142,7 +143,7 @@ std::optional<std::size_t> Session::selected_row() const {
 // Ids are stable across runs, so the selection outlives a reload.
 void Session::adopt(std::shared_ptr<const OpenRun> run) {
   // A large run takes a while to free.
-  static_cast<void>(QtConcurrent::run([old = std::exchange(current_, std::move(run))] {}));
+  static_cast<void>(QtConcurrent::run(work_pool(), [old = std::exchange(current_, std::move(run))] {}));
   set_recent(QStringList{current_->path} + recent_);
   const RunResults& results = current_->results;
   if (!selected_row() && !results.comparisons.empty()) selected_id_ = results.comparisons.front().region->id;

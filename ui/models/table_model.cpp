@@ -4,6 +4,7 @@
 
 #include "core/report/cells.h"
 #include "ui/models/text.h"
+#include "ui/models/work_pool.h"
 
 namespace fusescope::ui {
 namespace {
@@ -38,7 +39,7 @@ void TableModel::arrange() {
   constexpr std::size_t kMostRowsAtOnce = 500;
   ++latest_request_;
   if (table_->rows.size() <= kMostRowsAtOnce) return show_rows(matching_rows(*table_, query_));
-  QtConcurrent::run([table = table_, query = query_] {
+  QtConcurrent::run(work_pool(), [table = table_, query = query_] {
     return matching_rows(*table, query);
   }).then(this, [this, request = latest_request_](std::vector<std::size_t> rows) {
     if (request == latest_request_) show_rows(std::move(rows));
