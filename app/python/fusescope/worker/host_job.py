@@ -16,6 +16,7 @@ from fusescope.native import Json
 from fusescope.regions import aten
 from fusescope.regions.programs import Programs, retrace
 from fusescope.regions.settings import enter_definition
+from fusescope.temporary import temporary_files_in_workspace
 from fusescope.worker import inductor, nvfuser
 from fusescope.worker.host_tracing import inductor_events, nvfuser_events
 from fusescope.worker.serve import Announce, serve
@@ -150,4 +151,5 @@ class HostJob:
 
 
 def main() -> None:
-    serve(HostJob)
+    with temporary_files_in_workspace():
+        serve(HostJob)

@@ -9,6 +9,7 @@ from fusescope.capture.versions import compiler_facts
 from fusescope.native import Json
 from fusescope.regions.programs import Programs, retrace
 from fusescope.regions.settings import enter_definition
+from fusescope.temporary import temporary_files_in_workspace
 from fusescope.worker.bench import RegionBench
 from fusescope.worker.serve import Announce, serve
 
@@ -38,4 +39,5 @@ class RegionJob:
 
 
 def main() -> None:
-    serve(RegionJob)
+    with temporary_files_in_workspace():
+        serve(RegionJob)

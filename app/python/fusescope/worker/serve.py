@@ -10,7 +10,6 @@ import torch
 
 from fusescope import native
 from fusescope.native import Json
-from fusescope.temporary import temporary_files_in_workspace
 
 _CHANNEL_DESCRIPTOR = 3
 
@@ -66,6 +65,5 @@ class _Worker:
 
 
 def serve(job_type: type[Job]) -> None:
-    with temporary_files_in_workspace():
-        _Worker(job_type).serve()
+    _Worker(job_type).serve()
     os._exit(1)  # Tearing down torch is slow, and can hang after a device fault.
