@@ -69,8 +69,8 @@ class _StepPass:
     def run(self, remove_hooks: Callable[[], None]) -> None:
         if not self._planned:
             self.time_regions()
-        if self._session.origins == {"fx"}:
-            self.time_uncaptured_ops()
+            if self._session.origins == {"fx"}:
+                self.time_uncaptured_ops()
         remove_hooks()
         torch._dynamo.reset()
         self.compile()
