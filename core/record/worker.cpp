@@ -16,8 +16,9 @@ constexpr int kChannelDescriptor = 3;
 // Importing torch from a cold disk is slow, and says nothing about any region.
 constexpr double kLeastStartTimeoutS = 300;
 // The current folder is left off the path, where a user's file could shadow a module of torch's.
+// Imports leave no garbage worth looking for, so the collector waits until serve() starts it.
 constexpr const char* kEntry =
-    "import sys; sys.path = [p for p in sys.path if p]; from {} import main; main()";
+    "import gc, sys; gc.disable(); sys.path = [p for p in sys.path if p]; from {} import main; main()";
 
 std::array<int, 2> make_sockets() {
   std::array<int, 2> sockets{-1, -1};

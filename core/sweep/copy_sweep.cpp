@@ -77,10 +77,12 @@ std::string sweep_copy(const CopySweepOptions& options, const RecordObserver& ob
 
   const Sweep sweep{unused_sweep_name(earlier, "copy " + options.dtype), "N", device};
   SweepWriter points(*writer, sweep, caches);
-  WorkerPool pool(workspace, options.timeout_s, "fusescope.worker.copy_job");
+  WorkerPool pool(workspace, options.timeout_s, "fusescope.worker.copy_worker");
+  Interpreter interpreter{options.python, current_environment()};
+  interpreter.environment["FUSESCOPE_COPY_DEVICE"] = device;
   for (const std::int64_t size : sizes) pool.add(std::to_string(size), providers);
   const bool is_whole = pool.run(
-      {options.python, current_environment()}, 1, observer,
+      interpreter, 1, observer,
       [&](const Task&) -> Json {
         return {{"dtype", options.dtype}, {"device", device}, {"caches", caches}};
       },

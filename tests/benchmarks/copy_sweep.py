@@ -4,6 +4,7 @@ python tests/benchmarks/copy_sweep.py (needs a GPU with 12 GB free)
 """
 
 import csv
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -36,6 +37,31 @@ def run_peer(folder):
     print(f"perf_report's own loop took {time.perf_counter() - start:.1f} s")
 
 
+def explain_difference(size):
+    """Times one kernel after our flush and after do_bench's, which leaves L2 full of lines to write back."""
+    import torch
+    import triton
+
+    from fusescope import sampling
+    from fusescope.worker.copy_providers import copy_workload
+
+    source = torch.randn(size, device="cuda", dtype=torch.float16)
+    to, flushed = torch.empty_like(source), triton.runtime.driver.active.get_empty_cache_for_benchmark()
+    for provider in PROVIDERS:
+        copy = copy_workload(provider, to, source)
+        after_read_us, after_write_us = (
+            statistics.median(
+                sampling.valid_us(sampling.sample("cuda:0", [workload], only=[kind])[0]["series"][0])
+            )
+            for workload, kind in ((copy, "cold"), (sampling.Workload(copy.call, flushed.zero_), "warm"))
+        )
+        events_us = 1000 * triton.testing.do_bench(copy.call, return_mode="median")
+        print(
+            f"2^{size.bit_length() - 1} {provider}: {after_read_us:.1f} us after a read flush, "
+            f"{after_write_us:.1f} us after a write flush, {events_us:.1f} us between do_bench's events"
+        )
+
+
 def seconds(*arguments):
     start = time.perf_counter()
     done = subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.PIPE, text=True)
@@ -50,7 +76,7 @@ def main(folder):
     peer_s, peer_output = seconds(__file__, folder)
     print(f"{peer_output}Whole processes: fusescope {our_s:.1f} s, perf_report {peer_s:.1f} s")
     print(f"That is {peer_s / our_s:.2f} times sooner (target 3)")
-    print(f"Importing torch and Triton and starting CUDA takes {import_s:.1f} s of each")
+    print(f"Importing torch and Triton and starting CUDA, in turn, takes {import_s:.1f} s")
 
     us = {
         (p["series"], p["x"]): p["device_us"]
@@ -73,6 +99,7 @@ def main(folder):
         least_share = min(least_share, share)
     print(f"From 2^27 up the two differ by at most {worst:.1%} (target 3%)")
     print(f"From 2^26 up cuda-vectorized reaches at least {least_share:.1%} of torch (target 99%)")
+    explain_difference(2**27)
     return 0 if peer_s >= 3 * our_s and worst <= 0.03 and least_share >= 0.99 else 1
 
 

@@ -6,6 +6,7 @@ python tests/benchmarks/time_to_answer.py [caches] [peer] [layers] [memory] [wor
 """
 
 import contextlib
+import functools
 import os
 import shutil
 import signal
@@ -14,7 +15,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import fusescope
@@ -31,6 +33,7 @@ from decoder_train import Decoder
 model = Decoder(2, 2048, 1024).to("cuda", torch.bfloat16)
 x = torch.randn(8, 1024, 2048, device="cuda", dtype=torch.bfloat16)
 """
+IMPORTS = "import torch._inductor.compile_fx" + (", thunder.dynamo.report" if HAS_GPU else "")
 THUNDERS_STEP = (
     f"{MODEL}from thunder.dynamo import thunderfx\nthunderfx(model)(x).backward()\ntorch.cuda.synchronize()"
 )
@@ -43,9 +46,9 @@ thunderfx_benchmark_report(model, sys.argv[1], compare_fusion=True)(x)
 class Cost:
     total_s: float = 0
     capture_s: float = 0  # Until the run file appears
-    host_mb: float = 0  # The peak of all processes together, less the workers' fixed cost
-    device_mb: float = 0
-    workers_mb: float = 0  # The peak of the workers alone
+    # By "host" and "device"
+    peak_mb: Counter = field(default_factory=Counter)  # Of all processes, less each worker's fixed cost
+    worker_mb: Counter = field(default_factory=Counter)  # Of the largest worker
     run: Path | None = None
 
 
@@ -57,6 +60,12 @@ def descendants(pid):
     yield pid
 
 
+def device_mb_by_process():
+    query = ["nvidia-smi", "--query-compute-apps=pid,used_memory", "--format=csv,noheader,nounits"]
+    rows = subprocess.check_output(query, text=True).splitlines() if HAS_GPU else []
+    return {int(pid): int(mib) * 2**20 / 1e6 for pid, mib in (row.split(",") for row in rows)}
+
+
 def add_memory(cost, pid, fixed):
     """A worker counts with the compilers that it starts."""
     resident_mb, workers = {}, []
@@ -65,14 +74,12 @@ def add_memory(cost, pid, fixed):
             resident_mb[process] = int(Path(f"/proc/{process}/statm").read_text().split()[1]) * 4096 / 1e6
             if b"fusescope.worker" in Path(f"/proc/{process}/cmdline").read_bytes():
                 workers.append(process)
-    each_mb = [sum(resident_mb.pop(member, 0) for member in descendants(worker)) for worker in workers]
-    cost.workers_mb = max(cost.workers_mb, sum(each_mb))
-    beyond_mb = sum(max(0, mb - fixed.workers_mb) for mb in each_mb)
-    cost.host_mb = max(cost.host_mb, sum(resident_mb.values()) + beyond_mb)
-    if HAS_GPU:
-        query = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
-        used_mb = int(subprocess.check_output(query)) * 2**20 / 1e6
-        cost.device_mb = max(cost.device_mb, used_mb - len(workers) * fixed.device_mb)
+    device_mb = {process: mb for process, mb in device_mb_by_process().items() if process in resident_mb}
+    for place, used_mb in (("host", resident_mb), ("device", device_mb)):
+        each_mb = [sum(used_mb.pop(member, 0) for member in descendants(worker)) for worker in workers]
+        beyond_mb = sum(max(0, mb - fixed.worker_mb[place]) for mb in each_mb)
+        cost.worker_mb[place] = max([cost.worker_mb[place], *each_mb])
+        cost.peak_mb[place] = max(cost.peak_mb[place], sum(used_mb.values()) + beyond_mb)
 
 
 def cost_of(arguments, caches, run=None, fixed=None, limit_s=float("inf")):
@@ -106,17 +113,28 @@ def record(caches, *arguments, fixed=None):
     )
 
 
+@functools.cache
+def cold():
+    return record("shared", DECODER)
+
+
+@functools.cache
+def warm():
+    cold()
+    return record("shared", DECODER)
+
+
 def caches():
     first_step = ["-c", THUNDERS_STEP] if HAS_GPU else [DECODER, "--compile", "--steps", "1"]
     floor_s = cost_of(first_step, "first-step").total_s
-    cold_s, warm_s = (record("shared", DECODER).total_s for _ in range(2))
+    cold_s, warm_s = cold().total_s, warm().total_s
     print(f"The first compiled step takes {floor_s:.1f} s.")
     print(f"Cold: {cold_s:.1f} s, {cold_s / floor_s:.2f} times that (aim 1.4). Warm: {warm_s:.1f} s.")
     return warm_s < 0.8 * cold_s
 
 
 def peer():
-    ours_s = record("beside-peer", DECODER).total_s
+    ours_s = cold().total_s
     peer_s = cost_of(["-c", THUNDERS_REPORT, WORK / "report"], "peer", limit_s=6 * ours_s).total_s
     bound = "over " if peer_s > 6 * ours_s else ""
     print(
@@ -126,7 +144,8 @@ def peer():
 
 
 def layers():
-    costs = [record("shared", "--no-overlap", DECODER, "--layers", count) for count in (2, 24, 2, 24)][2:]
+    cold()
+    costs = [record("shared", "--no-overlap", DECODER, "--layers", count) for count in (2, 24)]
     for count, cost in zip((2, 24), costs, strict=True):
         regions = len(fusescope.open(cost.run).view("regions"))
         measuring_s = cost.total_s - cost.capture_s
@@ -143,29 +162,29 @@ def memory():
     fixed = record("fixed", "--workers", "1", "--no-overlap", example, fixed=Cost())
     own = cost_of([DECODER, *HEAVY, "--steps", "2"], "shared", fixed=Cost())
     ours = record("shared", DECODER, *HEAVY, fixed=fixed)
-    print(f"A worker's fixed cost is {fixed.workers_mb:.0f} MB on the host.")
-    print(f"Host: {ours.host_mb:.0f} MB against the script's {own.host_mb:.0f} (target 1.5 times).")
-    if HAS_GPU:
-        print(f"A worker's fixed cost is {fixed.device_mb:.0f} MB on the device.")
-        print(f"Device: {ours.device_mb:.0f} MB against the script's {own.device_mb:.0f}.")
-    return ours.host_mb <= 1.5 * own.host_mb and ours.device_mb <= 1.5 * own.device_mb
+    places = ["host", "device"] if HAS_GPU else ["host"]
+    for place in places:
+        print(
+            f"On the {place}: {ours.peak_mb[place]:.0f} MB against the script's {own.peak_mb[place]:.0f} "
+            f"(target 1.5 times), beside {fixed.worker_mb[place]:.0f} MB for each worker."
+        )
+    return all(0 < ours.peak_mb[place] <= 1.5 * own.peak_mb[place] for place in places)
 
 
 def workers():
-    def times_us(*options):
-        rows = fusescope.open(record("shared", *options, DECODER).run).view("timings")
-        return {(row["region"], row["provider"], row["cache"]): row["device_us"] for row in rows}
+    def median_ratio(name, cost, base):
+        times_us, base_us = (
+            {(row["region"], row["provider"], row["cache"]): row["device_us"] for row in rows}
+            for rows in (fusescope.open(each.run).view("timings") for each in (cost, base))
+        )
+        ratios = sorted(times_us[key] / base_us[key] for key in base_us)
+        median, spread = statistics.median(ratios), f"from {ratios[0]:.3f} to {ratios[-1]:.3f}"
+        print(f"{name}: median {median:.3f} of {len(ratios)} timings, {spread}.")
+        return median
 
-    alone, many, again = (
-        times_us(*o.split()) for o in ("--workers 1 --no-overlap", "--workers 4", "--workers 1 --no-overlap")
-    )
-    medians = []
-    for name, other in (("Four workers", many), ("One worker again", again)):
-        ratios = sorted(other[key] / alone[key] for key in alone)
-        medians.append(statistics.median(ratios))
-        spread = f"from {ratios[0]:.2f} to {ratios[-1]:.2f}"
-        print(f"{name} over one: median {medians[-1]:.3f} of {len(ratios)} timings, {spread}.")
-    return abs(medians[0] - 1) <= 0.03
+    median_ratio("A second recording over the first", warm(), cold())
+    alone = record("shared", "--workers", "1", "--no-overlap", DECODER)
+    return abs(median_ratio("Overlapping workers over one that waits", cold(), alone) - 1) <= 0.03
 
 
 if __name__ == "__main__":
@@ -175,5 +194,6 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as temporary:
         WORK = Path(temporary)
+        cost_of(["-c", IMPORTS], "imports")  # Whoever came first would pay for a cold disk.
         missed = [name for name in names if not parts[name]()]
     sys.exit(f"Missed: {', '.join(missed)}" if missed else 0)

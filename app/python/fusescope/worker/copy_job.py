@@ -1,4 +1,4 @@
-"""The worker of the copy sweep. Each job is one size."""
+"""One size of the copy sweep."""
 
 import functools
 
@@ -8,7 +8,7 @@ from fusescope import native, sampling
 from fusescope.capture.versions import version_facts
 from fusescope.native import Json
 from fusescope.worker.copy_providers import copy_workload
-from fusescope.worker.serve import Announce, serve
+from fusescope.worker.serve import Announce
 
 _GUARD_ELEMENTS = 1024
 _BLANK_BYTE = 0xFF
@@ -90,7 +90,3 @@ class CopyJob:
         return measurements | {
             name: times | {"checked": True} for name, times in zip(workloads, timed, strict=True)
         }
-
-
-def main() -> None:
-    serve(CopyJob)

@@ -1,5 +1,6 @@
 """The main loop of a worker process. core/record/worker.cpp is its other half."""
 
+import gc
 import json
 import os
 import socket
@@ -65,5 +66,7 @@ class _Worker:
 
 
 def serve(job_type: type[Job]) -> None:
+    gc.freeze()
+    gc.enable()
     _Worker(job_type).serve()
     os._exit(1)  # Tearing down torch is slow, and can hang after a device fault.
