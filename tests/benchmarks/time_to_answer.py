@@ -130,6 +130,7 @@ def caches():
     cold_s, warm_s = cold().total_s, warm().total_s
     print(f"The first compiled step takes {floor_s:.1f} s.")
     print(f"Cold: {cold_s:.1f} s, {cold_s / floor_s:.2f} times that (aim 1.4). Warm: {warm_s:.1f} s.")
+    print(f"Of those, capture takes {cold().capture_s:.1f} s and {warm().capture_s:.1f} s.")
     return warm_s < 0.8 * cold_s
 
 

@@ -36,13 +36,19 @@ def test_copies_are_right_past_two_to_the_32_elements(provider):
 
 def test_cold_and_warm_curves_of_a_norm_meet_above_l2():
     l2_bytes = torch.cuda.get_device_properties().L2_cache_size
-    small, large = (share * l2_bytes // (8 * 1024) for share in (0.25, 32))
+    small, large, huge = (int(share * l2_bytes) // (8 * 1024) for share in (0.25, 32, 128))
     run = fusescope.sweep(
         {"norm": lambda x: torch.nn.functional.rms_norm(x, [1024])},
         lambda rows: torch.randn(rows, 1024, device="cuda"),
         cache="both",
-        rows=[int(small), large],
+        rows=[small, large, huge],
     )
-    us = {(point["cache"], point["x"]): point["device_us"] for point in run.view("sweeps")}
-    assert us["warm", int(small)] < 0.9 * us["cold", int(small)]
-    assert us["warm", large] == pytest.approx(us["cold", large], rel=0.03)
+    points = {(point["cache"], point["x"]): point for point in run.view("sweeps")}
+
+    def warm_over_cold(rows, key):
+        return points["warm", rows][key] / points["cold", rows][key]
+
+    assert warm_over_cold(small, "device_us") < 0.9
+    # At this size an H100 runs the kernel at one of two speeds, 6% apart, and a median may fall on either.
+    assert warm_over_cold(large, "low_us") == pytest.approx(1, rel=0.03)
+    assert warm_over_cold(huge, "device_us") == pytest.approx(1, rel=0.03)

@@ -1,6 +1,5 @@
 """Chooses who cuts each graph that Dynamo hands over, and says why."""
 
-import copy
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -10,7 +9,9 @@ from torch import fx
 from fusescope import availability, native
 from fusescope.capture.fx_source import fx_backend
 from fusescope.capture.session import Session
+from fusescope.capture.thunder_shortcuts import failing_quickly
 from fusescope.capture.thunder_source import ThunderSource
+from fusescope.plans.graphs import copy_of
 from fusescope.regions.tensors import device_of
 
 
@@ -53,7 +54,7 @@ class Router:
         made = [node.meta.get("example_value") for node in module.graph.nodes]
         if not self.takes_thunder([*example_inputs, *made]):
             return self._compile_fx(module, example_inputs, incumbent, inductor_options)
-        untouched = fx.GraphModule(module, copy.deepcopy(module.graph))
+        untouched = copy_of(module)
 
         def fall_back(error: Exception, inputs: Sequence[Any]) -> Callable[..., Any]:
             reason = native.summary_of(error)
@@ -70,7 +71,7 @@ class Router:
         except Exception as error:
             return fall_back(error, example_inputs)
         self.thunder.adopt(split, incumbent)
-        return _FirstChoice(split, fall_back)
+        return _FirstChoice(failing_quickly(split), fall_back)
 
     def _compile_fx(
         self,

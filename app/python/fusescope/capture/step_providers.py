@@ -1,7 +1,6 @@
 """The ways to run a whole step."""
 
 import contextlib
-import copy
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,7 +11,8 @@ from torch import fx
 
 from fusescope import availability
 from fusescope.capture.replay import Function, Modes, Step, new_caller
-from fusescope.plans.graphs import compile_graph, graph_id
+from fusescope.capture.thunder_shortcuts import sharing_kernels
+from fusescope.plans.graphs import compile_graph, copy_of, graph_id
 
 # CUDA graphs are recorded in the second call.
 _CALLS_UNTIL_STEADY = 3
@@ -55,10 +55,11 @@ class StepProvider:
                 id(callee): torch.compile(new_caller(), backend=self._compile) for callee in self._functions
             }
             self._functions = [_through(callers[id(callee)], callee) for callee in self._functions]
-        for call in range(_CALLS_UNTIL_STEADY):
-            self._is_watching = call == 1
-            step.restore()
-            self.run()
+        with sharing_kernels() if name == "thunder" else contextlib.nullcontext():
+            for call in range(_CALLS_UNTIL_STEADY):
+                self._is_watching = call == 1
+                step.restore()
+                self.run()
         self.graphs = {identity: graph for identity, graph in self.graphs.items() if graph.calls}
         if not self._is_eager and not self.graphs:
             raise RuntimeError("Dynamo found no graph to compile")
@@ -68,7 +69,7 @@ class StepProvider:
             return self._step.run(self._functions)
 
     def _compile(self, module: fx.GraphModule, inputs: list[Any]) -> Function:
-        identity, untouched = graph_id(module), fx.GraphModule(module, copy.deepcopy(module.graph))
+        identity, untouched = graph_id(module), copy_of(module)
         compiled = self._backend(module, inputs)
         graph = self.graphs.setdefault(identity, SeenGraph(untouched, compiled))
 

@@ -1,6 +1,5 @@
 """The `thunder` source: the nvFusion regions of Thunder's traces, seen as they run."""
 
-import json
 import linecache
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,6 +9,7 @@ from torch import fx, nn
 from fusescope import native
 from fusescope.capture.nvfuser_source import describe_alone
 from fusescope.capture.session import Session
+from fusescope.capture.thunder_shortcuts import sharing_kernels
 from fusescope.native import Json
 from fusescope.regions.lines import innermost_line, line_of_node
 from fusescope.regions.nvfuser import describe_outputs
@@ -24,7 +24,6 @@ class ThunderSource:
         self._fusions: dict[int, ThunderFusion] = {}
         self._region_ids: dict[tuple[Any, ...], list[str]] = {}
         self._failed: set[int] = set()
-        self._first_definitions: dict[tuple[Any, ...], Any] = {}
         self._nodes_by_file: dict[str, dict[str, fx.Node]] = {}
         self._incumbents_by_file: dict[str, str | None] = {}
 
@@ -88,21 +87,12 @@ class ThunderSource:
             )
             definition, outputs = describe_alone(fusion.definition(args), args, run)
         else:
-            self._share_kernels(fusion, args, definition)
-            outputs = self._run_or_stand_in(fusion, args, run)
+            with sharing_kernels():
+                outputs = self._run_or_stand_in(fusion, args, run)
             definition["nvfuser"]["outputs"] = describe_outputs(args, outputs)
         definition["settings"] = current_settings() | {"nvfuser": fusion.options()}
         region_id = self._session.add_region(definition, lines, "thunder", self._incumbent_of(fusion))
         return [region_id] if region_id else [], outputs
-
-    def _share_kernels(self, fusion: ThunderFusion, args: Sequence[Any], definition: Json) -> None:
-        """Thunder would compile every layer's copy of a fusion again."""
-        # nvFuser prints constants rounded, so the ATen form must agree too.
-        programs = json.dumps([definition["aten"], definition["nvfuser"], fusion.options()])
-        own = fusion.definition(args)
-        first = self._first_definitions.setdefault((programs, signature_of(args)), own)
-        if hasattr(first, "fec"):
-            own.fec = first.fec
 
     def _incumbent_of(self, fusion: ThunderFusion) -> str | None:
         files = (symbol.source_filename for symbol in fusion.symbols)

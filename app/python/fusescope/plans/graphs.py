@@ -1,5 +1,6 @@
 """Names Dynamo's graphs and their attention calls by structure, and compiles a graph under a provider."""
 
+import copy
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -9,6 +10,7 @@ from torch import fx
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from fusescope import native
+from fusescope.capture.thunder_shortcuts import failing_quickly
 from fusescope.regions.lines import line_of_node
 from fusescope.regions.tensors import dtype_name
 
@@ -56,6 +58,15 @@ def graph_id(module: fx.GraphModule) -> str:
     return str(native.call("hash", structure=structure))
 
 
+def copy_of(module: fx.GraphModule) -> fx.GraphModule:
+    """Compilers rewrite a graph in place, and those within it, such as a checkpoint's."""
+    copied = fx.GraphModule(module, copy.deepcopy(module.graph))
+    for name, child in list(copied.named_children()):
+        if isinstance(child, fx.GraphModule):
+            setattr(copied, name, copy_of(child))
+    return copied
+
+
 def graph_text(module: fx.GraphModule) -> str:
     nodes = [node for node in module.graph.nodes if node.op.startswith("call_")]
     lines = (line for node in nodes for line in line_of_node(node))
@@ -101,6 +112,6 @@ def compile_graph(provider: str, module: fx.GraphModule, inputs: Sequence[Any]) 
     if provider == "thunder":
         from thunder.dynamo import ThunderCompiler
 
-        return ThunderCompiler(fusion_type="dataflow")(module, list(inputs))
+        return failing_quickly(ThunderCompiler(fusion_type="dataflow")(module, list(inputs)))
     wrapper = torch._TorchCompileInductorWrapper(provider.partition(":")[2] or None, None, None)
     return _RUN_INDUCTOR(wrapper, module, list(inputs))

@@ -11,7 +11,7 @@ from torch.multiprocessing.reductions import StorageWeakRef
 from fusescope.native import Json
 from fusescope.regions.inputs import without_expansion
 
-_SAMPLED_FLOATS = 1 << 20
+_SAMPLED_FLOATS = 1 << 14  # Gives a spread to 1%. With more, torch's threads would contend with the workers.
 _MOST_EXACT_BOOLS = 1 << 16
 _MOST_EXACT_INTEGERS = 1 << 22
 

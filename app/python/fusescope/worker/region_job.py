@@ -1,17 +1,30 @@
 """The worker of a recording, and of a region's sweep."""
 
+import contextlib
+import functools
 import gc
 import json
 
 import torch._inductor.compile_fx  # noqa: F401  The slow import, made while the script is still being traced.
 
+from fusescope import native, sampling
 from fusescope.capture.versions import compiler_facts
 from fusescope.native import Json
 from fusescope.regions.programs import Programs, retrace
 from fusescope.regions.settings import enter_definition
 from fusescope.temporary import temporary_files_in_workspace
 from fusescope.worker.bench import RegionBench
+from fusescope.worker.check import check_values
 from fusescope.worker.serve import Announce, serve
+
+
+@functools.cache
+def _load_check_and_timer(device: torch.device) -> None:
+    """Their first use takes half a second. Now, workers spend it side by side; later, it would be in turn."""
+    with contextlib.suppress(native.MeasureError, torch.OutOfMemoryError):  # Measuring will report it.
+        values = torch.ones(1 << 17, device=device, dtype=torch.float16)
+        check_values([values], [values], lambda: None)
+        sampling.sample(str(device), [sampling.Workload(values.neg)], only=["cold"])
 
 
 class RegionJob:
@@ -22,7 +35,10 @@ class RegionJob:
         enter_definition(json.loads(self._region["definition"]))
         if "caches" in request:
             self._region = retrace(self._region) | {"id": request["job"]}
-        self._bench = RegionBench(self._region, Programs.of(self._region), announce)
+        programs = Programs.of(self._region)
+        if programs.device.type == "cuda":
+            _load_check_and_timer(programs.device)
+        self._bench = RegionBench(self._region, programs, announce)
         self._bench.compile(request["providers"], request.get("configs", False))
         # Later collections then skip all that compiling left behind, and cannot stall a sample for long.
         gc.collect(1)
