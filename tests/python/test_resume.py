@@ -45,7 +45,7 @@ WATCHER = """
             return real_time(bench, providers, *args, **kwargs)
 
         def make(bench, name, *args):
-            if name == os.environ.get("STARVED"):
+            if name in (os.environ.get("STARVED"), os.environ.pop("STARVED_ONCE", None)):
                 raise torch.OutOfMemoryError("CUDA out of memory")
             return real_make(bench, name, *args)
 
@@ -108,12 +108,12 @@ class Recording:
         assert os.listdir(self.temporary) == [CACHE.name]
         assert {path.name for path in self.home.iterdir()} <= {self.run.name, "模型 a.py"}
 
-    def resume(self, rows=REGIONS):
+    def resume(self, rows=REGIONS, **variables):
         """Returns how often the script ran."""
         self.assert_tidy()
         before = self.timed()
         self.notes.write_text("")
-        cli("record", "--resume", *self.arguments, **self.variables)
+        cli("record", "--resume", *self.arguments, **self.variables, **variables)
         notes = self.notes.read_text().split()
         after = self.timed()
         assert len(after) == rows
@@ -184,7 +184,7 @@ def test_a_recording_killed_in_the_whole_step_and_short_of_memory_is_completed(t
     assert view(recording.run, "timings", provider="inductor")[0]["status"].startswith(
         "skipped: out of memory"
     )
-    assert recording.resume(rows=2) == 1
+    assert recording.resume(rows=2, STARVED_ONCE="inductor") == 1
     assert {row["provider"] for row in view(recording.run, "steps")} == {"eager", "inductor"}
     assert len(view(recording.run, "problems", kind="timed apart")) == 1
     assert recording.resume(rows=2) == 0

@@ -9,6 +9,8 @@ from fusescope.installation import LIBRARY
 
 Json = dict[str, Any]
 
+OUT_OF_MEMORY = "skipped: out of memory. If workers shared the device, try --workers 1"
+
 
 class InputError(ValueError):
     """Bad usage, or missing or unreadable input."""
@@ -49,8 +51,11 @@ def summary_of(error: BaseException) -> str:
     return f"{type(error).__name__}: {' '.join(lines[:2])}"[:400].rstrip(": ")
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only torch's allocator has a type for it. The driver, Triton and nvFuser say it in words."""
+    return type(error).__name__ in ("OutOfMemoryError", "MemoryError") or "out of memory" in str(error)
+
+
 def status_of(error: BaseException, failure: str) -> str:
     """What is stored in the place of times."""
-    if type(error).__name__ in ("OutOfMemoryError", "MemoryError"):
-        return "skipped: out of memory. If workers shared the device, try --workers 1"
-    return f"{failure}: {summary_of(error)}"
+    return OUT_OF_MEMORY if is_out_of_memory(error) else f"{failure}: {summary_of(error)}"

@@ -287,7 +287,9 @@ class Hooks(contextlib.ExitStack):
 
 
 def _finish_at_exit(session: Session) -> None:
-    if hasattr(sys, "last_value"):  # The script ended in an exception.
+    if error := getattr(sys, "last_value", None):  # The script ended in an exception.
+        if native.is_out_of_memory(error) and not isinstance(session, PrintingSession):
+            session.notice("The script ran out of memory. Workers share it, unless you give --no-overlap.")
         return
     if inductor_config := sys.modules.get("torch._inductor.config"):
         inductor_config.compile_threads = 1  # type: ignore[attr-defined]  # Pools have shut down by now.

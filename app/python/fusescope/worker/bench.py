@@ -35,6 +35,10 @@ class RegionBench:
         self._graphs: dict[str, Json] = {}
         self._failures: dict[str, str] = {}
 
+    @property
+    def lacked_memory(self) -> bool:
+        return native.OUT_OF_MEMORY in self._failures.values()
+
     @torch.no_grad()
     def compile(self, providers: Iterable[str], configs: bool = False) -> None:
         inputs = self._programs.make_inputs()

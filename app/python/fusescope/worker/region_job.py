@@ -5,7 +5,7 @@ import functools
 import gc
 import json
 
-import torch._inductor.compile_fx  # noqa: F401  The slow import, made while the script is still being traced.
+import torch._inductor.compile_fx
 
 from fusescope import native, sampling
 from fusescope.capture.versions import compiler_facts
@@ -21,7 +21,7 @@ from fusescope.worker.serve import Announce, serve
 @functools.cache
 def _load_check_and_timer(device: torch.device) -> None:
     """Their first use takes half a second. Now, workers spend it side by side; later, it would be in turn."""
-    with contextlib.suppress(native.MeasureError, torch.OutOfMemoryError):  # Measuring will report it.
+    with contextlib.suppress(native.MeasureError):  # Measuring will report it.
         values = torch.ones(1 << 17, device=device, dtype=torch.float16)
         check_values([values], [values], lambda: None)
         sampling.sample(str(device), [sampling.Workload(values.neg)], only=["cold"])
@@ -31,6 +31,16 @@ class RegionJob:
     """A request with `caches` is for one size of a sweep."""
 
     def __init__(self, request: Json, announce: Announce) -> None:
+        self._announce = announce
+        try:
+            self._compile(request)
+            self._lacked_memory = self._bench.lacked_memory
+        except Exception as error:
+            if not native.is_out_of_memory(error):
+                raise
+            self._lacked_memory = True
+
+    def _compile(self, request: Json) -> None:
         self._region = request["region"]
         enter_definition(json.loads(self._region["definition"]))
         if "caches" in request:
@@ -38,13 +48,15 @@ class RegionJob:
         programs = Programs.of(self._region)
         if programs.device.type == "cuda":
             _load_check_and_timer(programs.device)
-        self._bench = RegionBench(self._region, programs, announce)
+        self._bench = RegionBench(self._region, programs, self._announce)
         self._bench.compile(request["providers"], request.get("configs", False))
         # Later collections then skip all that compiling left behind, and cannot stall a sample for long.
         gc.collect(1)
         gc.freeze()
 
     def measure(self, request: Json) -> Json:
+        if self._lacked_memory:  # The script and the other workers have given theirs back by now.
+            self._compile(request)
         enter_definition(json.loads(self._region["definition"]))
         if "caches" in request:
             return self._bench.time(request["providers"], only=request["caches"]) | {
