@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/region/canonical.h"
+#include "core/region/constants.h"
 #include "core/region/identity.h"
 #include "core/region/op_traits.h"
 #include "core/region/traffic.h"
@@ -40,6 +41,7 @@ std::vector<SourceLine> rank_lines(const std::vector<SourceLine>& lines, RegionD
 std::optional<Region> make_region(RegionDefinition definition, const std::vector<SourceLine>& lines) {
   prune(definition);
   canonicalize(definition);
+  restore_exact_constants(definition);
   std::vector<SourceLine> source = rank_lines(lines, definition);
   Region region{.id = region_id(definition),
                 .family = region_family(definition),

@@ -56,7 +56,7 @@ def descendants(pid):
     with contextlib.suppress(OSError):
         for task in Path(f"/proc/{pid}/task").iterdir():
             for child in (task / "children").read_text().split():
-                yield from descendants(child)
+                yield from descendants(int(child))
     yield pid
 
 
