@@ -49,9 +49,10 @@ std::string hook_settings(const RecordOptions& options, const Workspace& workspa
                     {"reference", options.reference}});
 }
 
-std::unique_ptr<Process> start(const RecordOptions& options, const Workspace& workspace) {
+std::unique_ptr<Process> start(const RecordOptions& options, const Workspace& workspace,
+                               const std::string& settings) {
   Environment environment = workspace.for_child(current_environment());
-  environment[kCaptureVariable] = hook_settings(options, workspace);
+  environment[kCaptureVariable] = settings;
   // Standard output is for results. A background process that reads a terminal would be stopped for good.
   const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
   const int input = isatty(STDIN_FILENO) != 0 ? nothing.get() : STDIN_FILENO;
@@ -68,7 +69,7 @@ Capture::Capture(const RecordOptions& options, const Workspace& workspace, const
     : observer_(observer),
       spool_(options.captured.value_or(workspace.spool())),
       settings_(hook_settings(options, workspace)),
-      process_(options.captured ? nullptr : start(options, workspace)),
+      process_(options.captured ? nullptr : start(options, workspace, settings_)),
       timeout_s_(kStepTimeoutFactor * options.timeout_s),
       needs_regions_(!options.plan) {}
 
@@ -88,9 +89,10 @@ std::optional<ProcessExit> Capture::end_if_stuck() {
   const double silent_s =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - last_heard_).count();
   const bool has_ranks = std::ranges::any_of(files_, [](const auto& file) { return !!file.second.rank; });
-  if (in_epilogue_ ? wants_device_ != has_device_ || silent_s < timeout_s_
-                   : !stopped_by_us_ || !has_ranks || silent_s < kRankGraceS)
-    return std::nullopt;
+  const bool awaits_device = wants_device_ != has_device_;
+  const bool step_hangs = in_epilogue_ && !awaits_device && silent_s >= timeout_s_;
+  const bool rank_hangs = !in_epilogue_ && stopped_by_us_ && has_ranks && silent_s >= kRankGraceS;
+  if (!step_hangs && !rank_hangs) return std::nullopt;
   process_->kill();
   return ProcessExit{false, fmt::format("no progress for {:g} s; raise --timeout", timeout_s_)};
 }
@@ -150,6 +152,7 @@ void Capture::take(const Json& message, SpoolFile& file) {
   last_heard_ = std::chrono::steady_clock::now();
   if (event == "interpreter" && !interpreter_) {
     interpreter_ = {message.at("executable"), message.at("environment")};
+    free_gpu_bytes_ = message.at("free_gpu_bytes").get<std::optional<std::int64_t>>();
     take_fact(interpreter_fact(interpreter_->executable));
   } else if (event == "rank") {
     file.rank = message.at("rank");

@@ -36,6 +36,8 @@ class Capture {
 
   [[nodiscard]] bool finished() const { return finished_; }
   [[nodiscard]] const std::optional<Interpreter>& interpreter() const { return interpreter_; }
+  // What the script had left when it first called a model. Known with the interpreter, if it uses a GPU.
+  [[nodiscard]] std::optional<std::int64_t> free_gpu_bytes() const { return free_gpu_bytes_; }
   // Regions, facts and problems so far. Calls are final once the capture has finished.
   [[nodiscard]] const Run& run() const { return run_; }
   // What has changed in it since the last call. The whole step's figures come at once, when all are there.
@@ -68,6 +70,7 @@ class Capture {
   std::unique_ptr<Process> process_;
   std::map<std::filesystem::path, SpoolFile> files_;
   std::optional<Interpreter> interpreter_;
+  std::optional<std::int64_t> free_gpu_bytes_;
   std::optional<std::string> failure_;
   Run run_;
   Run news_;

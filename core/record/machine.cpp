@@ -63,9 +63,11 @@ int worker_count_for(int cores, double free_gb) {
   return std::clamp(std::min(cores / 2, static_cast<int>(free_gb / kGbPerWorker)), 1, kMostWorkers);
 }
 
-int default_worker_count() {
+int default_worker_count(std::optional<std::int64_t> free_gpu_bytes) {
   const std::optional<std::int64_t> free_bytes = free_host_bytes();
-  return worker_count_for(core_count(), free_bytes ? static_cast<double>(*free_bytes) / 1e9 : memory_gb());
+  double free_gb = free_bytes ? static_cast<double>(*free_bytes) / 1e9 : memory_gb();
+  if (free_gpu_bytes) free_gb = std::min(free_gb, static_cast<double>(*free_gpu_bytes) / 1e9);
+  return worker_count_for(core_count(), free_gb);
 }
 
 }  // namespace fusescope

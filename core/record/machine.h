@@ -13,8 +13,9 @@ namespace fusescope {
 [[nodiscard]] std::vector<Fact> recording_facts(const std::vector<std::string>& command);
 
 [[nodiscard]] int worker_count_for(int cores, double free_gb);
-// For the cores that this process may use, and the memory that is free now, within its container's limit.
-[[nodiscard]] int default_worker_count();
+// For the cores that this process may use, and the memory that is free now: on the host, within its
+// container's limit, and on the GPU if that is known.
+[[nodiscard]] int default_worker_count(std::optional<std::int64_t> free_gpu_bytes = std::nullopt);
 
 // Throws InputError if `addition` comes from other hardware, whose figures would be set against the wrong
 // peak.

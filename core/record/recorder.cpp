@@ -55,6 +55,7 @@ class Recorder {
   void take_up_earlier_run() {
     earlier_ = read_run(options_.output);
     options_ = resumed_options(options_, *earlier_);
+    own_interpreter_ = {options_.python, current_environment()};
     writer_.emplace(options_.output);
     earlier_ = read_run(options_.output);  // Only now can no other recorder add to it.
     note_results(*earlier_);
@@ -114,10 +115,10 @@ class Recorder {
 
   // Workers start as soon as the interpreter is known: their imports then overlap with the script's tracing.
   void start_workers() {
-    const std::optional<Interpreter> interpreter =
-        capture_ ? capture_->interpreter() : Interpreter{options_.python, current_environment()};
+    const std::optional<Interpreter>& interpreter = capture_ ? capture_->interpreter() : own_interpreter_;
     if (!interpreter || (is_capturing() && !options_.overlap)) return;
-    if (options_.workers == 0) options_.workers = default_worker_count();
+    if (options_.workers == 0)
+      options_.workers = default_worker_count(is_capturing() ? capture_->free_gpu_bytes() : std::nullopt);
     pool_.start(*interpreter, options_.workers, !is_capturing());
   }
 
@@ -151,7 +152,8 @@ class Recorder {
   RecordOptions options_;
   const RecordObserver& observer_;
   Workspace workspace_;
-  std::optional<Capture> capture_;  // A resumed run needs none, unless it lacks the whole step.
+  std::optional<Capture> capture_;              // A resumed run needs none, unless it lacks the whole step.
+  std::optional<Interpreter> own_interpreter_;  // Of a resumed run, for want of a capture
   WorkerPool pool_;
 
   std::optional<RunWriter> writer_;

@@ -35,6 +35,13 @@ def _rank_in_job() -> int | None:
     return distributed.get_rank() if is_shared and distributed.get_world_size() > 1 else None
 
 
+def _free_gpu_bytes() -> int | None:
+    """Asking a GPU that the script does not use would make a context on it."""
+    indices = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+    used = filter(torch.cuda.memory_reserved, indices)
+    return min((torch.cuda.mem_get_info(index)[0] for index in used), default=None)
+
+
 class Session:
     """Appends messages to a file in `spool`, which core/record/capture.cpp reads."""
 
@@ -84,7 +91,8 @@ class Session:
     def begin(self) -> None:
         """Called at the first sign of a model, by when the script has set its environment."""
         if self._first_time("interpreter"):
-            self.send("interpreter", executable=sys.executable, environment=dict(os.environ))
+            process = {"executable": sys.executable, "environment": dict(os.environ)}
+            self.send("interpreter", **process, free_gpu_bytes=_free_gpu_bytes())
             if warning := untested_warning(torch.__version__):
                 self.problem("untested torch", warning)
         if self.rank is None and (rank := _rank_in_job()) is not None:
