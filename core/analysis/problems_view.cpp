@@ -130,7 +130,7 @@ void add_uncaptured_share(const Run& run, std::vector<Problem>& problems) {
     if (is_expected)
       problems.push_back({"info", "not captured", 1,
                           "The share of the step that was not captured is unknown. It takes the whole-step "
-                          "pass, and `--regions fx`."});
+                          "pass."});
     return;
   }
   std::vector<KernelTotal> ops = pass->kernels;

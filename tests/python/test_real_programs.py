@@ -1,10 +1,15 @@
 """Records unchanged programs on whatever device is here. `scripts/test -m slow` runs all of them."""
 
 import re
+from functools import partial
 
 import pytest
 import torch
 from support import ROOT, record, view
+from torch.utils.checkpoint import checkpoint
+
+from fusescope.capture.marks import Marks, marking_ops
+from fusescope.capture.traced_ops import TracedOps
 
 PROGRAMS = ROOT / "tests/workloads/real_programs.py"
 MODELS = ["resnet", "vit", "bert", "t5", "batch_sizes", "autograd_function", "triton_kernel", "data_loader"]
@@ -22,13 +27,34 @@ def test_every_region_and_the_step_are_measured(tmp_path, case):
     run = record(tmp_path, PROGRAMS, *case.split(), whole_step=True, **variables)
     is_training = "--infer" not in case and "generate" not in case
     assert {row["direction"] for row in view(run) if row["calls"]} == {"forward", *["backward"] * is_training}
-    assert [row for row in view(run, "timings") if row["status"] != "ok"] == []
+    failed = [(row["provider"], row["status"]) for row in view(run, "timings") if row["status"] != "ok"]
+    if failed and case == "resnet" and torch.cuda.is_available():
+        # docs/measurements.md has this miscompilation, which only one of the autotuner's choices has.
+        assert {(name, status.partition(":")[0]) for name, status in failed} == {("inductor", "wrong values")}
+        pytest.xfail("Inductor miscompiles the backward of a batch norm")
+    assert failed == []
+    assert [row for row in view(run, "problems", kind="whole step") if "not be timed" in row["message"]] == []
     assert {row["provider"] for row in view(run, "steps")} >= {"eager", "inductor"}
 
 
 def test_what_is_not_captured_is_listed_with_its_share(tmp_path):
-    options = ["--regions", "fx", "--providers", "eager"]
-    run = record(tmp_path, *options, PROGRAMS, "untraceable", "--infer", whole_step=True)
+    run = record(tmp_path, "--providers", "eager", PROGRAMS, "untraceable", whole_step=True)
     (problem,) = view(run, "problems", kind="not captured")
     assert "aten.sort.default" in problem["message"]
-    assert 0 < int(re.match(r"(\d+)% of the step", problem["message"])[1]) <= 100
+    assert 0 < int(re.match(r"(\d+)% of the step", problem["message"])[1]) < 100
+
+
+def test_an_op_is_in_a_graph_if_its_forward_was():
+    def labels(outside, inside):
+        ops, marks = TracedOps(), Marks()
+        marks.call = lambda name, op, *args, **kwargs: (marks.parts.append(name), op(*args, **kwargs))[1]
+        x, gradient = torch.ones(3, requires_grad=True), torch.ones(3)
+        with marking_ops(marks, ops.label):
+            y = outside(x)
+            outside(ops.run_graph(lambda: inside(y))).backward(gradient)
+        return [name.split(".")[1] for name in marks.parts if name != "graphs"]
+
+    expected = ["tanh", "tanh", "tanh_backward", "tanh_backward"]
+    assert labels(torch.tanh, lambda x: x.sin()[:]) == expected
+    for reentrant in (False, True):
+        assert labels(torch.tanh, partial(checkpoint, torch.sin, use_reentrant=reentrant)) == expected

@@ -3,7 +3,6 @@
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
-from unittest import mock
 
 import torch
 from torch import fx
@@ -156,10 +155,6 @@ class RecordedGraph:
         return (signature_of(args), *(value for value in args if isinstance(value, int)))
 
     def __call__(self, args: list[Any]) -> Any:
-        with mock.patch.object(self._session, "is_in_graph", True):
-            return self._run(args)
-
-    def _run(self, args: list[Any]) -> Any:
         signature = self.signature_of(args)
         if self._session.mark and signature in self.region_ids:
             pairs = zip(self.groups, self.region_ids[signature], strict=True)

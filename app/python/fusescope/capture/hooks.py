@@ -250,7 +250,7 @@ class Hooks(contextlib.ExitStack):
         def call(*args: Any, **kwargs: Any) -> Any:
             weights = list(original.parameters()) if isinstance(original, nn.Module) else []
             if self._router.takes_thunder([*tree_leaves((args, kwargs)), *weights]):
-                return jitted(*args, **kwargs)
+                return self._session.traced(jitted, original)(*args, **kwargs)
             return self._route(original, "nvfuser" if torch.cuda.is_available() else "eager", args, kwargs)
 
         return torch.compiler.disable(call)

@@ -71,7 +71,7 @@ class Router:
         except Exception as error:
             return fall_back(error, example_inputs)
         self.thunder.adopt(split, incumbent)
-        return _FirstChoice(failing_quickly(split), fall_back)
+        return _FirstChoice(self._session.traced(failing_quickly(split), untouched), fall_back)
 
     def _compile_fx(
         self,
@@ -80,10 +80,9 @@ class Router:
         incumbent: str | None,
         options: Mapping[str, Any] | None,
     ) -> Callable[..., Any]:
+        untouched = copy_of(module)
         try:
-            compiled: Callable[..., Any] = fx_backend(self._session, incumbent, options)(
-                module, example_inputs
-            )
+            compiled = fx_backend(self._session, incumbent, options)(module, example_inputs)
         except torch._dynamo.exc.RestartAnalysis:
             raise
         except Exception as error:
@@ -91,7 +90,7 @@ class Router:
                 "not captured", f"A graph could not be traced, and is left out: {native.summary_of(error)}"
             )
             return module.forward
-        return compiled
+        return self._session.traced(compiled, untouched)
 
 
 def _default_thunder(inputs: Sequence[Any]) -> Any:

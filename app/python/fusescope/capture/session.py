@@ -65,7 +65,8 @@ class Session:
         self.has_optimizer = False
         self.rank: int | None = None
         self.origins: set[str] = set()
-        self.is_in_graph = False  # While a graph of the fx source runs
+        # Set while the uncaptured share is timed. It is given the eager form of each traced graph to run.
+        self.run_eagerly: Callable[[Callable[[], Any]], Any] | None = None
         self._path = Path(spool) / f"{os.getpid()}.jsonl"
         self._pid = os.getpid()
         self._steps = steps
@@ -125,6 +126,14 @@ class Session:
                 "region", region=region | {"origin": origin, "direction": direction, "incumbent": incumbent}
             )
         return region["id"] if region else None
+
+    def traced(self, compiled: Callable[..., Any], eager: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if self.run_eagerly:
+                return self.run_eagerly(lambda: eager(*args, **kwargs))
+            return compiled(*args, **kwargs)
+
+        return call
 
     @contextmanager
     def quiet(self) -> Iterator[None]:

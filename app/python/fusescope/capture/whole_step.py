@@ -12,6 +12,7 @@ from fusescope.capture.marks import Marks, marking_ops, on_this_thread
 from fusescope.capture.replay import Step
 from fusescope.capture.session import Session
 from fusescope.capture.step_providers import StepProvider, step_providers
+from fusescope.capture.traced_ops import TracedOps
 from fusescope.native import Json
 from fusescope.plans.agreement import disagreement
 from fusescope.plans.planned import PlannedCompiler
@@ -19,8 +20,6 @@ from fusescope.plans.trials import attention_trials, graph_trials
 from fusescope.temporary import temporary_files_in_workspace
 
 _REMEDY = "--no-whole-step leaves this pass out."
-# What these do outside a graph, such as laying out a gradient, a compiled model does too.
-_GRAPH_NODES = ("CompiledFunctionBackward", "AccumulateGrad")
 
 
 def _no_mark(_: str) -> contextlib.AbstractContextManager[None]:
@@ -69,7 +68,7 @@ class _StepPass:
     def run(self, remove_hooks: Callable[[], None]) -> None:
         if not self._planned:
             self.time_regions()
-            if self._session.origins == {"fx"}:
+            if "nvfuser" not in self._session.origins:  # A bare definition has no eager form.
                 self.time_uncaptured_ops()
         remove_hooks()
         torch._dynamo.reset()
@@ -96,13 +95,12 @@ class _StepPass:
         self._time_as_captured("regions", "Regions", run_marked)
 
     def time_uncaptured_ops(self) -> None:
-        def label(op: str) -> str:
-            node = torch._C._current_autograd_node()
-            serves_graph = node is not None and node.name().endswith(_GRAPH_NODES)
-            return "graphs" if self._session.is_in_graph or serves_graph else op
-
         def run_marked(marks: Marks) -> None:
-            with mock.patch.object(self._session, "mark", _no_mark), marking_ops(marks, label):
+            ops = TracedOps()
+            with (
+                mock.patch.multiple(self._session, mark=_no_mark, run_eagerly=ops.run_graph),
+                marking_ops(marks, ops.label),
+            ):
                 self._step.run([call.captured for call in self._step.calls])
 
         self._time_as_captured("ops", "Ops outside the graphs", run_marked)
