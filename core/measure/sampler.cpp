@@ -64,7 +64,7 @@ std::vector<SeriesDraft> drafts_of(const std::vector<Workload>& workloads, std::
 }
 
 // Serial tracing adds about 2 us to every kernel, and gives those of a CUDA graph no times. Concurrent
-// tracing adds up to 3% to some.
+// tracing adds 3% to some, and more to those of very many tiny blocks.
 std::unique_ptr<CallTimer> start_timer_for(TimedDevice& device, const std::vector<Workload>& workloads) {
   constexpr double kLongKernelNs = 150e3;
   const auto probe = [&](CallTimer& timer) {
