@@ -35,5 +35,5 @@ def failing_quickly(split: nn.Module) -> nn.Module:
     """A graph module adorns an error with its source, which takes Thunder's interpreter many minutes."""
     for module in split.modules():
         if isinstance(module, fx.GraphModule):
-            type(module)._wrapped_call = staticmethod(nn.Module._wrapped_call_impl)  # type: ignore[attr-defined]
+            type(module)._wrapped_call = staticmethod(nn.Module._wrapped_call_impl)
     return split
