@@ -23,12 +23,6 @@ void choose_pair(Comparison& comparison) {
   }
 }
 
-std::optional<double> per_step(const Region& region, std::optional<double> from_us,
-                               std::optional<double> to_us) {
-  if (!from_us || !to_us) return std::nullopt;
-  return static_cast<double>(region.calls) * std::max(0.0, *from_us - *to_us);
-}
-
 Comparison compare(const Run& run, const Region& region, std::vector<const Measurement*> measurements) {
   Comparison comparison{
       .region = &region, .device = run.find_device(region.device), .measurements = std::move(measurements)};
@@ -43,14 +37,20 @@ Comparison compare(const Run& run, const Region& region, std::vector<const Measu
     // An eager script runs PyTorch's own ops, which are far quicker than Thunder's decomposition of them.
     if (region.origin != "thunder" || region.incumbent != kEager)
       comparison.recoverable_us =
-          per_step(region, comparison.device_us(region.incumbent.value_or("")), best_us);
+          saved_per_step_us(region, comparison.device_us(region.incumbent.value_or("")), best_us);
     comparison.headroom_us =
-        per_step(region, best_us, copy_us(run, region.device, total_bytes(region.traffic)));
+        saved_per_step_us(region, best_us, copy_us(run, region.device, total_bytes(region.traffic)));
   }
   return comparison;
 }
 
 }  // namespace
+
+std::optional<double> saved_per_step_us(const Region& region, std::optional<double> from_us,
+                                        std::optional<double> to_us) {
+  if (!from_us || !to_us) return std::nullopt;
+  return static_cast<double>(region.calls) * std::max(0.0, *from_us - *to_us);
+}
 
 Comparison compare(const Run& run, const Region& region) {
   return compare(run, region, run.measurements_of(region));

@@ -36,6 +36,10 @@ struct Comparison {
   [[nodiscard]] std::optional<double> device_us(std::string_view provider) const;
 };
 
+// Over all of the region's calls, and never negative.
+[[nodiscard]] std::optional<double> saved_per_step_us(const Region& region, std::optional<double> from_us,
+                                                      std::optional<double> to_us);
+
 [[nodiscard]] Comparison compare(const Run& run, const Region& region);
 // Largest gap first.
 [[nodiscard]] std::vector<Comparison> compare_regions(const Run& run);

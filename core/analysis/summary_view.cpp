@@ -131,9 +131,9 @@ void add_regions(const Run& run, const Steps& steps, Findings& findings) {
     if (comparison.recoverable_us) {
       recoverable_us = recoverable_us.value_or(0) + *comparison.recoverable_us;
       incumbents.insert(*comparison.region->incumbent);
-    } else if (const auto own_us = comparison.device_us(kNvfuser); own_us && comparison.best) {
-      recoverable_us = recoverable_us.value_or(0) + static_cast<double>(comparison.region->calls) *
-                                                        (*own_us - *comparison.device_us(*comparison.best));
+    } else if (const auto saved_us = saved_per_step_us(*comparison.region, comparison.device_us(kNvfuser),
+                                                       comparison.device_us(comparison.best.value_or("")))) {
+      recoverable_us = recoverable_us.value_or(0) + *saved_us;
       incumbents.emplace(kNvfuser);
     }
   }
