@@ -140,6 +140,7 @@ def test_configs_lists_every_candidate_and_marks_one(cases):
         assert cases.run.view("configs") == []
         assert "configs" in [row["kind"] for row in cases.run.view("problems")]
         return
+    assert "wrong values" not in [row["kind"] for row in cases.run.view("problems")]
     region = cases.region("sin and cos")
     candidates = cases.rows("configs", region)
     [kernel] = cases.rows("kernels", region, provider="inductor")

@@ -11,7 +11,7 @@ from fusescope.native import Json
 from fusescope.regions.inputs import Inputs
 from fusescope.regions.programs import Programs
 from fusescope.worker import check
-from fusescope.worker.candidates import time_candidates
+from fusescope.worker.candidates import drop_wrong_candidates, time_candidates
 from fusescope.worker.inductor import Inductor
 from fusescope.worker.memory import peak_memory_bytes
 from fusescope.worker.nvfuser import Nvfuser
@@ -34,6 +34,7 @@ class RegionBench:
         self._compiled: dict[str, Provider] = {}
         self._graphs: dict[str, Json] = {}
         self._failures: dict[str, str] = {}
+        self._problems: list[Json] = []
 
     @property
     def lacked_memory(self) -> bool:
@@ -73,7 +74,7 @@ class RegionBench:
     def time(self, providers: Sequence[str], configs: bool = False, **options: Any) -> Json:
         """The same without copy baselines. `options` are the sampler's."""
         inputs = self._programs.make_inputs()
-        measurements = self._sample(self._check_all(providers, inputs), inputs, configs, options)
+        measurements = self._sample(self._check_all(providers, inputs, configs), inputs, configs, options)
         measurements += [
             {"provider": name, "status": self._failures[name]} for name in providers if name in self._failures
         ]
@@ -87,6 +88,7 @@ class RegionBench:
             "measurements": [measurement | {"region": self._region["id"]} for measurement in measurements],
             "devices": [native.call("device", device=str(self._device))],
             "graphs": [self._graphs[name] for name in providers if name in self._graphs],
+            "problems": self._problems,
         }
 
     def _make_provider(self, name: str, inputs: Inputs, configs: bool) -> Provider:
@@ -129,7 +131,7 @@ class RegionBench:
             return None  # No room, or an op without a float64 form. Eager's word is then final.
         return [*outputs, *(wide[id(tensor)] for tensor in inputs.written)]
 
-    def _check_all(self, providers: Sequence[str], inputs: Inputs) -> dict[str, Json]:
+    def _check_all(self, providers: Sequence[str], inputs: Inputs, configs: bool) -> dict[str, Json]:
         """What is known of each provider that may be timed."""
         candidates = [name for name in providers if name not in self._failures]
         expected = None
@@ -149,6 +151,10 @@ class RegionBench:
             self._announce(name)
             try:
                 passed[name] = self._check(name, inputs, expected, exact)
+                if configs:
+                    self._check_candidates(
+                        name, functools.partial(self._check, name, inputs, expected, exact)
+                    )
             except check.WrongValuesError as error:
                 self._fail(name, f"wrong values: {error}")
             except Exception as error:
@@ -179,6 +185,12 @@ class RegionBench:
             "checked": checked,
             "peak_memory_bytes": peak_memory_bytes(self._device, call),
         }
+
+    def _check_candidates(self, name: str, check_region: Callable[[], object]) -> None:
+        provider = self._compiled[name]
+        for fault in drop_wrong_candidates(provider, check_region) if isinstance(provider, Inductor) else []:
+            message = f"Under {name} on region {self._region['id']}, {fault}."
+            self._problems.append({"severity": "warning", "kind": "wrong values", "message": message})
 
     def _sample(self, passed: dict[str, Json], inputs: Inputs, configs: bool, options: Json) -> list[Json]:
         device = str(self._device)

@@ -1,11 +1,13 @@
-"""Times each autotuning candidate of Inductor's Triton kernels."""
+"""Checks and times each autotuning candidate of Inductor's Triton kernels."""
 
 import functools
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from fusescope import sampling
 from fusescope.native import Json
+from fusescope.worker.check import WrongValuesError
 from fusescope.worker.inductor import Inductor, config_text
 
 
@@ -24,19 +26,39 @@ def _rows(measurement: Json, name: str, launcher: Any, chosen: bool) -> list[Jso
     ]
 
 
-def time_candidates(provider: Inductor, device: str, workload: sampling.Workload) -> list[Json]:
-    """Each is timed in its place within the region, taking turns with the kernel's other candidates."""
-    rows = []
+def _tuned_kernels(provider: Inductor) -> Iterator[tuple[str, Any, Any, list[Any]]]:
+    """The name of each, the kernel, the launcher that Inductor chose, and the others."""
     for name, kernel in provider.log.kernels().items():
         if not hasattr(kernel, "launchers"):
             continue
         [chosen] = kernel.launchers
-        launchers = [
-            other for other in provider.candidates[name] if config_text(other) != config_text(chosen)
-        ]
-        launchers.insert(0, chosen)
-        for launcher in launchers:
+        others = [other for other in provider.candidates[name] if config_text(other) != config_text(chosen)]
+        for launcher in (chosen, *others):
             launcher.config.found_by_coordesc = True  # Or max-autotune would start tuning again.
+        yield name, kernel, chosen, others
+
+
+def drop_wrong_candidates(provider: Inductor, check_region: Callable[[], object]) -> list[str]:
+    """Returns what is wrong with each. A miscompiled one may well be the fastest."""
+    faults = []
+    for name, kernel, chosen, others in _tuned_kernels(provider):
+        for launcher in others:
+            kernel.launchers = [launcher]
+            try:
+                check_region()
+            except WrongValuesError as error:
+                provider.candidates[name].remove(launcher)
+                faults.append(f"{name} is not timed with {config_text(launcher)}: {error}")
+            finally:
+                kernel.launchers = [chosen]
+    return faults
+
+
+def time_candidates(provider: Inductor, device: str, workload: sampling.Workload) -> list[Json]:
+    """Each is timed in its place within the region, taking turns with the kernel's other candidates."""
+    rows = []
+    for name, kernel, chosen, others in _tuned_kernels(provider):
+        launchers = [chosen, *others]
         take_turns = [functools.partial(setattr, kernel, "launchers", [launcher]) for launcher in launchers]
         try:
             measurements = sampling.sample(device, [replace(workload, announce=turn) for turn in take_turns])

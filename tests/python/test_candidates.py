@@ -1,0 +1,48 @@
+"""`--configs` with a miscompiled candidate. Triton needs a GPU, so a C++ kernel is dressed as a tuned one."""
+
+from types import SimpleNamespace
+
+import torch
+
+from fusescope import native
+from fusescope.regions import aten
+from fusescope.regions.settings import current_settings
+from fusescope.worker.bench import RegionBench
+
+
+def launcher(block, run):
+    config = SimpleNamespace(kwargs={"XBLOCK": block}, num_warps=4, num_stages=1)
+    return SimpleNamespace(config=config, run=run)
+
+
+class TunedKernel:
+    def __init__(self, chosen):
+        self.launchers = [chosen]
+
+    def __call__(self, *args):
+        self.launchers[0].run(*args)
+
+
+def test_a_candidate_with_wrong_values_is_named_and_not_timed(monkeypatch):
+    # The real rows are made of a GPU's kernel records.
+    monkeypatch.setattr(
+        "fusescope.worker.candidates._rows", lambda _, __, timed, chosen: [(timed.config.kwargs, chosen)]
+    )
+    definition = aten.describe_function(lambda x: x.sin() + 2, [torch.rand(64)], aten.input_names(1))
+    definition["settings"] = current_settings()
+    bench = RegionBench(native.call("finish_region", definition=definition, lines=[]) | {"origin": "fx"})
+    bench.compile(["inductor"], configs=True)
+    provider = bench._compiled["inductor"]
+    [(name, real)] = provider.log.kernels().items()
+    candidates = [launcher(1, real), launcher(2, lambda _, result: result.zero_()), launcher(4, real)]
+    provider.candidates[name] = candidates
+    setattr(provider.log.module, name, TunedKernel(candidates[0]))
+
+    run = bench.time(["inductor"], configs=True)
+
+    [measurement] = run["measurements"]
+    assert (measurement["status"], measurement["checked"]) == ("ok", True)
+    assert measurement["candidates"] == [({"XBLOCK": 1}, True), ({"XBLOCK": 4}, False)]
+    [problem] = run["problems"]
+    assert problem["kind"] == "wrong values"
+    assert f"{name} is not timed with XBLOCK=2, num_warps=4, num_stages=1: 64 of 64" in problem["message"]
