@@ -1,6 +1,7 @@
 """Records unchanged programs on whatever device is here. `scripts/test -m slow` runs all of them."""
 
-import re
+import contextlib
+import sqlite3
 from functools import partial
 
 import pytest
@@ -40,8 +41,14 @@ def test_every_region_and_the_step_are_measured(tmp_path, case):
 def test_what_is_not_captured_is_listed_with_its_share(tmp_path):
     run = record(tmp_path, "--providers", "eager", PROGRAMS, "untraceable", whole_step=True)
     (problem,) = view(run, "problems", kind="not captured")
-    assert "aten.sort.default" in problem["message"]
-    assert 0 < int(re.match(r"(\d+)% of the step", problem["message"])[1]) < 100
+    with contextlib.closing(sqlite3.connect(run)) as database:
+        ns = dict(database.execute("SELECT op, total_ns FROM kernel_totals WHERE owner = 'captured ops'"))
+    inside_ns = ns.pop("graphs")
+    assert {"aten.sort.default", "aten.scatter.src"} <= set(ns), "the sort and its gradient are outside"
+    assert not {"aten.sin.default", "aten.cos.default"} & set(ns)
+    percent = 100 * sum(ns.values()) / (sum(ns.values()) + inside_ns)
+    assert problem["message"].startswith(f"{percent:.0f}% of the step")
+    assert ", ".join(sorted(ns, key=ns.get, reverse=True)[:3]) in problem["message"]
 
 
 def test_an_op_is_in_a_graph_if_its_forward_was():
