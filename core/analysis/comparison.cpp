@@ -11,6 +11,13 @@ bool comes_before(const std::string& left, const std::string& right) {
   return std::pair(rank(left), left) < std::pair(rank(right), right);
 }
 
+// Over all of the region's calls, and never negative.
+std::optional<double> saved_per_step_us(const Region& region, std::optional<double> from_us,
+                                        std::optional<double> to_us) {
+  if (!from_us || !to_us) return std::nullopt;
+  return static_cast<double>(region.calls) * std::max(0.0, *from_us - *to_us);
+}
+
 void choose_pair(Comparison& comparison) {
   if (comparison.device_us(kNvfuser) && comparison.device_us(kInductor)) {
     comparison.subject = kNvfuser;
@@ -32,28 +39,23 @@ Comparison compare(const Run& run, const Region& region, std::vector<const Measu
   if (comparison.verdict) comparison.gap_us = comparison.gap_us_in(kCold);
   comparison.best = comparison.best_in(kCold);
   comparison.wall_best = comparison.best_in(kWall);
-  if (comparison.best) {
-    const auto best_us = comparison.device_us(*comparison.best);
-    // An eager script runs PyTorch's own ops, which are far quicker than Thunder's decomposition of them.
-    if (region.origin != "thunder" || region.incumbent != kEager)
-      comparison.recoverable_us =
-          saved_per_step_us(region, comparison.device_us(region.incumbent.value_or("")), best_us);
-    comparison.headroom_us =
-        saved_per_step_us(region, best_us, copy_us(run, region.device, total_bytes(region.traffic)));
-  }
+  // An eager script runs PyTorch's own ops, which are far quicker than Thunder's decomposition of them.
+  if (region.origin != "thunder" || region.incumbent != kEager)
+    comparison.recoverable_us = comparison.recoverable_us_from(region.incumbent.value_or(""));
+  comparison.headroom_us = saved_per_step_us(region, comparison.device_us(comparison.best.value_or("")),
+                                             copy_us(run, region.device, total_bytes(region.traffic)));
   return comparison;
 }
 
 }  // namespace
 
-std::optional<double> saved_per_step_us(const Region& region, std::optional<double> from_us,
-                                        std::optional<double> to_us) {
-  if (!from_us || !to_us) return std::nullopt;
-  return static_cast<double>(region.calls) * std::max(0.0, *from_us - *to_us);
-}
-
 Comparison compare(const Run& run, const Region& region) {
   return compare(run, region, run.measurements_of(region));
+}
+
+std::optional<double> Comparison::recoverable_us_from(std::string_view provider) const {
+  if (!best || std::ranges::count_if(measurements, &Measurement::ok) < 2) return std::nullopt;
+  return saved_per_step_us(*region, device_us(provider), device_us(*best));
 }
 
 std::optional<Verdict> Comparison::verdict_in(std::string_view kind) const {

@@ -28,6 +28,8 @@ struct Comparison {
   std::optional<double> recoverable_us;
   std::optional<double> headroom_us;
 
+  // What the best provider would save per step. Unknown, and not zero, if only one was timed.
+  [[nodiscard]] std::optional<double> recoverable_us_from(std::string_view provider) const;
   // The verdict that another kind of series gives.
   [[nodiscard]] std::optional<Verdict> verdict_in(std::string_view kind) const;
   [[nodiscard]] std::optional<double> gap_us_in(std::string_view kind) const;
@@ -35,10 +37,6 @@ struct Comparison {
   [[nodiscard]] const Measurement* find(std::string_view provider) const;
   [[nodiscard]] std::optional<double> device_us(std::string_view provider) const;
 };
-
-// Over all of the region's calls, and never negative.
-[[nodiscard]] std::optional<double> saved_per_step_us(const Region& region, std::optional<double> from_us,
-                                                      std::optional<double> to_us);
 
 [[nodiscard]] Comparison compare(const Run& run, const Region& region);
 // Largest gap first.

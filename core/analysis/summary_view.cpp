@@ -131,8 +131,7 @@ void add_regions(const Run& run, const Steps& steps, Findings& findings) {
     if (comparison.recoverable_us) {
       recoverable_us = recoverable_us.value_or(0) + *comparison.recoverable_us;
       incumbents.insert(*comparison.region->incumbent);
-    } else if (const auto saved_us = saved_per_step_us(*comparison.region, comparison.device_us(kNvfuser),
-                                                       comparison.device_us(comparison.best.value_or("")))) {
+    } else if (const auto saved_us = comparison.recoverable_us_from(kNvfuser)) {
       recoverable_us = recoverable_us.value_or(0) + *saved_us;
       incumbents.emplace(kNvfuser);
     }

@@ -93,6 +93,18 @@ TEST_F(Views, AWrongProviderHasNoFigures) {
   EXPECT_EQ(problems_view(run).at(0, "message"), text("inductor on region r: wrong values"));
 }
 
+TEST_F(Views, OneProviderSaysNothingOfWhatCouldBeWonBack) {
+  add_region("r", 1);
+  run.regions.back().incumbent = "nvfuser";
+  add("nvfuser", 400);
+  add("inductor", 1).status = "wrong values";
+  EXPECT_EQ(regions_view(run).at(0, "recoverable_us"), Cell());
+  EXPECT_TRUE(summary_view(run).where("topic", "recoverable").rows.empty());
+  add("eager", 500);
+  EXPECT_EQ(regions_view(run).at(0, "recoverable_us"), Cell(0.0));
+  EXPECT_EQ(summary_view(run).where("topic", "recoverable").at(0, "worth_us"), Cell(0.0));
+}
+
 TEST_F(Views, AFigureAbovePeakIsExplainedAndNotClamped) {
   add_region("fits", 1, 20'000'000);
   add("eager", 5);
