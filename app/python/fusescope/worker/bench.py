@@ -149,12 +149,11 @@ class RegionBench:
         passed = {}
         for name in candidates:
             self._announce(name)
+            check_region = functools.partial(self._check, name, inputs, expected, exact)
             try:
-                passed[name] = self._check(name, inputs, expected, exact)
-                if configs:
-                    self._check_candidates(
-                        name, functools.partial(self._check, name, inputs, expected, exact)
-                    )
+                passed[name] = check_region()
+                if configs and isinstance(provider := self._compiled[name], Inductor):
+                    self._report_wrong_candidates(name, drop_wrong_candidates(provider, check_region))
             except check.WrongValuesError as error:
                 self._fail(name, f"wrong values: {error}")
             except Exception as error:
@@ -186,9 +185,8 @@ class RegionBench:
             "peak_memory_bytes": peak_memory_bytes(self._device, call),
         }
 
-    def _check_candidates(self, name: str, check_region: Callable[[], object]) -> None:
-        provider = self._compiled[name]
-        for fault in drop_wrong_candidates(provider, check_region) if isinstance(provider, Inductor) else []:
+    def _report_wrong_candidates(self, name: str, faults: Iterable[str]) -> None:
+        for fault in faults:
             message = f"Under {name} on region {self._region['id']}, {fault}."
             self._problems.append({"severity": "warning", "kind": "wrong values", "message": message})
 
