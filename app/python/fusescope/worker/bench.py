@@ -151,13 +151,25 @@ class RegionBench:
             self._announce(name)
             check_region = functools.partial(self._check, name, inputs, expected, exact)
             try:
-                passed[name] = check_region()
-                if configs and isinstance(provider := self._compiled[name], Inductor):
+                provider = self._compiled[name]
+                call = provider.bind(inputs)
+                self._results(call, inputs)  # Inductor tunes its kernels in the first call.
+                checked = check_region()
+                inputs.restore()
+                peak_bytes = peak_memory_bytes(self._device, call)
+                if configs and isinstance(provider, Inductor):
                     self._report_wrong_candidates(name, drop_wrong_candidates(provider, check_region))
             except check.WrongValuesError as error:
                 self._fail(name, f"wrong values: {error}")
             except Exception as error:
                 self._fail(name, native.status_of(error, "failed to run"))
+            else:
+                passed[name] = {
+                    "provider": name,
+                    "program": provider.program,
+                    "checked": checked,
+                    "peak_memory_bytes": peak_bytes,
+                }
         return passed
 
     def _check(
@@ -166,24 +178,18 @@ class RegionBench:
         inputs: Inputs,
         expected: check.Tensors | None,
         exact: Callable[[], check.Tensors | None],
-    ) -> Json:
+    ) -> bool:
+        """Whether the values could be compared. Wrong ones raise."""
+        if expected is None:
+            return False
         provider = self._compiled[name]
         call = provider.bind(inputs)
-        self._results(call, inputs)  # Inductor tunes its kernels in the first call.
-        checked = False
-        if expected is not None and self._device.type == "cpu":
+        if self._device.type == "cpu":
             expected = check.as_traced(expected, provider.result_dtypes)
-        if expected is not None and self._programs.is_random:
+        if self._programs.is_random:
             check.check_random(self._results(call, inputs), expected)
-        elif expected is not None:
-            checked = name == "eager" or check.check_values(self._results(call, inputs), expected, exact)
-        inputs.restore()
-        return {
-            "provider": name,
-            "program": provider.program,
-            "checked": checked,
-            "peak_memory_bytes": peak_memory_bytes(self._device, call),
-        }
+            return False
+        return name == "eager" or check.check_values(self._results(call, inputs), expected, exact)
 
     def _report_wrong_candidates(self, name: str, faults: Iterable[str]) -> None:
         for fault in faults:
