@@ -103,3 +103,23 @@ def test_a_reference_gives_a_definition_its_verdict(tmp_path):
     assert_all_measured(run, ALL)
     assert view(run)[0]["verdict"] is not None
     assert all(row["checked"] for row in view(run, "timings"))
+
+
+@pytest.mark.parametrize("compiler", ["", "thunder.dynamo.thunderfx"])
+def test_ops_outside_thunders_graphs_are_given_their_share(tmp_path, compiler):
+    script = f"""
+        import torch, thunder.dynamo
+        sort = torch.compiler.disable(lambda x: x.sort().values)
+        class Model(torch.nn.Linear):
+            def forward(self, x):
+                return sort(super().forward(x).sin()).cos()
+        model = {compiler}(Model(1024, 1024).cuda())
+        while True:
+            model(torch.randn(256, 1024, device="cuda")).sum().backward()
+    """
+    run = record(tmp_path, "--providers", "eager", write_script(tmp_path, script), whole_step=True)
+    assert {row["origin"] for row in view(run)} == {"thunder"}
+    [problem] = view(run, "problems", kind="not captured")
+    print(problem["message"])
+    assert "The costliest: aten.sort.default" in problem["message"]
+    assert "aten.addmm" not in problem["message"]
