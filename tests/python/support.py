@@ -12,6 +12,7 @@ TWO_REGIONS = ROOT / "resources/examples/two_regions.py"
 DECODER = ROOT / "tests/workloads/decoder_train.py"
 SMALL_TRAIN = ROOT / "tests/workloads/small_train.py"
 HF_TRAIN = ROOT / "tests/workloads/hf_train.py"
+DDP_TRAIN = ROOT / "tests/workloads/ddp_train.py"
 SAMPLE = ROOT / "resources/samples/llama.fusescope"
 CPU_ONLY = {"CUDA_VISIBLE_DEVICES": ""}
 COMMAND = [sys.executable, "-m", "fusescope"]
@@ -33,6 +34,10 @@ def record(folder, *args, whole_step=False, **variables):
     run = folder / "run.fusescope"
     cli("record", "-o", run, *([] if whole_step else ["--no-whole-step"]), *args, **variables)
     return run
+
+
+def torchrun(ranks):
+    return ["--", sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node", ranks]
 
 
 def write_script(folder, source, name="script.py"):

@@ -1,13 +1,14 @@
 """torchrun with DDP, on gloo."""
 
-import sys
+import json
+import os
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import CPU_ONLY, ROOT, cli, record, view, write_script
+from support import CPU_ONLY, DDP_TRAIN, cli, record, torchrun, view, write_script
 
-TORCHRUN = ["--", sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node", "2"]
-DDP_TRAIN = ROOT / "tests/workloads/ddp_train.py"
+TORCHRUN = torchrun(2)
 
 
 @pytest.mark.parametrize("flags", [[], pytest.param(["--compile"], marks=pytest.mark.slow)])
@@ -21,6 +22,41 @@ def test_ranks_are_told_apart_and_equal_regions_measured_once(tmp_path, flags):
     assert {row["calls"] for row in regions} == {1}
     assert len(view(run, "timings", status="ok", cache="cold")) == len(regions)
     assert "others waiting" in view(run, "problems", kind="whole step")[0]["message"]
+
+
+def test_thunder_traces_around_collectives(tmp_path):
+    """Without a GPU it makes no regions, but it does trace, and must not fall back to fx."""
+    pytest.importorskip("thunder")
+    source = """
+        import torch, torch.distributed as dist
+        from fusescope import availability
+        from fusescope.capture.hooks import Hooks
+        from fusescope.capture.session import Session
+        dist.init_process_group("gloo")
+        availability.thunder_failure = lambda device: None
+        class Model(torch.nn.Linear):
+            def forward(self, x):
+                scale = x.abs() + 1
+                dist.all_reduce(scale)
+                return super().forward(x / scale.sqrt()).tanh()
+        model, x = Model(4, 4), torch.rand(8, 4)
+        def results():
+            y = model(x)
+            return y, torch.autograd.grad(y.sum(), model.weight)
+        expected = results()
+        with Hooks(Session(".")):
+            torch.testing.assert_close(results(), expected)
+        dist.destroy_process_group()
+    """
+    command = [*map(str, TORCHRUN[1:]), write_script(tmp_path, source)]
+    subprocess.run(command, check=True, cwd=tmp_path, env=os.environ | CPU_ONLY)
+    spools = [list(map(json.loads, path.read_text().splitlines())) for path in tmp_path.glob("*.jsonl")]
+    assert len(spools) == 2
+    for messages in spools:
+        assert [message for message in messages if message["event"] == "problem"] == []
+        assert [fact["name"] for message in messages for fact in message.get("facts", [])] == [
+            "thunder regions"
+        ]
 
 
 @pytest.mark.slow
@@ -45,7 +81,7 @@ def test_the_runs_of_two_nodes_merge(tmp_path):
         return record(folder, "--providers", "eager", script, **job, **CPU_ONLY)
 
     joining = 'init_process_group("gloo", os.environ["STORE"], rank=int(os.environ["RANK"]), world_size=2)'
-    source = DDP_TRAIN.read_text().replace('init_process_group("nccl" if gpu else "gloo")', joining)
+    source = DDP_TRAIN.read_text().replace("init_process_group(backend)", joining)
     script = write_script(tmp_path, source)
     with ThreadPoolExecutor() as pool:
         runs = list(pool.map(record_node, (0, 1)))

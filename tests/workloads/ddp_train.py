@@ -11,11 +11,13 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--compile", action="store_true")
 args = parser.parse_args()
 
-gpu = torch.cuda.is_available()
-device = f"cuda:{os.environ['LOCAL_RANK']}" if gpu else "cpu"
-if gpu:
+gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+device = f"cuda:{int(os.environ['LOCAL_RANK']) % gpus}" if gpus else "cpu"
+if gpus:
     torch.cuda.set_device(device)
-dist.init_process_group("nccl" if gpu else "gloo")
+# NCCL refuses two ranks on one GPU.
+backend = "nccl" if gpus >= int(os.environ.get("LOCAL_WORLD_SIZE", 1)) else "gloo"
+dist.init_process_group(backend)
 
 
 class Model(nn.Module):

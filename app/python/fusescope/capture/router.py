@@ -9,6 +9,7 @@ from torch import fx
 from fusescope import availability, native
 from fusescope.capture.fx_source import fx_backend
 from fusescope.capture.session import Session
+from fusescope.capture.thunder_collectives import splitting_at_collectives
 from fusescope.capture.thunder_shortcuts import failing_quickly
 from fusescope.capture.thunder_source import ThunderSource
 from fusescope.plans.graphs import copy_of
@@ -67,7 +68,7 @@ class Router:
             return self._compile_fx(untouched, inputs, incumbent, inductor_options)
 
         try:
-            split = (thunder_compiler or _default_thunder(example_inputs))(module, example_inputs)
+            split = (thunder_compiler or _default_thunder)(module, example_inputs)
         except Exception as error:
             return fall_back(error, example_inputs)
         self.thunder.adopt(split, incumbent)
@@ -93,12 +94,13 @@ class Router:
         return self._session.traced(compiled, untouched)
 
 
-def _default_thunder(inputs: Sequence[Any]) -> Any:
+def _default_thunder(module: fx.GraphModule, inputs: Sequence[Any]) -> Any:
     """Cuts a model as thunderfx does, by data flow, and a function as thunder.jit does, in program order."""
     from thunder.dynamo import ThunderCompiler
 
     is_model = any(isinstance(value, torch.nn.Parameter) for value in inputs)
-    return ThunderCompiler(fusion_type="dataflow" if is_model else "consecutive")
+    with splitting_at_collectives():
+        return ThunderCompiler(fusion_type="dataflow" if is_model else "consecutive")(module, inputs)
 
 
 class _FirstChoice:

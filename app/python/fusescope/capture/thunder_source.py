@@ -9,6 +9,7 @@ from torch import fx, nn
 from fusescope import native
 from fusescope.capture.nvfuser_source import describe_alone
 from fusescope.capture.session import Session
+from fusescope.capture.thunder_collectives import only_communicates
 from fusescope.capture.thunder_shortcuts import sharing_kernels
 from fusescope.native import Json
 from fusescope.regions.lines import innermost_line, line_of_node
@@ -36,7 +37,8 @@ class ThunderSource:
                 self._incumbents_by_file[file] = incumbent
             elif type(module).__name__ == "LazyInductorModule":
                 module.compiled_fn = module.graph_module
-                self.note_work_for_inductor()
+                if not only_communicates(module.graph_module):
+                    self.note_work_for_inductor()
 
     def note_work_for_inductor(self) -> None:
         self._session.problem(
