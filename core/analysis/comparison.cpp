@@ -63,8 +63,10 @@ std::optional<Verdict> Comparison::verdict_in(std::string_view kind) const {
   auto judged = judge(find(*subject)->valid_durations_ns(kind), find(*rival)->valid_durations_ns(kind),
                       device->floor_ns);
   const bool is_host_timed = region->device == "cpu" || kind == kWall;
-  if (judged && is_host_timed && std::ranges::any_of(measurements, &Measurement::was_crowded))
-    judged->word = "undecided";
+  const auto is_spoiled = [&](const Measurement* each) {
+    return each->shared_gpu() || (is_host_timed && each->was_crowded());
+  };
+  if (judged && std::ranges::any_of(measurements, is_spoiled)) judged->word = "undecided";
   return judged;
 }
 

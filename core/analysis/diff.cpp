@@ -39,6 +39,7 @@ void add_step_rows(const Run& base, const Run& next, std::vector<DiffRow>& rows)
     }
     return steps;
   };
+  const auto is_quiet = [](const KernelProfile& step) { return !step.was_crowded() && !step.shared_gpu(); };
   for_each_pair(steps_of(base), steps_of(next),
                 [&](const std::string& provider, const KernelProfile* const* before,
                     const KernelProfile* const* after) {
@@ -46,7 +47,7 @@ void add_step_rows(const Run& base, const Run& next, std::vector<DiffRow>& rows)
                   if (before != nullptr) row.base_us = *median((*before)->steps_ns) / 1000;
                   if (after != nullptr) row.new_us = *median((*after)->steps_ns) / 1000;
                   if (before == nullptr || after == nullptr) return row.mark_unmatched(after != nullptr);
-                  if (!(*before)->was_crowded() && !(*after)->was_crowded())
+                  if (is_quiet(**before) && is_quiet(**after))
                     row.ratio_range = ratio_range((*before)->steps_ns, (*after)->steps_ns);
                   row.judge(0);
                 });

@@ -107,9 +107,10 @@ void judge_times(const Measurement& before, const Measurement& after, const Comp
       row.ratio_range = {std::min(row.ratio_range->low, other->low),
                          std::max(row.ratio_range->high, other->high)};
   }
-  if (is_cpu && (before.was_crowded() || after.was_crowded())) {
+  if (const auto was_busy = is_cpu ? &Measurement::was_crowded : &Measurement::shared_gpu;
+      (before.*was_busy)() || (after.*was_busy)()) {
     row.ratio_range.reset();
-    row.changes.emplace_back("the machine was busy");
+    row.changes.emplace_back(is_cpu ? "the machine was busy" : "the GPU was shared");
   }
   row.judge(comparison.device == nullptr ? 0 : comparison.device->floor_ns / 1000);
 }

@@ -41,6 +41,13 @@ void add_busy_machine(std::vector<Problem>& problems) {
                "may be far too long, and CPU verdicts are withheld. Measure again on a quiet machine."});
 }
 
+void add_shared_gpu(std::vector<Problem>& problems) {
+  add_problem(problems,
+              {"warning", "shared GPU", 1,
+               "Other programs ran on the GPU while some timings were made. Those times may be several times "
+               "too long, and their verdicts are withheld. Measure again with the GPU to yourself."});
+}
+
 void add_measurement_doubts(const Measurement& measurement, std::vector<Problem>& problems) {
   if (!measurement.ok()) {
     add_problem(problems, {"error", "provider failed", 1,
@@ -59,6 +66,7 @@ void add_measurement_doubts(const Measurement& measurement, std::vector<Problem>
                            "Only modelled bytes are given, because " + *measurement.counters_refused + "."});
   }
   if (measurement.was_crowded()) add_busy_machine(problems);
+  if (measurement.shared_gpu()) add_shared_gpu(problems);
   if (measurement.settled == false) {
     add_problem(problems,
                 {"info", "unsettled", 1,
@@ -95,6 +103,7 @@ void add_step_doubts(const Run& run, std::vector<Problem>& problems) {
   for (const StepFigures& step : step_figures(run)) {
     const KernelProfile& profile = *step.profile;
     if (profile.was_crowded()) add_busy_machine(problems);
+    if (profile.shared_gpu()) add_shared_gpu(problems);
     if (profile.status != kStatusOk) {
       add_problem(problems, {"warning", "whole step", 1,
                              fmt::format("The step under {} has no time: {}", step.title, profile.status)});

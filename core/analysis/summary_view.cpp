@@ -36,8 +36,8 @@ void add_step_times(const Steps& steps, Findings& findings) {
   for (const StepFigures* step : steps)
     times.push_back(fmt::format("{} under {}", time_text(*step->step_us), step->title));
   if (times.empty()) return;
-  const char* doubt =
-      steps.front()->profile->was_crowded() ? ", but other programs took the cores meanwhile." : ".";
+  const auto taken = steps.front()->profile->taken_by_others();
+  const std::string doubt = taken ? fmt::format(", but other programs took {} meanwhile.", *taken) : ".";
   findings.push_back({"step", "The model's step takes " + joined(times, ", ") + doubt});
 }
 
@@ -173,8 +173,7 @@ Table summary_view(const Run& run) {
   add_step_times(steps, findings);
   const StepFigures* inductor = find_step(steps, kInductor);
   const StepFigures* other = find_step(steps, find_step(steps, kThunder) != nullptr ? kThunder : kEager);
-  if (inductor != nullptr && other != nullptr &&
-      !(inductor->profile->was_crowded() && inductor->profile->device == "cpu"))
+  if (inductor != nullptr && other != nullptr && !inductor->profile->shared_device())
     add_largest_difference(*inductor, *other, findings);
   add_attention_kernels(steps, findings);
   for (const StepFigures& step : all) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <utility>
 #include <vector>
 
 #include "core/cuda/driver_api.h"
@@ -34,15 +35,18 @@ GpuProperties properties_of(CUdevice device) {
           .peak_gb_per_s = kTransfersPerClock * static_cast<double>(clock_khz * bus_bytes) / 1e6};
 }
 
-void launch(CUfunction kernel, std::vector<std::uint64_t> arguments, std::int64_t bytes) {
-  constexpr unsigned kThreads = 256;
-  const std::uint64_t words = arguments.emplace_back(bytes / kWordBytes);
+void launch(CUfunction kernel, std::vector<std::uint64_t> arguments, unsigned blocks, unsigned threads) {
   std::vector<void*> parameters;
   parameters.reserve(arguments.size());
   for (std::uint64_t& argument : arguments) parameters.push_back(&argument);
-  const auto blocks = static_cast<unsigned>((words + kThreads - 1) / kThreads);
-  FUSESCOPE_DRIVER(cuLaunchKernel, kernel, blocks, 1, 1, kThreads, 1, 1, 0, nullptr, parameters.data(),
+  FUSESCOPE_DRIVER(cuLaunchKernel, kernel, blocks, 1, 1, threads, 1, 1, 0, nullptr, parameters.data(),
                    nullptr);
+}
+
+void launch_on_words(CUfunction kernel, std::vector<std::uint64_t> arguments, std::int64_t bytes) {
+  constexpr unsigned kThreads = 256;
+  const std::uint64_t words = arguments.emplace_back(bytes / kWordBytes);
+  launch(kernel, std::move(arguments), static_cast<unsigned>((words + kThreads - 1) / kThreads), kThreads);
 }
 
 }  // namespace
@@ -81,6 +85,7 @@ Gpu::Gpu(int index) : index_(index) {
   FUSESCOPE_DRIVER(cuModuleLoadData, &module, embedded::kKernelsPtx);
   FUSESCOPE_DRIVER(cuModuleGetFunction, &read_kernel_, module, "fusescope_flush_l2");
   FUSESCOPE_DRIVER(cuModuleGetFunction, &copy_kernel_, module, "fusescope_copy");
+  FUSESCOPE_DRIVER(cuModuleGetFunction, &watch_kernel_, module, "fusescope_watch");
 }
 
 void Gpu::make_current() const { FUSESCOPE_DRIVER(cuCtxSetCurrent, context_); }
@@ -106,11 +111,27 @@ std::optional<std::int64_t> Gpu::local_bytes_of(CUfunction function) const {
   return known ? std::optional<std::int64_t>(bytes) : std::nullopt;
 }
 
-void Gpu::read_all(const Buffer& buffer) const { launch(read_kernel_, {buffer.address()}, buffer.bytes()); }
+void Gpu::read_all(const Buffer& buffer) const {
+  launch_on_words(read_kernel_, {buffer.address()}, buffer.bytes());
+}
 
 // The driver's own copy takes up to twice as long as a kernel at a few megabytes.
 void Gpu::copy(const Buffer& from, const Buffer& to) const {
-  launch(copy_kernel_, {from.address(), to.address()}, from.bytes());
+  launch_on_words(copy_kernel_, {from.address(), to.address()}, from.bytes());
+}
+
+double Gpu::probe_taken_share(const Buffer& scratch) const {
+  constexpr std::uint64_t kProbeNs = 5'000'000;  // A process's turn lasts about 2 ms.
+  constexpr std::uint64_t kLeastGapNs = 100'000;
+  struct {
+    std::int64_t gaps_ns = 0;
+    std::int64_t passed_ns = 0;
+  } watched;
+  synchronize();
+  launch(watch_kernel_, {scratch.address(), kProbeNs, kLeastGapNs}, 1, 1);
+  FUSESCOPE_DRIVER(cuMemcpyDtoH, &watched, scratch.address(), sizeof watched);
+  return watched.passed_ns > 0 ? static_cast<double>(watched.gaps_ns) / static_cast<double>(watched.passed_ns)
+                               : 0;
 }
 
 }  // namespace fusescope::cuda

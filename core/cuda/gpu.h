@@ -49,12 +49,15 @@ class Gpu {
   // Both only queue the work.
   void read_all(const Buffer& buffer) const;
   void copy(const Buffer& from, const Buffer& to) const;
+  // Keeps one thread busy for some milliseconds, and returns the share of them in which it did not run.
+  [[nodiscard]] double probe_taken_share(const Buffer& scratch) const;
 
  private:
   int index_;
   CUctx_st* context_ = nullptr;
   CUfunc_st* read_kernel_ = nullptr;
   CUfunc_st* copy_kernel_ = nullptr;
+  CUfunc_st* watch_kernel_ = nullptr;
   GpuProperties properties_;
 };
 

@@ -79,6 +79,7 @@ class CudaDevice final : public TimedDevice {
     return std::make_unique<CuptiTimer>(gpu_, cuda::Tracing::kConcurrent);
   }
   std::optional<Clocks> read_clocks() override { return clocks_.read(); }
+  std::optional<double> probe_taken_share() override { return gpu_.probe_taken_share(probe_buffer_); }
   [[nodiscard]] double default_time_cap_s() const override { return 0.03; }
 
   std::vector<std::int64_t> count_dram_bytes(const Workload& workload, std::size_t kernels) override {
@@ -107,6 +108,7 @@ class CudaDevice final : public TimedDevice {
   cuda::Gpu gpu_;
   cuda::ClockReader clocks_;
   cuda::Buffer flush_buffer_;
+  cuda::Buffer probe_buffer_{2 * sizeof(std::int64_t)};
 };
 
 }  // namespace

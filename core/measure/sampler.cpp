@@ -6,6 +6,7 @@
 
 #include "core/measure/attribution.h"
 #include "core/measure/core_wait.h"
+#include "core/measure/gpu_wait.h"
 #include "core/measure/series_sampler.h"
 #include "core/model/error.h"
 
@@ -172,6 +173,12 @@ std::vector<Measurement> sample(TimedDevice& device, const std::vector<Workload>
     return options.only.empty() || std::ranges::count(options.only, kind) > 0;
   };
   const CoreWait core_wait;
+  GpuWait gpu_wait(device);
+  const auto sample_series = [&](CallTimer& timer, std::vector<SeriesDraft>& drafts,
+                                 const SamplerOptions& chosen) {
+    sample_in_rounds(device, timer, drafts, chosen, floor_ns);
+    gpu_wait.probe();
+  };
   std::vector<Measurement> measurements(workloads.size());
   std::vector<SeriesDraft> wall = drafts_of(workloads, kWall);
   for (std::size_t index = 0; index < workloads.size(); ++index) {
@@ -179,7 +186,7 @@ std::vector<Measurement> sample(TimedDevice& device, const std::vector<Workload>
     measurements[index].settled = warm.settled;
     wall[index].series.calls_per_sample = warm.calls_per_sample;
   }
-  if (is_wanted(kWall)) sample_in_rounds(device, *device.start_host_timer(), wall, options, floor_ns);
+  if (is_wanted(kWall)) sample_series(*device.start_host_timer(), wall, options);
 
   auto timer = start_timer_for(device, workloads);
   std::vector<SeriesDraft> cold = drafts_of(workloads, kCold);
@@ -189,13 +196,14 @@ std::vector<Measurement> sample(TimedDevice& device, const std::vector<Workload>
     cold_options.precision *= kVerdictPrecisionShare;
     cold_options.time_cap_s = kVerdictTimeFactor * cap_s;
   }
-  if (device.can_flush() && is_wanted(kCold)) sample_in_rounds(device, *timer, cold, cold_options, floor_ns);
-  if (is_wanted(kWarm)) sample_in_rounds(device, *timer, warm, options, floor_ns);
+  if (device.can_flush() && is_wanted(kCold)) sample_series(*timer, cold, cold_options);
+  if (is_wanted(kWarm)) sample_series(*timer, warm, options);
   const std::optional<double> core_wait_share = core_wait.share();
 
   for (std::size_t index = 0; index < workloads.size(); ++index) {
     Measurement& measurement = measurements[index];
     measurement.core_wait_share = core_wait_share;
+    measurement.gpu_wait_share = gpu_wait.share();
     measurement.kernels = keep_usual_launches({&cold[index], &warm[index]});
     for (auto* drafts : {&cold, &warm, &wall}) {
       Series& series = (*drafts)[index].series;

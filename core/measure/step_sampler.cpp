@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "core/measure/core_wait.h"
+#include "core/measure/gpu_wait.h"
 #include "core/model/error.h"
 #include "core/stats/quantile.h"
 
@@ -150,6 +151,7 @@ KernelProfile profile_of(TimedDevice& device, const Workload& workload, Draft& d
 
 std::vector<KernelProfile> profile_steps(TimedDevice& device, const std::vector<Workload>& workloads) {
   const CoreWait core_wait;
+  GpuWait gpu_wait(device);
   std::vector<Draft> drafts(workloads.size());
   for (std::size_t index = 0; index < workloads.size(); ++index) {
     std::vector<TimedCall> warm_up;
@@ -163,13 +165,17 @@ std::vector<KernelProfile> profile_steps(TimedDevice& device, const std::vector<
       Draft& draft = drafts[index];
       time_calls(*device.start_host_timer(), workloads[index], draft.calls_per_block, draft.untraced);
       if (device.traces_kernels()) time_calls(*device.start_timer(), workloads[index], 2, draft.traced);
+      gpu_wait.probe();
     }
   }
   std::vector<KernelProfile> profiles;
   profiles.reserve(workloads.size());
   for (std::size_t index = 0; index < workloads.size(); ++index)
     profiles.push_back(profile_of(device, workloads[index], drafts[index]));
-  for (KernelProfile& profile : profiles) profile.core_wait_share = core_wait.share();
+  for (KernelProfile& profile : profiles) {
+    profile.core_wait_share = core_wait.share();
+    profile.gpu_wait_share = gpu_wait.share();
+  }
   return profiles;
 }
 

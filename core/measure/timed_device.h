@@ -40,6 +40,8 @@ class TimedDevice {
   // Lets no two kernels overlap, and is the more exact one for long kernels.
   [[nodiscard]] virtual std::unique_ptr<CallTimer> start_serial_timer() { return start_timer(); }
   [[nodiscard]] virtual std::optional<Clocks> read_clocks() { return std::nullopt; }
+  // The share of the next few milliseconds that other processes take, on a device where they take turns.
+  [[nodiscard]] virtual std::optional<double> probe_taken_share() { return std::nullopt; }
   // A copy that moves `bytes` in all. Empty if the device has none, or no room for it.
   [[nodiscard]] virtual std::optional<Workload> make_copy(std::int64_t /*bytes*/) { return std::nullopt; }
   // The measured DRAM bytes of each kernel of one cold call. Throws MeasureError with the reason if it

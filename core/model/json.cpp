@@ -12,7 +12,7 @@ FUSESCOPE_DEFINE_JSON(Sample, duration_ns, round, rejected, clocks, kernel_ns, i
 FUSESCOPE_DEFINE_JSON(Series, kind, stopped_on, calls_per_sample, samples)
 FUSESCOPE_DEFINE_JSON(Candidate, kernel, chosen, samples_ns)
 FUSESCOPE_DEFINE_JSON(Measurement, region, provider, status, checked, program, peak_memory_bytes, settled,
-                      core_wait_share, kernels, series, candidates, counters_refused)
+                      core_wait_share, gpu_wait_share, kernels, series, candidates, counters_refused)
 FUSESCOPE_DEFINE_JSON(SourceLine, file, line, text)
 FUSESCOPE_DEFINE_JSON(Region, id, family, origin, direction, device, incumbent, calls, ops, source, traffic,
                       definition, ranks)
@@ -31,7 +31,7 @@ FUSESCOPE_DEFINE_JSON(HostProfile, name, region, provider, mode, status, note, s
 FUSESCOPE_DEFINE_JSON(KernelTotal, kernel, op, region, count, total_ns, median_ns, gb_per_s, peak_percent,
                       note, deciles_ns)
 FUSESCOPE_DEFINE_JSON(KernelProfile, name, context, provider, device, rank, status, steps_ns, idle_ns,
-                      kernels, core_wait_share)
+                      kernels, core_wait_share, gpu_wait_share)
 FUSESCOPE_DEFINE_JSON(Trial, kind, subject, description, calls, candidate, status, samples_ns)
 FUSESCOPE_DEFINE_JSON(Run, facts, devices, regions, measurements, copies, problems, sweeps, graphs,
                       host_profiles, kernel_profiles, trials)

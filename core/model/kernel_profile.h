@@ -40,9 +40,17 @@ struct KernelProfile {
   std::vector<double> steps_ns;  // The elapsed time of each step
   std::optional<double> idle_ns;
   std::vector<KernelTotal> kernels;
-  std::optional<double> core_wait_share;  // As in a Measurement
+  std::optional<double> core_wait_share;  // These two as in a Measurement
+  std::optional<double> gpu_wait_share;
 
-  [[nodiscard]] bool was_crowded() const { return core_wait_share > kMostCoreWaitShare; }
+  [[nodiscard]] bool was_crowded() const { return core_wait_share > kMostWaitShare; }
+  [[nodiscard]] bool shared_gpu() const { return gpu_wait_share > kMostWaitShare; }
+  // Whether other programs took the very device that was timed.
+  [[nodiscard]] bool shared_device() const { return device == "cpu" ? was_crowded() : shared_gpu(); }
+  [[nodiscard]] std::optional<std::string_view> taken_by_others() const {
+    if (shared_gpu()) return "the GPU";
+    return was_crowded() ? std::optional<std::string_view>("the cores") : std::nullopt;
+  }
 };
 
 }  // namespace fusescope

@@ -21,7 +21,7 @@ inline constexpr std::string_view kWall = "wall";
 // Cold calls with a timer around each kernel, for devices that have no tracer.
 inline constexpr std::string_view kColdParts = "cold_parts";
 
-inline constexpr double kMostCoreWaitShare = 0.1;
+inline constexpr double kMostWaitShare = 0.1;
 
 // What a region or kernel reads from one buffer, or writes to it.
 struct Traffic {
@@ -94,6 +94,7 @@ struct Measurement {
   std::optional<std::int64_t> peak_memory_bytes;
   std::optional<bool> settled;            // Whether warm-up reached a steady time
   std::optional<double> core_wait_share;  // Of the sampling time, how long a thread waited for a core
+  std::optional<double> gpu_wait_share;  // Of the probes between series, how long other processes had the GPU
   std::vector<Kernel> kernels;
   std::vector<Series> series;
   std::vector<Candidate> candidates;
@@ -101,7 +102,9 @@ struct Measurement {
 
   [[nodiscard]] bool ok() const { return status == kStatusOk; }
   // Whether other programs took enough of the cores to spoil what the host's clock measured.
-  [[nodiscard]] bool was_crowded() const { return core_wait_share > kMostCoreWaitShare; }
+  [[nodiscard]] bool was_crowded() const { return core_wait_share > kMostWaitShare; }
+  // Whether they took enough of the GPU to spoil every time.
+  [[nodiscard]] bool shared_gpu() const { return gpu_wait_share > kMostWaitShare; }
   [[nodiscard]] const Series* find_series(std::string_view kind) const;
   // Empty for a failed measurement, so that no figure can come from one.
   [[nodiscard]] std::vector<double> valid_durations_ns(std::string_view kind) const;

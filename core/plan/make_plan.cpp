@@ -68,7 +68,8 @@ Choice choose_region(const Comparison& comparison) {
   if (own == nullptr || comparison.device == nullptr) return choose(subject, fallback, 0);
   const double floor_ns = comparison.device->floor_ns;
   for (const Measurement* other : comparison.measurements) {
-    const bool is_doubtful = region.device == "cpu" && other->was_crowded();
+    const bool is_doubtful =
+        region.device == "cpu" ? other->was_crowded() : other->shared_gpu() || own->shared_gpu();
     // A gain on the device is no gain if the call takes longer.
     const bool loses_by_wall =
         is_firmly_faster(own->valid_durations_ns(kWall), other->valid_durations_ns(kWall), floor_ns);
@@ -126,8 +127,7 @@ class Planner {
     Subject step{.calls = 1};
     for (const StepFigures& figures : step_figures(run_)) {
       const KernelProfile& profile = *figures.profile;
-      const bool is_doubtful =
-          profile.device == "cpu" && profile.was_crowded() && figures.title != plan_.incumbent;
+      const bool is_doubtful = profile.shared_device() && figures.title != plan_.incumbent;
       if (profile.context == kStepContext && figures.step_us && !is_doubtful)
         step.samples_ns[figures.title] = profile.steps_ns;
     }
@@ -169,6 +169,11 @@ Plan make_plan(const Run& run) {
   if (std::ranges::all_of(run.regions, [](const Region& region) { return region.origin == kNvfuser; })) {
     throw InputError(
         "The run has no model or function to plan for. `fusescope record SCRIPT.py` makes one that has.");
+  }
+  if (std::ranges::any_of(run.kernel_profiles, &KernelProfile::shared_gpu)) {
+    throw InputError(
+        "Other programs ran on the GPU while the step was timed, so a plan would rest on wrong times. Record "
+        "again with the GPU to yourself.");
   }
   return Planner(run).plan();
 }

@@ -76,8 +76,8 @@ std::string verification_text(const Plan& plan, const Run& verified) {
   }
   if (judge(planned->profile->steps_ns, incumbent->profile->steps_ns, 0)->word != "faster")
     text += "The plan does not help: leave the script as it is.\n";
-  if (planned->profile->was_crowded())
-    text += "Other programs took the cores meanwhile, so verify again on a quiet machine.\n";
+  if (const auto taken = planned->profile->taken_by_others())
+    text += fmt::format("Other programs took {} meanwhile, so verify again on a quiet machine.\n", *taken);
   return text;
 }
 

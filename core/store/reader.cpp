@@ -152,9 +152,10 @@ void read_kernels(const SQLite::Database& database, const Extent& extent,
 std::vector<Measurement> read_measurements(const SQLite::Database& database, const Extent& extent) {
   std::map<std::int64_t, std::vector<Sample>> samples = read_samples(database, extent);
   std::map<std::int64_t, Measurement> by_id;
-  const char* columns = extent.has_kernels ? "*"
-                                           : "id, region, provider, status, checked, program, settled, "
-                                             "peak_memory_bytes, counters_refused, core_wait_share";
+  const char* columns = extent.has_kernels
+                            ? "*"
+                            : "id, region, provider, status, checked, program, settled, "
+                              "peak_memory_bytes, counters_refused, core_wait_share, gpu_wait_share";
   for (const Json& row :
        select_rows(database, fmt::format("SELECT {} FROM measurements WHERE {}", columns, extent.condition)))
     by_id[row.at("id")] = row.get<Measurement>();

@@ -16,7 +16,7 @@ CREATE TABLE regions (
 CREATE TABLE measurements (
   id INTEGER PRIMARY KEY, region TEXT NOT NULL REFERENCES regions, provider TEXT NOT NULL,
   status TEXT NOT NULL, checked BOOLEAN NOT NULL, program TEXT, peak_memory_bytes INTEGER, settled BOOLEAN,
-  candidates JSON NOT NULL, counters_refused TEXT, core_wait_share REAL,
+  candidates JSON NOT NULL, counters_refused TEXT, core_wait_share REAL, gpu_wait_share REAL,
   UNIQUE (region, provider));
 
 CREATE TABLE kernels (
@@ -73,7 +73,7 @@ CREATE TABLE host_scopes (
 
 CREATE TABLE kernel_profiles (
   name TEXT PRIMARY KEY, context TEXT NOT NULL, provider TEXT, device TEXT, rank INTEGER,
-  status TEXT NOT NULL, steps_ns JSON NOT NULL, idle_ns REAL, core_wait_share REAL);
+  status TEXT NOT NULL, steps_ns JSON NOT NULL, idle_ns REAL, core_wait_share REAL, gpu_wait_share REAL);
 
 CREATE TABLE kernel_totals (
   owner TEXT NOT NULL REFERENCES kernel_profiles, kernel JSON NOT NULL, op TEXT, region TEXT,

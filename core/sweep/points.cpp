@@ -15,6 +15,7 @@ constexpr double kUsableShare = 0.8;
 std::optional<std::string> doubt_about(const Measurement& measurement, const Series& series) {
   const bool is_host_timed =
       std::ranges::all_of(series.samples, [](const Sample& sample) { return !sample.busy_ns; });
+  if (measurement.shared_gpu()) return "other programs took the GPU while it was timed";
   if (is_host_timed && measurement.was_crowded()) return "other programs took the cores while it was timed";
   if (std::ranges::any_of(series.samples, [](const Sample& sample) {
         return sample.clocks && sample.clocks->is_throttled();

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "core/measure/step_sampler.h"
 #include "core/model/error.h"
 
 namespace fusescope {
@@ -42,6 +43,10 @@ class ScriptedDevice final : public TimedDevice {
   }
   [[nodiscard]] bool traces_kernels() const override { return true; }
   std::optional<Clocks> read_clocks() override { return Clocks{1980, 3201, 0}; }
+  std::optional<double> probe_taken_share() override {
+    EXPECT_FALSE(in_sample());
+    return taken_share;
+  }
   std::unique_ptr<CallTimer> start_timer() override {
     concurrent = true;
     return std::make_unique<Timer>(*this);
@@ -56,6 +61,7 @@ class ScriptedDevice final : public TimedDevice {
 
   std::optional<std::vector<std::int64_t>> dram_bytes;
   bool concurrent = false;
+  double taken_share = 0;
 
  private:
   class Timer final : public CallTimer {
@@ -98,6 +104,17 @@ TEST_F(Sampler, TracesSeriallyOnlyLongKernelsOutsideGraphs) {
   EXPECT_THAT(sample_one(device.workload("in a graph", 200'000)).valid_durations_ns(kCold),
               testing::SizeIs(15));
   EXPECT_TRUE(device.concurrent);
+}
+
+TEST_F(Sampler, NoticesAProgramThatStartsOnTheGpuMeanwhile) {
+  EXPECT_EQ(sample_one(device.workload("add", 1000)).gpu_wait_share, 0);
+  const Workload overtaken{.run = [&](std::int64_t /*calls*/) {
+    device.launch("add", 1000);
+    if (device.in_sample()) device.taken_share = 0.5;
+  }};
+  EXPECT_TRUE(sample_one(overtaken).shared_gpu());
+  device.taken_share = 0;
+  EXPECT_TRUE(profile_steps(device, {overtaken}).front().shared_gpu());
 }
 
 TEST_F(Sampler, TakesOnlyTheSeriesAskedFor) {

@@ -148,6 +148,17 @@ TEST_F(Views, ABusyMachineCostsTheVerdictOnTheCpuOnly) {
   EXPECT_EQ(regions_view(run).at(0, "verdict"), text("undecided"));
 }
 
+TEST_F(Views, ASharedGpuCostsTheVerdict) {
+  add_region("r", 1);
+  add("inductor", 8000).gpu_wait_share = 0.05;
+  add("eager", 100);
+  EXPECT_EQ(problems_view(run).where("kind", "shared GPU").rows.size(), 0);
+  EXPECT_EQ(regions_view(run).at(0, "verdict"), text("slower"));
+  run.measurements[0].gpu_wait_share = 0.5;
+  EXPECT_EQ(problems_view(run).where("kind", "shared GPU").rows.size(), 1);
+  EXPECT_EQ(regions_view(run).at(0, "verdict"), text("undecided"));
+}
+
 TEST_F(Views, TheHandicapOnThundersRegionsIsSaid) {
   add_region("r", 1);
   add("inductor", 100);

@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import sqlite3
 import subprocess
 import sys
 import textwrap
@@ -34,6 +36,14 @@ def record(folder, *args, whole_step=False, **variables):
     run = folder / "run.fusescope"
     cli("record", "-o", run, *([] if whole_step else ["--no-whole-step"]), *args, **variables)
     return run
+
+
+def edited(run, folder, *statements):
+    copy = shutil.copy(run, folder)
+    with sqlite3.connect(copy) as database:
+        for statement in statements:
+            assert database.execute(statement).rowcount > 0
+    return copy
 
 
 def torchrun(ranks):

@@ -1,11 +1,9 @@
 """The regression gate, decided from stored samples: two recordings of small_train.py on one CPU."""
 
 import json
-import shutil
-import sqlite3
 
 import pytest
-from support import CPU_ONLY, ROOT, SMALL_TRAIN, cli, record, view
+from support import CPU_ONLY, ROOT, SAMPLE, SMALL_TRAIN, cli, edited, record, view
 
 FIRST, SECOND = (ROOT / f"tests/data/runs/small_{name}.fusescope" for name in ("first", "second"))
 
@@ -13,14 +11,6 @@ FIRST, SECOND = (ROOT / f"tests/data/runs/small_{name}.fusescope" for name in ("
 def diff(base, new, **wanted):
     rows = json.loads(cli("diff", base, new, "--format", "json").stdout)
     return [row for row in rows if wanted.items() <= row.items()]
-
-
-def edited(folder, *statements):
-    run = shutil.copy(SECOND, folder)
-    with sqlite3.connect(run) as database:
-        for statement in statements:
-            assert database.execute(statement).rowcount > 0
-    return run
 
 
 def test_two_recordings_of_one_script_pass_the_gate():
@@ -35,6 +25,7 @@ def test_a_planted_slowdown_fails_it(tmp_path):
     region = view(SECOND)[0]["region"]
     series = "SELECT series.id FROM series JOIN measurements ON measurement = measurements.id"
     slow = edited(
+        SECOND,
         tmp_path,
         "UPDATE samples SET duration_ns = 2 * duration_ns "
         f"WHERE series IN ({series} WHERE provider = 'inductor' AND region = '{region}')",
@@ -50,6 +41,7 @@ def test_a_planted_slowdown_fails_it(tmp_path):
 
 def test_a_new_failure_fails_it_and_the_environment_is_compared(tmp_path):
     broken = edited(
+        SECOND,
         tmp_path,
         "UPDATE measurements SET status = 'crashed' WHERE provider = 'inductor'",
         "UPDATE facts SET value = '9.9' WHERE name = 'torch'",
@@ -87,6 +79,7 @@ def test_two_traces_are_compared_by_kernel_name(tmp_path):
 def test_a_region_whose_id_changed_is_still_matched(tmp_path, family):
     region = view(SECOND, source="small_train.py:18", direction="forward")[0]["region"]
     upgraded = edited(
+        SECOND,
         tmp_path,
         f"UPDATE regions SET id = 'new', family = {family} WHERE id = '{region}'",
         f"UPDATE measurements SET region = 'new' WHERE region = '{region}'",
@@ -96,3 +89,11 @@ def test_a_region_whose_id_changed_is_still_matched(tmp_path, family):
     assert len(rows) == 2
     assert all(row["base_us"] > 0 and row["new_us"] > 0 for row in rows)
     assert diff(FIRST, upgraded, verdict="removed") == []
+
+
+def test_times_from_a_shared_gpu_do_not_fail_the_gate(tmp_path):
+    doubled = "UPDATE samples SET duration_ns = 2 * duration_ns"
+    cli("diff", SAMPLE, edited(SAMPLE, tmp_path, doubled), "--fail-above", 10, status=1)
+    shared = edited(SAMPLE, tmp_path, doubled, "UPDATE measurements SET gpu_wait_share = 0.5")
+    cli("diff", SAMPLE, shared, "--fail-above", 10)
+    assert {row["verdict"] for row in diff(SAMPLE, shared, kind="region")} == {"undecided"}

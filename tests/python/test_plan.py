@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support import CPU_ONLY, SAMPLE, SMALL_TRAIN, cli, view, write_script
+from support import CPU_ONLY, SAMPLE, SMALL_TRAIN, cli, edited, view, write_script
 
 
 def make_plan(run, folder):
@@ -54,6 +54,20 @@ def test_the_samples_plan_changes_only_what_is_firm(tmp_path):
     assert 0.15 < plan["predicted_gain_us"] / plan["incumbent_step_us"] < 0.5
     for row in view(SAMPLE):
         assert row["verdict"] == "slower" or plan["regions"][row["region"]]["use"] == "nvfuser"
+
+
+def test_no_choice_rests_on_times_from_a_shared_gpu(tmp_path):
+    def region_uses(run):
+        path, plan = make_plan(run, tmp_path)
+        path.unlink()
+        return {entry["use"] for entry in plan["regions"].values()}
+
+    assert "inductor" in region_uses(SAMPLE)
+    assert region_uses(edited(SAMPLE, tmp_path, "UPDATE measurements SET gpu_wait_share = 0.5")) == {
+        "nvfuser"
+    }
+    shared = edited(SAMPLE, tmp_path, "UPDATE kernel_profiles SET gpu_wait_share = 0.5")
+    assert "with the GPU to yourself" in cli("plan", shared, cwd=tmp_path, status=2).stderr
 
 
 @pytest.mark.parametrize(
