@@ -5,7 +5,6 @@
 #include "app/cli/progress_bar.h"
 #include "app/cli/stop_signal.h"
 #include "app/cli/subcommands.h"
-#include "core/analysis/diff.h"
 #include "core/model/error.h"
 #include "core/model/strings.h"
 #include "core/plan/apply.h"
@@ -15,6 +14,7 @@
 #include "core/report/text.h"
 #include "core/repro/repro.h"
 #include "core/store/reader.h"
+#include "core/views/diff.h"
 
 // The commands that act on a run: repro, plan, apply and diff.
 namespace fusescope::cli {

@@ -8,18 +8,16 @@
 #include "app/cli/installation.h"
 #include "app/cli/progress_bar.h"
 #include "app/cli/stop_signal.h"
-#include "core/analysis/diff.h"
-#include "core/analysis/table_json.h"
-#include "core/analysis/views.h"
 #include "core/model/error.h"
-#include "core/record/recorder.h"
 #include "core/record/workspace.h"
 #include "core/report/html.h"
 #include "core/report/text.h"
 #include "core/store/reader.h"
+#include "core/views/diff.h"
+#include "core/views/table_json.h"
+#include "core/views/views.h"
 
 namespace fusescope::cli {
-namespace {
 
 namespace fs = std::filesystem;
 
@@ -28,8 +26,6 @@ fs::path default_output(const std::vector<std::string>& command) {
       std::ranges::find_if(command, [](const std::string& word) { return word.ends_with(".py"); });
   return (script == command.end() ? "run" : fs::path(*script).stem().string()) + ".fusescope";
 }
-
-}  // namespace
 
 void print_caveats(const Run& run, const std::string& path) {
   const Table problems = problems_view(run);
@@ -56,19 +52,6 @@ void print_table(const Table& table, const std::string& format) {
 void print_saved(const fs::path& run, const std::string& page) {
   std::cerr << fmt::format("Saved {0}. Open it with `fusescope gui {0}{1}`.\n", run.string(),
                            page.empty() ? "" : " --page " + page);
-}
-
-void record_command(RecordOptions options, bool quiet) {
-  if (options.resume && options.output.empty() && options.command.size() == 1 &&
-      is_run_file(options.command.front()))
-    options.output = std::exchange(options.command, {}).front();
-  if (options.output.empty()) options.output = default_output(options.command);
-  record(options, ProgressBar().observer());
-  if (quiet) return;
-  const Run run = read_run(options.output);
-  std::cout << ranking_text(run) << '\n' << summary_text(run) << std::flush;
-  print_caveats(run, options.output);
-  print_saved(options.output);
 }
 
 void show_command(const std::string& run, const std::string& view, const std::string& format) {

@@ -5,12 +5,12 @@
 #include "app/cli/installation.h"
 #include "app/cli/progress_bar.h"
 #include "app/cli/subcommands.h"
-#include "core/analysis/host_figures.h"
 #include "core/host/host_timing.h"
 #include "core/model/error.h"
 #include "core/record/recorder.h"
 #include "core/report/text.h"
 #include "core/store/reader.h"
+#include "core/views/host_tables.h"
 
 namespace fusescope::cli {
 namespace {

@@ -6,8 +6,8 @@
 #include "app/cli/commands.h"
 #include "app/cli/installation.h"
 #include "app/cli/subcommands.h"
-#include "core/analysis/views.h"
 #include "core/model/error.h"
+#include "core/views/views.h"
 
 namespace fusescope::cli {
 namespace {
@@ -16,60 +16,12 @@ constexpr int kBadInput = 2;
 constexpr int kNothingMeasured = 3;
 
 struct MainArguments {
-  RecordOptions record;
   std::string output;
-  std::string captured;
-  std::string reference;
   std::string run;
   std::string baseline;
   std::string view = "regions";
   std::string format = "table";
 };
-
-void add_record(CLI::App& app, MainArguments& arguments) {
-  RecordOptions& options = arguments.record;
-  CLI::App* command =
-      app.add_subcommand("record", "Cut a script into fusion regions and time each under every provider");
-  // All that follows the script's name belongs to the script.
-  command->positionals_at_end();
-  command->add_option("-o,--output", arguments.output, "The run to write [default: SCRIPT.fusescope]");
-  CLI::Option* force =
-      command->add_flag("--force", options.replace, "Replace an existing run, once capture has succeeded");
-  command
-      ->add_flag("--resume", options.resume,
-                 "Measure what an existing run lacks. This executes the source that is stored in it.")
-      ->excludes(force);
-  command->add_option("--regions", options.regions, "Who cuts the regions")
-      ->check(CLI::IsMember({"auto", "thunder", "fx", "nvfuser"}))
-      ->capture_default_str();
-  command
-      ->add_option("--providers", options.providers,
-                   "Any of nvfuser, inductor, inductor:max-autotune and eager")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-  command->add_option("--steps", options.steps, "Stop the script after this many steps")
-      ->check(CLI::Range(1, 1'000'000))
-      ->capture_default_str();
-  command->add_option("--reference", arguments.reference,
-                      "A function of the script, or MODULE:FUNCTION, to check nvFuser definitions against");
-  command->add_flag("--counters", options.counters,
-                    "Measure each GPU kernel's DRAM bytes with hardware counters");
-  command->add_flag("--configs", options.configs, "Time every autotuning candidate of each Triton kernel");
-  command->add_flag("!--no-whole-step", options.whole_step, "Do not time the whole step under each compiler");
-  command->add_flag("--candidates", options.candidates,
-                    "Also time the step under max-autotune and reduce-overhead, for `plan`. This is slow.");
-  add_worker_options(*command, options);
-  command->add_flag("!--no-overlap", options.overlap,
-                    "Start workers only after the script, which then has all the memory");
-  command->add_option("--captured", arguments.captured)->group("");  // For fusescope.record()
-  command->add_option("command", options.command, "SCRIPT.py or a command, and its arguments");
-  command->callback([&] {
-    options.output = arguments.output;
-    if (!arguments.captured.empty()) options.captured = arguments.captured;
-    if (!arguments.reference.empty()) options.reference = arguments.reference;
-    record_command(options, options.captured.has_value());
-  });
-}
 
 void add_show(CLI::App& app, MainArguments& arguments) {
   CLI::App* command = app.add_subcommand("show", "Print a view of a run");
@@ -99,7 +51,7 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", "fusescope " FUSESCOPE_VERSION);
   app.require_subcommand(1);
   MainArguments arguments;
-  add_record(app, arguments);
+  add_record(app);
   add_sweep(app);
   add_host(app);
   add_import(app);

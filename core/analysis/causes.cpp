@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "core/analysis/kernel_figures.h"
-#include "core/analysis/table.h"
+#include "core/model/quantity_text.h"
 #include "core/model/strings.h"
 
 namespace fusescope {
@@ -113,8 +113,6 @@ bool is_host_bound(const Comparison& comparison, const Side& first, const Side& 
          static_cast<double>(*bytes) / *comparison.device->peak_gb_per_s < kLeastTransferNs;
 }
 
-std::string bytes_text(double bytes) { return display_text(bytes, Unit::kBytes); }
-
 std::string device_sentence(const GapSplit& split, const Side& loser, const Side& winner) {
   const std::string launches =
       fmt::format("{} against {}", counted(loser.launches, "kernel"), winner.launches);
@@ -132,7 +130,7 @@ std::string device_sentence(const GapSplit& split, const Side& loser, const Side
   if (!loser.bytes || !winner.bytes)
     return fmt::format("{}: {}'s take {} longer", launches, loser.provider, time_text(split.kernel_us));
   const auto rate = [](const Side& side) {
-    return display_text(*side.bytes / 1000 / (side.cold_us * side.kernel_share), Unit::kGbPerS);
+    return rounded_text(*side.bytes / 1000 / (side.cold_us * side.kernel_share));
   };
   const bool is_alike = loser.launches == winner.launches;
   return fmt::format("{}: {} reaches {} GB/s, and {} {}", is_alike ? "Slower code" : launches, loser.provider,

@@ -6,7 +6,7 @@
 
 #include "core/analysis/comparison.h"
 #include "core/analysis/diff_rows.h"
-#include "core/analysis/table.h"
+#include "core/model/quantity_text.h"
 
 namespace fusescope {
 namespace {
@@ -88,8 +88,7 @@ void add_code_changes(const Run& base, const Measurement& before, const Run& nex
   };
   const auto [old_schedulers, old_code] = partition(base, before);
   const auto [new_schedulers, new_code] = partition(next, after);
-  note_change(row, "partition", display_text(old_schedulers, Unit::kText),
-              display_text(new_schedulers, Unit::kText));
+  note_change(row, "partition", list_text(old_schedulers), list_text(new_schedulers));
   if (old_code != new_code) row.changes.emplace_back("generated code");
 }
 
@@ -155,8 +154,8 @@ void add_region_rows(const Run& base, const Run& next, std::vector<DiffRow>& row
                       : before->ok() && !after->status.starts_with("skipped") ? "failed"
                                                                               : "undecided";
       } else if (total_bytes(old_region.traffic) != total_bytes(region.traffic)) {
-        note_change(row, "bytes", display_text(total_bytes(old_region.traffic).value_or(0), Unit::kBytes),
-                    display_text(total_bytes(region.traffic).value_or(0), Unit::kBytes));
+        note_change(row, "bytes", bytes_text(total_bytes(old_region.traffic).value_or(0)),
+                    bytes_text(total_bytes(region.traffic).value_or(0)));
         row.verdict = "resized";
       } else {
         add_code_changes(base, *before, next, *after, row);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/analysis/table.h"
 #include "core/model/run.h"
 
 namespace fusescope {
@@ -18,11 +17,7 @@ struct HostRow {
   std::optional<double> self_us;
 };
 
+[[nodiscard]] HostRow host_total(const HostProfile& profile);
 // The total, then the scopes depth first, the longest first.
 [[nodiscard]] std::vector<HostRow> host_rows(const HostProfile& profile);
-[[nodiscard]] Table host_table(const std::vector<HostRow>& rows);
-
-// One row per profile, in the run's order, with the scope that has the most time of its own.
-[[nodiscard]] Table host_totals(const Run& run);
-
 }  // namespace fusescope

@@ -4,7 +4,7 @@
 
 #include "core/analysis/kernel_label.h"
 #include "core/model/strings.h"
-#include "core/region/op_traits.h"
+#include "core/ops/op_traits.h"
 #include "core/stats/quantile.h"
 
 namespace fusescope {

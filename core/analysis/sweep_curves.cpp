@@ -197,8 +197,4 @@ std::string size_text(double x) {
   return is_named ? fmt::format("2^{}", exponent - 1) : fmt::format("{}", x);
 }
 
-Cell size_cell(double x) {
-  return x == std::trunc(x) && std::abs(x) < 0x1p63 ? Cell(static_cast<std::int64_t>(x)) : Cell(x);
-}
-
 }  // namespace fusescope

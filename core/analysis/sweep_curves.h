@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "core/analysis/table.h"
 #include "core/model/run.h"
 
 // The figures of a sweep, and what happens along its curves.
@@ -70,11 +69,4 @@ struct SweepCurves {
 
 // "2^20" for a large power of two, otherwise the number.
 [[nodiscard]] std::string size_text(double x);
-// An integer where x is one.
-[[nodiscard]] Cell size_cell(double x);
-
-// One sweep's rows of the `sweeps` view.
-[[nodiscard]] Table points_table(const SweepCurves& curves);
-[[nodiscard]] Table events_table(const SweepCurves& curves);
-
 }  // namespace fusescope

@@ -5,20 +5,21 @@
 #include <map>
 #include <set>
 
-#include "core/analysis/table_json.h"
-#include "core/analysis/views.h"
 #include "core/capi/fusescope.h"
 #include "core/capi/reply.h"
 #include "core/import/import.h"
 #include "core/measure/devices.h"
 #include "core/measure/sampler.h"
 #include "core/model/error.h"
+#include "core/ops/op_traits.h"
+#include "core/ops/traffic.h"
 #include "core/region/cut.h"
-#include "core/region/op_traits.h"
 #include "core/region/region.h"
+#include "core/region/region_traffic.h"
 #include "core/region/source.h"
-#include "core/region/traffic.h"
 #include "core/stats/quantile.h"
+#include "core/views/table_json.h"
+#include "core/views/views.h"
 
 namespace fusescope {
 namespace {

@@ -1,5 +1,5 @@
 #include "core/capi/functions.h"
-#include "core/host/scope_tree.h"
+#include "core/trace/scope_tree.h"
 
 namespace fusescope {
 namespace {

@@ -7,7 +7,7 @@
 #include "core/measure/sampler.h"
 #include "core/measure/step_sampler.h"
 #include "core/model/error.h"
-#include "core/region/traffic.h"
+#include "core/ops/traffic.h"
 
 namespace fusescope {
 namespace {

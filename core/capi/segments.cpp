@@ -1,6 +1,7 @@
 #include "core/capi/functions.h"
-#include "core/region/segment_accesses.h"
-#include "core/region/segment_graphs.h"
+#include "core/region/region_traffic.h"
+#include "core/segments/segment_accesses.h"
+#include "core/segments/segment_graphs.h"
 
 namespace fusescope {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/import/launch_table.h"
 #include "core/model/strings.h"
-#include "core/region/op_traits.h"
+#include "core/ops/op_traits.h"
 
 namespace fusescope {
 namespace {

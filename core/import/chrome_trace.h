@@ -3,10 +3,10 @@
 #include <deque>
 #include <map>
 
-#include "core/host/scope_tree.h"
-#include "core/import/op_bytes.h"
 #include "core/import/readers.h"
 #include "core/import/trace_event.h"
+#include "core/ops/op_bytes.h"
+#include "core/trace/scope_tree.h"
 
 namespace fusescope {
 

@@ -4,7 +4,7 @@
 #include "core/import/launch_table.h"
 #include "core/model/error.h"
 #include "core/model/strings.h"
-#include "core/region/op_traits.h"
+#include "core/ops/op_traits.h"
 
 // Nsight Compute's CSV. The details page has a row for each metric of a launch, the raw page a column, and
 // a summary a row for each metric of a kernel, with no launch ids.

@@ -8,7 +8,7 @@
 #include "core/import/axes_table.h"
 #include "core/model/error.h"
 #include "core/model/strings.h"
-#include "core/region/op_traits.h"
+#include "core/ops/op_traits.h"
 
 namespace fusescope {
 

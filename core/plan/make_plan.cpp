@@ -4,9 +4,9 @@
 
 #include "core/analysis/comparison.h"
 #include "core/analysis/step_figures.h"
-#include "core/analysis/table.h"
 #include "core/model/error.h"
 #include "core/plan/plan.h"
+#include "core/views/table.h"
 
 namespace fusescope {
 namespace {

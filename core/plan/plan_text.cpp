@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "core/analysis/step_figures.h"
-#include "core/analysis/table_builder.h"
 #include "core/plan/plan.h"
 #include "core/report/text.h"
 #include "core/stats/verdict.h"
+#include "core/views/table_builder.h"
 
 namespace fusescope {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "core/ops/op_traits.h"
 #include "core/region/axis_rules.h"
-#include "core/region/op_traits.h"
 
 // The shape of each result is on record, so a rule only has to say which axes are the same.
 namespace fusescope {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/region/layout.h"
+#include "core/ops/layout.h"
 
 namespace fusescope {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/region/op_traits.h"
+#include "core/ops/op_traits.h"
 
 namespace fusescope {
 namespace {

@@ -4,7 +4,7 @@
 #include <boost/pending/disjoint_sets.hpp>
 #include <map>
 
-#include "core/region/op_traits.h"
+#include "core/ops/op_traits.h"
 
 namespace fusescope {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/model/error.h"
+#include "core/ops/op_traits.h"
 #include "core/region/axis_rules.h"
-#include "core/region/op_traits.h"
 
 // A definition does not state the shapes of its results, so each rule works them out.
 namespace fusescope {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "core/ops/op_traits.h"
 #include "core/region/canonical.h"
 #include "core/region/constants.h"
 #include "core/region/identity.h"
-#include "core/region/op_traits.h"
-#include "core/region/traffic.h"
+#include "core/region/region_traffic.h"
 
 namespace fusescope {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/region/op_traits.h"
+#include "core/ops/op_traits.h"
 
 namespace fusescope {
 namespace {

@@ -7,14 +7,14 @@
 #include <fstream>
 #include <system_error>
 
-#include "core/analysis/diff.h"
 #include "core/model/error.h"
-#include "core/report/cells.h"
 #include "core/report/markup.h"
 #include "core/report/overview.h"
 #include "core/report/results.h"
 #include "core/report/sections.h"
 #include "core/store/reader.h"
+#include "core/views/cells.h"
+#include "core/views/diff.h"
 #include "embedded/pictures_js.h"
 #include "embedded/plot_mustache.h"
 #include "embedded/report_css.h"

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/analysis/table.h"
 #include "core/model/run.h"
+#include "core/views/table.h"
 
 namespace fusescope {
 

@@ -4,8 +4,8 @@
 
 #include "core/model/error.h"
 #include "core/model/strings.h"
-#include "core/report/cells.h"
 #include "core/report/sweep_files.h"
+#include "core/views/cells.h"
 #include "embedded/drawing_mustache.h"
 #include "embedded/table_mustache.h"
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "core/analysis/table.h"
-#include "core/report/drawing.h"
+#include "core/draw/drawing.h"
+#include "core/views/table.h"
 
 // Text from a run reaches a page only through the templates' escaping tags. The raw tags take only what
 // render() has made.

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/analysis/table_builder.h"
+#include "core/draw/plot_parts.h"
 #include "core/model/strings.h"
-#include "core/report/cells.h"
-#include "core/report/plot_parts.h"
 #include "core/report/sweep_files.h"
 #include "core/system/shell.h"
+#include "core/views/cells.h"
+#include "core/views/table_builder.h"
 
 namespace fusescope {
 namespace {

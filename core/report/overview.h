@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/analysis/comparison.h"
-#include "core/analysis/table.h"
-#include "core/report/plot.h"
+#include "core/draw/plot.h"
+#include "core/views/table.h"
 
 // Parts of the Summary and Compare pages, and of the same sections of the report.
 namespace fusescope {

@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "core/analysis/comparison.h"
-#include "core/analysis/table_builder.h"
-#include "core/analysis/views.h"
 #include "core/region/source.h"
-#include "core/report/cells.h"
+#include "core/views/cells.h"
+#include "core/views/table_builder.h"
+#include "core/views/views.h"
 
 namespace fusescope {
 namespace {

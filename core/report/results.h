@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "core/analysis/comparison.h"
-#include "core/analysis/table.h"
+#include "core/draw/plot.h"
 #include "core/model/run.h"
 #include "core/report/overview.h"
-#include "core/report/plot.h"
+#include "core/views/table.h"
 
 namespace fusescope {
 

@@ -4,15 +4,17 @@
 
 #include <algorithm>
 
-#include "core/analysis/segment_tables.h"
+#include "core/draw/bar_drawings.h"
+#include "core/draw/flame_drawing.h"
+#include "core/draw/segment_drawing.h"
+#include "core/draw/sweep_plot.h"
 #include "core/model/error.h"
-#include "core/report/bar_drawings.h"
-#include "core/report/flame_drawing.h"
 #include "core/report/markup.h"
 #include "core/report/overview.h"
-#include "core/report/segment_drawing.h"
 #include "core/report/sweep_files.h"
-#include "core/report/sweep_plot.h"
+#include "core/views/host_tables.h"
+#include "core/views/segment_tables.h"
+#include "core/views/sweep_tables.h"
 #include "embedded/host_mustache.h"
 #include "embedded/modes_mustache.h"
 #include "embedded/segments_mustache.h"

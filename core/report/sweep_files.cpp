@@ -7,11 +7,11 @@
 #include <map>
 #include <set>
 
-#include "core/analysis/sweep_curves.h"
+#include "core/draw/sweep_plot.h"
 #include "core/model/error.h"
 #include "core/report/html.h"
-#include "core/report/sweep_plot.h"
 #include "core/report/text.h"
+#include "core/views/sweep_tables.h"
 
 namespace fusescope {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "core/analysis/views.h"
+#include "core/views/views.h"
 
 namespace fusescope {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "core/analysis/table.h"
 #include "core/model/run.h"
+#include "core/views/table.h"
 
 namespace fusescope {
 

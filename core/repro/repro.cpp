@@ -8,9 +8,9 @@
 #include <fstream>
 #include <thread>
 
+#include "core/draw/segment_drawing.h"
 #include "core/model/error.h"
 #include "core/report/html.h"
-#include "core/report/segment_drawing.h"
 #include "core/report/sweep_files.h"
 #include "core/repro/repro_parts.h"
 #include "core/system/process.h"

@@ -7,12 +7,12 @@
 
 #include "core/analysis/causes.h"
 #include "core/analysis/kernel_label.h"
-#include "core/analysis/table.h"
 #include "core/model/strings.h"
 #include "core/region/definition.h"
 #include "core/region/source.h"
 #include "core/report/overview.h"
 #include "core/report/text.h"
+#include "core/views/table.h"
 #include "embedded/check_py.h"
 #include "embedded/inputs_py.h"
 #include "embedded/repro_main_py.h"

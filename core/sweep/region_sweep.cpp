@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "core/model/error.h"
+#include "core/ops/op_traits.h"
 #include "core/record/machine.h"
 #include "core/record/providers.h"
 #include "core/record/worker_pool.h"
-#include "core/region/op_traits.h"
 #include "core/region/resize.h"
 #include "core/store/reader.h"
 #include "core/sweep/points.h"

@@ -7,12 +7,12 @@
 
 #include "core/analysis/kernel_figures.h"
 #include "core/analysis/kernel_label.h"
-#include "core/analysis/views.h"
 #include "core/measure/devices.h"
 #include "core/measure/sampler.h"
 #include "core/model/error.h"
 #include "core/stats/quantile.h"
 #include "core/torch/arguments.h"
+#include "core/views/views.h"
 
 namespace fusescope {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/region/layout.h"
+#include "core/ops/layout.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>

@@ -7,11 +7,11 @@
 #include <sstream>
 
 #include "core/model/error.h"
-#include "core/report/cells.h"
 #include "core/report/html.h"
 #include "core/report/results.h"
 #include "core/store/reader.h"
 #include "core/store/writer.h"
+#include "core/views/cells.h"
 #include "tests/core/report_fixture.h"
 
 namespace fusescope {

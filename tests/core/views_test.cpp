@@ -1,10 +1,10 @@
-#include "core/analysis/views.h"
+#include "core/views/views.h"
 
 #include <gmock/gmock.h>
 
-#include "core/analysis/table_json.h"
 #include "core/model/error.h"
 #include "core/report/text.h"
+#include "core/views/table_json.h"
 
 namespace fusescope {
 namespace {

@@ -1,6 +1,6 @@
 // The two small grammars: lists of sizes, and nvFuser's extents.
 #include "core/model/error.h"
-#include "core/region/dump_expression.h"
+#include "core/segments/dump_expression.h"
 #include "core/sweep/size_list.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {

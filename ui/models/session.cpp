@@ -7,10 +7,10 @@
 #include <QtConcurrentRun>
 #include <algorithm>
 
-#include "core/analysis/diff.h"
 #include "core/import/import.h"
 #include "core/report/html.h"
 #include "core/store/reader.h"
+#include "core/views/diff.h"
 #include "ui/models/work_pool.h"
 
 namespace fusescope::ui {

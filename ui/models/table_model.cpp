@@ -2,7 +2,7 @@
 
 #include <QtConcurrentRun>
 
-#include "core/report/cells.h"
+#include "core/views/cells.h"
 #include "ui/models/text.h"
 #include "ui/models/work_pool.h"
 

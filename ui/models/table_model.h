@@ -3,7 +3,7 @@
 #include <QAbstractTableModel>
 #include <memory>
 
-#include "core/report/row_order.h"
+#include "core/views/row_order.h"
 
 namespace fusescope::ui {
 

@@ -3,7 +3,7 @@
 #include <QPushButton>
 #include <QTabWidget>
 
-#include "core/report/bar_drawings.h"
+#include "core/draw/bar_drawings.h"
 #include "core/report/overview.h"
 #include "ui/models/text.h"
 #include "ui/pages/pages.h"

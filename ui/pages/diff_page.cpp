@@ -2,9 +2,9 @@
 #include <QHeaderView>
 #include <QPushButton>
 
-#include "core/analysis/diff.h"
 #include "core/import/import.h"
-#include "core/report/cells.h"
+#include "core/views/cells.h"
+#include "core/views/diff.h"
 #include "ui/models/text.h"
 #include "ui/pages/pages.h"
 #include "ui/widgets/parts.h"

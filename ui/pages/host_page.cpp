@@ -1,6 +1,7 @@
 #include <QAction>
 
-#include "core/report/flame_drawing.h"
+#include "core/draw/flame_drawing.h"
+#include "core/views/host_tables.h"
 #include "ui/models/text.h"
 #include "ui/pages/pages.h"
 #include "ui/widgets/drawing_view.h"

@@ -1,8 +1,8 @@
 #include <QLineEdit>
 #include <QTabWidget>
 
-#include "core/report/cells.h"
 #include "core/report/overview.h"
+#include "core/views/cells.h"
 #include "ui/models/text.h"
 #include "ui/pages/pages.h"
 #include "ui/widgets/parts.h"

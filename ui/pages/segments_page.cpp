@@ -4,10 +4,10 @@
 #include <QTabWidget>
 #include <algorithm>
 
-#include "core/analysis/segment_tables.h"
+#include "core/draw/segment_drawing.h"
 #include "core/model/error.h"
 #include "core/model/strings.h"
-#include "core/report/segment_drawing.h"
+#include "core/views/segment_tables.h"
 #include "ui/models/text.h"
 #include "ui/pages/pages.h"
 #include "ui/widgets/code_view.h"

@@ -2,9 +2,9 @@
 #include <QLayout>
 #include <QScrollArea>
 
-#include "core/report/bar_drawings.h"
-#include "core/report/cells.h"
+#include "core/draw/bar_drawings.h"
 #include "core/report/overview.h"
+#include "core/views/cells.h"
 #include "ui/models/text.h"
 #include "ui/pages/pages.h"
 #include "ui/widgets/drawing_view.h"

@@ -3,8 +3,9 @@
 #include <QListWidget>
 #include <QTabWidget>
 
+#include "core/draw/sweep_plot.h"
 #include "core/report/sweep_files.h"
-#include "core/report/sweep_plot.h"
+#include "core/views/sweep_tables.h"
 #include "ui/models/text.h"
 #include "ui/pages/pages.h"
 #include "ui/widgets/drawing_painter.h"

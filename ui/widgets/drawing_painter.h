@@ -3,7 +3,7 @@
 #include <QImage>
 #include <QPainter>
 
-#include "core/report/drawing.h"
+#include "core/draw/drawing.h"
 
 namespace fusescope::ui {
 

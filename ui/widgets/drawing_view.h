@@ -4,7 +4,7 @@
 #include <functional>
 #include <set>
 
-#include "core/report/drawing.h"
+#include "core/draw/drawing.h"
 
 namespace fusescope::ui {
 

@@ -3,7 +3,7 @@
 #include <QWidget>
 #include <optional>
 
-#include "core/report/plot.h"
+#include "core/draw/plot.h"
 
 class QLabel;
 

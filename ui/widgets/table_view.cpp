@@ -12,8 +12,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/report/cells.h"
 #include "core/report/text.h"
+#include "core/views/cells.h"
 #include "ui/models/text.h"
 #include "ui/widgets/parts.h"
 #include "ui/widgets/saving.h"

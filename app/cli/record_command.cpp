@@ -1,0 +1,82 @@
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "app/cli/commands.h"
+#include "app/cli/progress_bar.h"
+#include "app/cli/subcommands.h"
+#include "core/record/recorder.h"
+#include "core/report/text.h"
+#include "core/store/reader.h"
+
+namespace fusescope::cli {
+namespace {
+
+struct RecordArguments {
+  RecordOptions options;
+  std::string output;
+  std::string captured;
+  std::string reference;
+};
+
+void record_command(RecordOptions options, bool quiet) {
+  if (options.resume && options.output.empty() && options.command.size() == 1 &&
+      is_run_file(options.command.front()))
+    options.output = std::exchange(options.command, {}).front();
+  if (options.output.empty()) options.output = default_output(options.command);
+  record(options, ProgressBar().observer());
+  if (quiet) return;
+  const Run run = read_run(options.output);
+  std::cout << ranking_text(run) << '\n' << summary_text(run) << std::flush;
+  print_caveats(run, options.output);
+  print_saved(options.output);
+}
+
+}  // namespace
+
+void add_record(CLI::App& app) {
+  const auto arguments = std::make_shared<RecordArguments>();
+  RecordOptions& options = arguments->options;
+  CLI::App* command =
+      app.add_subcommand("record", "Cut a script into fusion regions and time each under every provider");
+  // All that follows the script's name belongs to the script.
+  command->positionals_at_end();
+  command->add_option("-o,--output", arguments->output, "The run to write [default: SCRIPT.fusescope]");
+  CLI::Option* force =
+      command->add_flag("--force", options.replace, "Replace an existing run, once capture has succeeded");
+  command
+      ->add_flag("--resume", options.resume,
+                 "Measure what an existing run lacks. This executes the source that is stored in it.")
+      ->excludes(force);
+  command->add_option("--regions", options.regions, "Who cuts the regions")
+      ->check(CLI::IsMember({"auto", "thunder", "fx", "nvfuser"}))
+      ->capture_default_str();
+  command
+      ->add_option("--providers", options.providers,
+                   "Any of nvfuser, inductor, inductor:max-autotune and eager")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command->add_option("--steps", options.steps, "Stop the script after this many steps")
+      ->check(CLI::Range(1, 1'000'000))
+      ->capture_default_str();
+  command->add_option("--reference", arguments->reference,
+                      "A function of the script, or MODULE:FUNCTION, to check nvFuser definitions against");
+  command->add_flag("--counters", options.counters,
+                    "Measure each GPU kernel's DRAM bytes with hardware counters");
+  command->add_flag("--configs", options.configs, "Time every autotuning candidate of each Triton kernel");
+  command->add_flag("!--no-whole-step", options.whole_step, "Do not time the whole step under each compiler");
+  command->add_flag("--candidates", options.candidates,
+                    "Also time the step under max-autotune and reduce-overhead, for `plan`. This is slow.");
+  add_worker_options(*command, options);
+  command->add_flag("!--no-overlap", options.overlap,
+                    "Start workers only after the script, which then has all the memory");
+  command->add_option("--captured", arguments->captured)->group("");  // For fusescope.record()
+  command->add_option("command", options.command, "SCRIPT.py or a command, and its arguments");
+  command->callback([arguments, &options] {
+    options.output = arguments->output;
+    if (!arguments->captured.empty()) options.captured = arguments->captured;
+    if (!arguments->reference.empty()) options.reference = arguments->reference;
+    record_command(options, options.captured.has_value());
+  });
+}
+
+}  // namespace fusescope::cli

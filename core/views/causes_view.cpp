@@ -1,0 +1,35 @@
+#include <algorithm>
+
+#include "core/analysis/causes.h"
+#include "core/views/table_builder.h"
+#include "core/views/views.h"
+
+namespace fusescope {
+
+Table causes_view(const Run& run) {
+  using Row = GapSplit;
+  std::vector<Row> rows;
+  for (const Comparison& comparison : compare_regions(run))
+    std::ranges::move(split_gap(run, comparison), std::back_inserter(rows));
+  TableBuilder table("causes", rows);
+  table.primary("region", "Region", Unit::kText, "The region's id.",
+                [](const Row& row) { return row.region->id; });
+  table.primary("basis", "Basis", Unit::kText, "Cold device time, or wall time.", &Row::basis);
+  table.primary("loser", "Loser", Unit::kText, "The slower of subject and rival, on this basis.",
+                &Row::loser);
+  table.primary("winner", "Winner", Unit::kText, "The faster one.", &Row::winner);
+  table.primary("gap_us", "Gap us", Unit::kMicroseconds, "Per step. The next four add up to it.",
+                &Row::gap_us);
+  table.primary("host_us", "Host us", Unit::kMicroseconds,
+                "Waiting for the host. On the CPU, time outside kernels.", &Row::host_us);
+  table.primary("launch_us", "Launches us", Unit::kMicroseconds,
+                "Starting more kernels, and the gaps between them.", &Row::launch_us);
+  table.primary("traffic_us", "Traffic us", Unit::kMicroseconds,
+                "Moving more bytes. It is 0 where a kernel's bytes are unknown.", &Row::traffic_us);
+  table.primary("kernel_us", "Kernels us", Unit::kMicroseconds, "The rest: slower code for the same bytes.",
+                &Row::kernel_us);
+  table.primary("main", "Main cause", Unit::kText, "The largest of the four.", &Row::main_cause);
+  return table.take();
+}
+
+}  // namespace fusescope

@@ -1,0 +1,127 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/analysis/kernel_figures.h"
+#include "core/analysis/kernel_label.h"
+#include "core/analysis/step_figures.h"
+#include "core/views/kernel_columns.h"
+#include "core/views/views.h"
+
+namespace fusescope {
+namespace {
+
+// A kernel of a region on its own, or of a profile.
+struct KernelRow : KernelFigures {
+  const KernelProfile* profile = nullptr;
+  const KernelTotal* total = nullptr;
+};
+
+using Text = std::optional<std::string>;
+
+// An imported file's copies stand apart, so that its kernels add up to what other tools count as kernels.
+void add_rows(const Run& run, const KernelProfile& profile, bool imported_copies,
+              std::vector<KernelRow>& rows) {
+  const std::ptrdiff_t first = std::ssize(rows);
+  const Device* device = run.find_device(profile.device.value_or(""));
+  for (const KernelTotal& total : profile.kernels) {
+    if ((profile.context == kImportedContext && total.kernel.kind != "kernel") != imported_copies) continue;
+    const auto median_us = to_us(total.median_ns);
+    rows.push_back({{.kernel = &total.kernel,
+                     .count = total.count,
+                     .total_us = to_us(total.total_ns),
+                     .median_us = median_us,
+                     .bandwidth = bandwidth_of(run, device, total.kernel.traffic, median_us, false)},
+                    &profile,
+                    &total});
+    Bandwidth& bandwidth = rows.back().bandwidth;
+    if (total.gb_per_s) bandwidth.gb_per_s = total.gb_per_s;
+    if (total.peak_percent) bandwidth.peak_percent = total.peak_percent;
+    if (total.note) bandwidth.note = total.note;
+  }
+  std::stable_sort(rows.begin() + first, rows.end(), [](const KernelRow& left, const KernelRow& right) {
+    return left.total_us > right.total_us;
+  });
+}
+
+Text kernel_note(const KernelRow& row) {
+  if (row.bandwidth.bytes || row.profile != nullptr) return row.bandwidth.note;
+  return "no bytes: the provider does not say which tensors this launch touches";
+}
+
+Table table_of(const std::string& name, const std::vector<KernelRow>& rows) {
+  TableBuilder table(name, rows);
+  table.primary("region", "Region", Unit::kText, "The region's id.", [](const KernelRow& row) {
+    return row.profile != nullptr ? row.total->region : Text(row.region->id);
+  });
+  table.detail("device", "Device", Unit::kText, "Where it ran.", [](const KernelRow& row) {
+    return row.profile != nullptr ? row.profile->device : Text(row.region->device);
+  });
+  table.primary("rank", "Rank", Unit::kCount, "The process, in a distributed job.", [](const KernelRow& row) {
+    return row.profile != nullptr ? row.profile->rank : std::nullopt;
+  });
+  table.primary("provider", "Provider", Unit::kText, "Who launched the kernel.", [](const KernelRow& row) {
+    return row.profile != nullptr ? row.profile->provider : Text(row.measurement->provider);
+  });
+  std::unordered_map<std::string_view, std::string> labels;  // Eager repeats a few long names.
+  table.primary("label", "Kernel", Unit::kText, "The kernel's name without namespaces and arguments.",
+                [&labels](const KernelRow& row) {
+                  const auto [entry, is_new] = labels.try_emplace(row.kernel->name);
+                  if (is_new) entry->second = kernel_label(row.kernel->name);
+                  return entry->second;
+                });
+  table.detail("segment", "Segment", Unit::kText,
+               "The piece of the provider's own partition that launched it.", of_kernel(&Kernel::segment));
+  table.primary(
+      "context", "Context", Unit::kText,
+      "isolated: the region ran on its own, with a cold cache. step: in the whole model. imported: "
+      "from a file.",
+      [](const KernelRow& row) { return row.profile != nullptr ? row.profile->context : "isolated"; });
+  const bool has_several_files =
+      !rows.empty() && rows.front().profile != nullptr && rows.front().profile != rows.back().profile;
+  table.add_if(has_several_files, "profile", "Profile", Unit::kText,
+               "The step, or the imported file, that it belongs to.", [](const KernelRow& row) {
+                 return row.profile != nullptr ? Text(row.profile->name) : std::nullopt;
+               });
+  table.primary("kind", "Kind", Unit::kText, "The kind of work, as in the steps view.",
+                [](const KernelRow& row) {
+                  return row.profile != nullptr ? Text(work_kind(*row.total)) : std::nullopt;
+                });
+  table.detail("op", "Op", Unit::kText, "The operator that launched it.",
+               [](const KernelRow& row) { return row.profile != nullptr ? row.total->op : std::nullopt; });
+  table.primary("count", "Count", Unit::kCount, "Launches per call, per step or per file, by context.",
+                &KernelRow::count);
+  table.primary("total_us", "Total us", Unit::kMicroseconds, "The time of all those launches.",
+                &KernelRow::total_us);
+  table.detail("median_us", "Median us", Unit::kMicroseconds, "The median time of one launch.",
+               &KernelRow::median_us);
+  add_bandwidth_columns(table);
+  table.primary(
+      "measured_bytes", "DRAM bytes (measured)", Unit::kBytes,
+      "Bytes that hardware counters saw go to and from DRAM in one launch. Needs record --counters.",
+      of_kernel(&Kernel::measured_bytes));
+  add_launch_columns(table);
+  table.detail("config", "Config", Unit::kText, "The autotuning configuration of a Triton kernel.",
+               of_kernel(&Kernel::config));
+  table.primary("note", "Note", Unit::kText, "Why the bandwidth needs care.", kernel_note);
+  table.detail("kernel", "Full name", Unit::kText, "The full demangled name.", of_kernel(&Kernel::name));
+  return table.take();
+}
+
+}  // namespace
+
+Table kernels_view(const Run& run) {
+  std::vector<KernelRow> rows;
+  for (KernelFigures& figures : kernel_figures(run)) rows.push_back({std::move(figures)});
+  for (const KernelProfile& profile : run.kernel_profiles) {
+    if (profile.context != kCapturedContext) add_rows(run, profile, false, rows);
+  }
+  return table_of("kernels", rows);
+}
+
+Table copies_view(const Run& run) {
+  std::vector<KernelRow> rows;
+  for (const KernelProfile& profile : run.kernel_profiles) add_rows(run, profile, true, rows);
+  return table_of("copies", rows);
+}
+
+}  // namespace fusescope

@@ -1,0 +1,229 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/analysis/in_model.h"
+#include "core/analysis/step_figures.h"
+#include "core/model/strings.h"
+#include "core/views/table_builder.h"
+#include "core/views/views.h"
+
+namespace fusescope {
+namespace {
+
+constexpr double kSteadyClockShare = 0.95;
+
+void add_clock_doubts(const Measurement& measurement, std::int64_t top_sm_mhz,
+                      std::vector<Problem>& problems) {
+  bool throttled = false;
+  bool slow = false;
+  for (const Series& series : measurement.series) {
+    for (const Sample& sample : series.samples) {
+      if (!sample.clocks) continue;
+      throttled |= sample.clocks->is_throttled();
+      slow |=
+          static_cast<double>(sample.clocks->sm_mhz) < kSteadyClockShare * static_cast<double>(top_sm_mhz);
+    }
+  }
+  if (!throttled && !slow) return;
+  add_problem(problems, {"warning", "clocks", 1,
+                         fmt::format("The GPU {} while region {} was timed. Let it cool, or lock its clocks, "
+                                     "and record again.",
+                                     throttled ? "throttled" : "ran over 5% below its top clock of this run",
+                                     measurement.region)});
+}
+
+void add_busy_machine(std::vector<Problem>& problems) {
+  add_problem(problems,
+              {"warning", "busy machine", 1,
+               "Other programs took the cores while some timings were made. Wall times and CPU times "
+               "may be far too long, and CPU verdicts are withheld. Measure again on a quiet machine."});
+}
+
+void add_shared_gpu(std::vector<Problem>& problems) {
+  add_problem(problems,
+              {"warning", "shared GPU", 1,
+               "Other programs ran on the GPU while some timings were made. Those times may be several times "
+               "too long, and their verdicts are withheld. Measure again with the GPU to yourself."});
+}
+
+void add_measurement_doubts(const Measurement& measurement, std::vector<Problem>& problems) {
+  if (!measurement.ok()) {
+    add_problem(problems, {"error", "provider failed", 1,
+                           fmt::format("{} on region {}: {}", measurement.provider, measurement.region,
+                                       measurement.status)});
+    return;
+  }
+  if (!measurement.checked) {
+    add_problem(problems,
+                {"info", "unchecked", 1,
+                 "Some providers' values could not be compared with eager's: they are random, dominated "
+                 "by rounding, or have no reference. See `checked` in the timings view."});
+  }
+  if (measurement.counters_refused) {
+    add_problem(problems, {"warning", "counters", 1,
+                           "Only modelled bytes are given, because " + *measurement.counters_refused + "."});
+  }
+  if (measurement.was_crowded()) add_busy_machine(problems);
+  if (measurement.shared_gpu()) add_shared_gpu(problems);
+  if (measurement.settled == false) {
+    add_problem(problems,
+                {"info", "unsettled", 1,
+                 "Some timings did not become steady during warm-up. Other work on this machine is the "
+                 "usual cause."});
+  }
+  for (const Series& series : measurement.series) {
+    for (const Sample& sample : series.samples) {
+      if (sample.rejected) {
+        add_problem(problems,
+                    {"warning", "rejected samples", 1, "Samples were left out: " + *sample.rejected + "."});
+      }
+    }
+  }
+}
+
+std::map<std::string, std::int64_t> top_sm_mhz_by_device(const Run& run) {
+  std::map<std::string, std::int64_t> top_mhz;
+  const auto by_region = run.measurements_by_region();
+  for (const Region& region : run.regions) {
+    std::int64_t& top = top_mhz[region.device];
+    for (const Measurement* measurement : by_region[&region - run.regions.data()]) {
+      for (const Series& series : measurement->series) {
+        for (const Sample& sample : series.samples)
+          top = std::max(top, sample.clocks.value_or(Clocks{}).sm_mhz);
+      }
+    }
+  }
+  return top_mhz;
+}
+
+void add_step_doubts(const Run& run, std::vector<Problem>& problems) {
+  constexpr double kMostMismatchPercent = 2;
+  for (const StepFigures& step : step_figures(run)) {
+    const KernelProfile& profile = *step.profile;
+    if (profile.was_crowded()) add_busy_machine(problems);
+    if (profile.shared_gpu()) add_shared_gpu(problems);
+    if (profile.status != kStatusOk) {
+      add_problem(problems, {"warning", "whole step", 1,
+                             fmt::format("The step under {} has no time: {}", step.title, profile.status)});
+    } else if (profile.context == kStepContext && step.whole_us &&
+               step.sum_us > *step.whole_us * (1 + kMostMismatchPercent / 100)) {
+      add_problem(
+          problems,
+          {"warning", "whole step", 1,
+           fmt::format("The kinds of work under {} add up to {:.0f}% of the step's time. Kernels overlap, or "
+                       "run slower while they are timed one by one.",
+                       step.title, 100 * step.sum_us / *step.whole_us)});
+    }
+  }
+  const InModelTimes in_model(run);
+  for (const Comparison& comparison :
+       run.kernel_profiles.empty() ? std::vector<Comparison>{} : compare_regions(run)) {
+    if (in_model.disagrees(comparison) != true) continue;
+    add_problem(
+        problems,
+        {"info", "differs in the model", 1,
+         "Some regions take a clearly different time inside the model than on their own, so their gap "
+         "may not carry over. See `in_model_us` in the regions view."});
+  }
+}
+
+void add_uncaptured_share(const Run& run, std::vector<Problem>& problems) {
+  constexpr double kLeastPercent = 1;
+  constexpr double kWarningPercent = 10;
+  constexpr std::size_t kNamedOps = 3;
+  const bool is_expected = std::ranges::count(run.problems, "not captured", &Problem::kind) > 0;
+  const auto pass = std::ranges::find(run.kernel_profiles, "captured ops", &KernelProfile::name);
+  if (pass == run.kernel_profiles.end() || pass->kernels.empty()) {
+    if (is_expected)
+      problems.push_back({"info", "not captured", 1,
+                          "The share of the step that was not captured is unknown. It takes the whole-step "
+                          "pass."});
+    return;
+  }
+  std::vector<KernelTotal> ops = pass->kernels;
+  std::ranges::sort(ops, std::greater{}, &KernelTotal::total_ns);
+  double all_ns = 0;
+  double outside_ns = 0;
+  std::vector<std::string> names;
+  for (const KernelTotal& op : ops) {
+    all_ns += op.total_ns.value_or(0);
+    if (op.kernel.name == "graphs") continue;  // All the ops within them
+    outside_ns += op.total_ns.value_or(0);
+    if (names.size() < kNamedOps) names.push_back(op.kernel.name);
+  }
+  if (outside_ns <= 0) return;
+  const double percent = 100 * outside_ns / all_ns;
+  if (percent < kLeastPercent && !is_expected) return;
+  problems.push_back(
+      {percent < kWarningPercent ? "info" : "warning", "not captured", 1,
+       fmt::format(
+           "{:.0f}% of the step's time in eager ops is outside every traced graph, and so in no region. "
+           "The costliest: {}. TORCH_LOGS=graph_breaks says why.",
+           percent, joined(names, ", "))});
+}
+
+void add_sweep_and_host_doubts(const Run& run, std::vector<Problem>& problems) {
+  const auto add = [&](const std::string& subject, const std::string& status) {
+    if (status == kStatusOk) return;
+    const bool is_skipped = status.starts_with("skipped");
+    add_problem(problems, {is_skipped ? "info" : "error", is_skipped ? "skipped" : "provider failed", 1,
+                           subject + ": " + status});
+  };
+  for (const Sweep& sweep : run.sweeps) {
+    for (const SweepPoint& point : sweep.points) add(point.series + " in sweep " + sweep.name, point.status);
+  }
+  for (const HostProfile& profile : run.host_profiles) add("Host time of " + profile.name, profile.status);
+}
+
+std::vector<Problem> problems_of(const Run& run) {
+  std::vector<Problem> problems = run.problems;
+  add_step_doubts(run, problems);
+  add_uncaptured_share(run, problems);
+  add_sweep_and_host_doubts(run, problems);
+  const auto top_sm_mhz = top_sm_mhz_by_device(run);
+  const auto by_region = run.measurements_by_region();
+  for (const Region& region : run.regions) {
+    const auto& measurements = by_region[&region - run.regions.data()];
+    if (measurements.empty()) {
+      add_problem(problems,
+                  {"warning", "unmeasured", 1,
+                   "Some regions have no timings: the recording is still going on, was stopped, or had "
+                   "no provider for them. `fusescope record --resume RUN` completes a stopped one."});
+    }
+    if (region.calls == 0) {
+      add_problem(problems,
+                  {"info", "outside the step", 1,
+                   "Some regions ran only outside the last captured step, so their calls and gap are 0."});
+    }
+    for (const Measurement* measurement : measurements) {
+      add_measurement_doubts(*measurement, problems);
+      add_clock_doubts(*measurement, top_sm_mhz.at(region.device), problems);
+      if (region.origin == "thunder" && measurement->provider == kInductor) {
+        add_problem(problems,
+                    {"info", "decomposed ops", 1,
+                     "On Thunder's regions, Inductor and eager get Thunder's decomposed ops and "
+                     "boundaries, which may handicap them. `--regions fx` shows them on PyTorch's ops."});
+      }
+    }
+  }
+  std::ranges::stable_sort(problems, {}, [](const Problem& problem) {
+    return problem.severity == "error" ? 0 : problem.severity == "warning" ? 1 : 2;
+  });
+  return problems;
+}
+
+}  // namespace
+
+Table problems_view(const Run& run) {
+  const std::vector<Problem> problems = problems_of(run);
+  TableBuilder table("problems", problems);
+  table.primary("severity", "Severity", Unit::kText, "error, warning or info.", &Problem::severity);
+  table.primary("kind", "Kind", Unit::kText, "The kind of skipped, lost or doubtful data.", &Problem::kind);
+  table.primary("count", "Count", Unit::kCount, "How often it happened.", &Problem::count);
+  table.primary("message", "Message", Unit::kText, "The cause and the remedy.", &Problem::message);
+  return table.take();
+}
+
+}  // namespace fusescope

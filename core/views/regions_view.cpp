@@ -1,0 +1,106 @@
+
+#include "core/analysis/causes.h"
+#include "core/analysis/in_model.h"
+#include "core/views/table_builder.h"
+#include "core/views/views.h"
+
+namespace fusescope {
+namespace {
+
+using Row = Comparison;
+
+std::optional<std::string> main_source(const Row& row) {
+  if (row.region->source.empty()) return std::nullopt;
+  return place_text(row.region->source.front());
+}
+
+std::optional<double> ratio_bound(const Row& row, double Interval::*bound) {
+  if (!row.verdict || !row.verdict->ratio_interval) return std::nullopt;
+  return *row.verdict->ratio_interval.*bound;
+}
+
+void add_identity_columns(TableBuilder<Row>& table) {
+  table.primary("region", "Region", Unit::kText,
+                "An id made from the region's ops, shapes, strides and dtypes.",
+                [](const Row& row) { return row.region->id; });
+  table.detail("family", "Family", Unit::kText, "The same id without the sizes.",
+               [](const Row& row) { return row.region->family; });
+  table.primary("direction", "Pass", Unit::kText, "Forward or backward.",
+                [](const Row& row) { return row.region->direction; });
+  table.primary("source", "Source", Unit::kText,
+                "The line of code that most of the region's work comes from.", main_source);
+  table.primary("calls", "Calls", Unit::kCount, "Calls in the last captured step.",
+                [](const Row& row) { return row.region->calls; });
+  table.detail("device", "Device", Unit::kText, "Where the region runs.",
+               [](const Row& row) { return row.region->device; });
+  table.primary("ranks", "Ranks", Unit::kText, "The processes of a distributed job that ran it.",
+                [](const Row& row) {
+                  std::vector<std::string> ranks;
+                  for (const std::int64_t rank : row.region->ranks) ranks.push_back(std::to_string(rank));
+                  return ranks.empty() ? Cell() : Cell(ranks);
+                });
+  table.detail("origin", "Cut by", Unit::kText, "The source of the region: thunder, fx or nvfuser.",
+               [](const Row& row) { return row.region->origin; });
+  table.primary("bytes", "Bytes", Unit::kBytes,
+                "Modelled: the distinct bytes read plus the distinct bytes written.",
+                [](const Row& row) { return total_bytes(row.region->traffic); });
+}
+
+void add_model_columns(TableBuilder<Row>& table, const Run& run) {
+  const InModelTimes in_model(run);
+  table.detail(
+      "in_model_us", "In model us", Unit::kMicroseconds,
+      "Device time of one call inside the step: under nvFuser for Thunder's regions, otherwise eager.",
+      [&](const Row& row) { return in_model.call_us(*row.region); });
+  table.detail("in_model_disagrees", "Disagrees", Unit::kText,
+               "Whether that lies well outside the same provider's cold and warm times on its own.",
+               [&](const Row& row) { return in_model.disagrees(row); });
+}
+
+void add_verdict_columns(TableBuilder<Row>& table) {
+  table.detail("subject", "Subject", Unit::kText, "The provider that the verdict is about.", &Row::subject);
+  table.detail("rival", "Rival", Unit::kText, "The provider that the subject is set against.", &Row::rival);
+  table.primary("ratio", "Ratio", Unit::kRatio, "The subject's cold device time over the rival's.",
+                [](const Row& row) { return row.verdict ? row.verdict->ratio : std::nullopt; });
+  table.detail("ratio_low", "Ratio, low", Unit::kRatio, "The lower end of the ratio's confidence interval.",
+               [](const Row& row) { return ratio_bound(row, &Interval::low); });
+  table.detail("ratio_high", "Ratio, high", Unit::kRatio, "The upper end of the ratio's confidence interval.",
+               [](const Row& row) { return ratio_bound(row, &Interval::high); });
+  table.primary("verdict", "Verdict", Unit::kText,
+                "Whether the subject is faster, slower, the same or undecided.",
+                [](const Row& row) { return row.verdict ? std::optional(row.verdict->word) : std::nullopt; });
+  table.primary("gap_us", "Gap us", Unit::kMicroseconds,
+                "Calls times the difference between subject and rival, whichever wins.", &Row::gap_us);
+  table.detail("incumbent", "Incumbent", Unit::kText, "The provider that the script really runs.",
+               [](const Row& row) { return row.region->incumbent; });
+  table.primary("best", "Best", Unit::kText, "The provider with the least cold device time.", &Row::best);
+  table.detail("wall_best", "Best by wall", Unit::kText, "The provider with the least wall time.",
+               &Row::wall_best);
+  table.detail("recoverable_us", "Recoverable us", Unit::kMicroseconds,
+               "Calls times the difference from the incumbent to the best provider.", &Row::recoverable_us);
+  table.detail("headroom_us", "Headroom us", Unit::kMicroseconds,
+               "Calls times the difference from the best provider to a plain copy of the region's bytes.",
+               &Row::headroom_us);
+}
+
+}  // namespace
+
+Table regions_view(const Run& run) {
+  const std::vector<Row> rows = compare_regions(run);
+  TableBuilder table("regions", rows);
+  add_identity_columns(table);
+  for (const std::string& provider : providers_of(run)) {
+    table.primary(provider + "_us", provider + " us", Unit::kMicroseconds,
+                  "Median device time of one call under " + provider + ", with a cold cache.",
+                  [&](const Row& row) { return row.device_us(provider); });
+  }
+  add_verdict_columns(table);
+  add_model_columns(table, run);
+  table.primary("cause", "Cause", Unit::kText, "The main reason for the gap.",
+                [&](const Row& row) { return cause_of(run, row); });
+  table.detail("ops", "Ops", Unit::kText, "The region's operators in order, without views.",
+               [](const Row& row) { return row.region->ops; });
+  return table.take();
+}
+
+}  // namespace fusescope

@@ -1,0 +1,193 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/analysis/causes.h"
+#include "core/analysis/kernel_label.h"
+#include "core/analysis/step_figures.h"
+#include "core/model/strings.h"
+#include "core/views/table_builder.h"
+#include "core/views/views.h"
+
+namespace fusescope {
+namespace {
+
+constexpr double kNotableShare = 0.02;  // Of a step
+constexpr std::size_t kLongestLabel = 70;
+
+struct Finding {
+  std::string topic;
+  std::string text;
+  std::optional<double> worth_us;
+};
+
+using Findings = std::vector<Finding>;
+using Steps = std::vector<const StepFigures*>;
+
+const StepFigures* find_step(const Steps& steps, std::string_view provider) {
+  const auto found = std::ranges::find(steps, provider, &StepFigures::title);
+  return found == steps.end() ? nullptr : *found;
+}
+
+void add_step_times(const Steps& steps, Findings& findings) {
+  std::vector<std::string> times;
+  for (const StepFigures* step : steps)
+    times.push_back(fmt::format("{} under {}", time_text(*step->step_us), step->title));
+  if (times.empty()) return;
+  const auto taken = steps.front()->profile->taken_by_others();
+  const std::string doubt = taken ? fmt::format(", but other programs took {} meanwhile.", *taken) : ".";
+  findings.push_back({"step", "The model's step takes " + joined(times, ", ") + doubt});
+}
+
+// One provider's fused kernel does what is a copy or a small op under another, so those kinds count as one.
+void add_largest_difference(const StepFigures& first, const StepFigures& second, Findings& findings) {
+  const auto& [slow, fast] =
+      first.step_us > second.step_us ? std::tie(first, second) : std::tie(second, first);
+  std::map<std::string, std::pair<double, double>> times_us;
+  for (const std::string_view kind : kWorkKinds) {
+    const bool is_pooled = kind == "fused" || kind == "copy" || kind == "other";
+    auto& [slow_us, fast_us] = times_us[is_pooled        ? "fusible work"
+                                        : kind == "idle" ? "idle time"
+                                                         : std::string(kind)];
+    slow_us += slow.kind_us(kind);
+    fast_us += fast.kind_us(kind);
+  }
+  const auto& [kind, us] = *std::ranges::max_element(
+      times_us, {}, [](const auto& entry) { return entry.second.first - entry.second.second; });
+  if (us.first <= us.second || slow.kinds.empty() || fast.kinds.empty()) return;
+  findings.push_back(
+      {"largest difference",
+       fmt::format("The largest difference between {} and {} is {}: {} against {}, of a gap of {} per step.",
+                   slow.title, fast.title, kind, time_text(us.first), time_text(us.second),
+                   time_text(*slow.step_us - *fast.step_us)),
+       us.first - us.second});
+}
+
+std::string_view attention_family(const KernelTotal& total) {
+  const std::string name = lower_case(total.kernel.name + " " + total.op.value_or(""));
+  if (contains(name, "cudnn")) return "cuDNN";
+  if (contains_any(name, {"fmha_cutlass", "efficient"})) return "memory-efficient";
+  return contains(name, "flash") ? "flash" : "other";
+}
+
+void add_attention_kernels(const Steps& steps, Findings& findings) {
+  std::set<std::string_view> families;
+  std::vector<std::string> uses;
+  for (const StepFigures* step : steps) {
+    std::map<std::string_view, double> family_ns;
+    for (const KernelTotal& total : step->profile->kernels) {
+      if (work_kind(total) == "attention") family_ns[attention_family(total)] += total.total_ns.value_or(0);
+    }
+    if (family_ns.empty()) continue;
+    const std::string_view family =
+        std::ranges::max_element(family_ns, {}, [](const auto& entry) { return entry.second; })->first;
+    families.insert(family);
+    uses.push_back(
+        fmt::format("{} under {} ({})", family, step->title, time_text(step->kind_us("attention"))));
+  }
+  if (families.size() > 1)
+    findings.push_back({"attention", "The attention kernels differ: " + joined(uses, ", ") + "."});
+}
+
+// CUTLASS names its kernels after the alignment that they can count on. Those without tensor cores never do.
+void add_unaligned_matmuls(const StepFigures& step, Findings& findings) {
+  double total_us = 0;
+  for (const KernelTotal& total : step.profile->kernels) {
+    const std::string& name = total.kernel.name;
+    const std::size_t at = name.find("align1");
+    const bool is_unaligned =
+        contains(name, "align2") || (at != std::string::npos && !name.substr(at).starts_with("align16"));
+    if (is_unaligned && !contains(name, "simt") && work_kind(total) == "matmul")
+      total_us += total.total_ns.value_or(0) / 1000;
+  }
+  if (total_us <= kNotableShare * step.sum_us) return;
+  findings.push_back(
+      {"unaligned matmul", fmt::format("{} spends {} in matmul kernels for unaligned sizes. Pad such a size, "
+                                       "often the vocabulary, to a multiple of 8.",
+                                       step.title, time_text(total_us))});
+}
+
+void add_costliest_kernel(const StepFigures& step, Findings& findings) {
+  std::map<std::string, double> kernel_us;
+  for (const KernelTotal& total : step.profile->kernels)
+    kernel_us[total.kernel.name] += total.total_ns.value_or(0) / 1000;
+  if (kernel_us.empty() || step.sum_us <= 0) return;
+  const auto& [name, us] =
+      *std::ranges::max_element(kernel_us, {}, [](const auto& entry) { return entry.second; });
+  const double busy_us = step.sum_us - step.kind_us("idle");
+  findings.push_back(
+      {"costliest kernel",
+       fmt::format("In {}, the costliest kernel is {}: {} of {} on the device.", step.title,
+                   shortened(kernel_label(name), kLongestLabel), time_text(us), time_text(busy_us))});
+}
+
+void add_regions(const Run& run, const Steps& steps, Findings& findings) {
+  const std::vector<Comparison> comparisons = compare_regions(run);
+  std::optional<double> recoverable_us;
+  std::set<std::string> incumbents;
+  for (const Comparison& comparison : comparisons) {
+    if (comparison.recoverable_us) {
+      recoverable_us = recoverable_us.value_or(0) + *comparison.recoverable_us;
+      incumbents.insert(*comparison.region->incumbent);
+    } else if (const auto saved_us = comparison.recoverable_us_from(kNvfuser)) {
+      recoverable_us = recoverable_us.value_or(0) + *saved_us;
+      incumbents.emplace(kNvfuser);
+    }
+  }
+  if (recoverable_us) {
+    const std::string incumbent = incumbents.size() == 1 ? *incumbents.begin() : "the script's own choices";
+    const StepFigures* step = find_step(steps, incumbent == kNvfuser ? kThunder : incumbent);
+    const std::string share =
+        step == nullptr ? "" : fmt::format(" of a step of {}", time_text(*step->step_us));
+    findings.push_back(
+        {"recoverable",
+         fmt::format(
+             "Against {}, the best provider for every region would win back {}{}, going by isolated times.",
+             incumbent, time_text(*recoverable_us), share.empty() ? " per step" : share),
+         recoverable_us});
+  }
+  const Comparison* firm = first_firm_gap(comparisons);
+  if (firm == nullptr) return;
+  const Region& region = *firm->region;
+  findings.push_back(
+      {"largest gap",
+       fmt::format("The largest firm gap, {} per step, is in region {}{}, where {} loses. {}.",
+                   time_text(*firm->gap_us), region.id,
+                   region.source.empty() ? "" : " (" + place_text(region.source.front()) + ")",
+                   firm->verdict->word == "slower" ? *firm->subject : *firm->rival, *cause_of(run, *firm)),
+       firm->gap_us});
+}
+
+}  // namespace
+
+Table summary_view(const Run& run) {
+  const std::vector<StepFigures> all = step_figures(run);
+  Steps steps;
+  for (const StepFigures& step : all) {
+    if (step.profile->context == kStepContext && step.step_us) steps.push_back(&step);
+  }
+  std::ranges::stable_sort(steps, {}, &StepFigures::step_us);
+  Findings findings;
+  add_step_times(steps, findings);
+  const StepFigures* inductor = find_step(steps, kInductor);
+  const StepFigures* other = find_step(steps, find_step(steps, kThunder) != nullptr ? kThunder : kEager);
+  if (inductor != nullptr && other != nullptr && !inductor->profile->shared_device())
+    add_largest_difference(*inductor, *other, findings);
+  add_attention_kernels(steps, findings);
+  for (const StepFigures& step : all) {
+    if (step.profile->context == kImportedContext) add_costliest_kernel(step, findings);
+    add_unaligned_matmuls(step, findings);
+  }
+  add_regions(run, steps, findings);
+
+  TableBuilder table("summary", findings);
+  table.primary("topic", "Topic", Unit::kText, "What the finding is about.", &Finding::topic);
+  table.detail("worth_us", "Worth us", Unit::kMicroseconds, "The time per step that is at stake.",
+               &Finding::worth_us);
+  table.primary("finding", "Finding", Unit::kText, "One sentence or two.", &Finding::text);
+  return table.take();
+}
+
+}  // namespace fusescope

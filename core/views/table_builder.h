@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <type_traits>
+#include <utility>
+
+#include "core/views/table.h"
+
+namespace fusescope {
+
+template <typename T>
+Cell to_cell(const T& value) {
+  if constexpr (std::is_convertible_v<T, std::string_view>) {
+    return std::string(value);
+  } else if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+    return static_cast<std::int64_t>(value);
+  } else {
+    return value;
+  }
+}
+
+template <typename T>
+Cell to_cell(const std::optional<T>& value) {
+  return value ? to_cell(*value) : Cell{};
+}
+
+// Builds a table a column at a time, so that each key stands beside its meaning and its value.
+template <typename Row>
+class TableBuilder {
+ public:
+  TableBuilder(std::string name, const std::vector<Row>& rows)
+      : rows_(rows), table_{std::move(name), {}, std::vector<std::vector<Cell>>(rows.size())} {}
+
+  template <typename Getter>
+  void primary(std::string key, std::string title, Unit unit, std::string help, Getter getter) {
+    add({std::move(key), std::move(title), unit, true, std::move(help)}, getter);
+  }
+
+  template <typename Getter>
+  void detail(std::string key, std::string title, Unit unit, std::string help, Getter getter) {
+    add({std::move(key), std::move(title), unit, false, std::move(help)}, getter);
+  }
+
+  template <typename Getter>
+  void add_if(bool is_primary, std::string key, std::string title, Unit unit, std::string help,
+              Getter getter) {
+    add({std::move(key), std::move(title), unit, is_primary, std::move(help)}, getter);
+  }
+
+  Table take() { return std::move(table_); }
+
+ private:
+  template <typename Getter>
+  void add(Column column, Getter getter) {
+    table_.columns.push_back(std::move(column));
+    for (std::size_t row = 0; row < rows_.size(); ++row) {
+      table_.rows[row].push_back(to_cell(std::invoke(getter, rows_[row])));
+    }
+  }
+
+  const std::vector<Row>& rows_;
+  Table table_;
+};
+
+}  // namespace fusescope

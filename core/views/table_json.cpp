@@ -1,0 +1,28 @@
+#include "core/views/table_json.h"
+
+#include <nlohmann/json.hpp>
+
+namespace fusescope {
+
+std::string table_json(const Table& table) {
+  using Object = nlohmann::ordered_json;
+  const auto to_json = []<typename T>(const T& value) {
+    if constexpr (std::is_same_v<T, std::monostate>) {
+      return Object();
+    } else {
+      return Object(value);
+    }
+  };
+  std::string text = "[";
+  for (const auto& row : table.rows) {
+    Object object;
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      object[table.columns[column].key] = std::visit(to_json, row[column]);
+    }
+    text += text.size() == 1 ? "\n" : ",\n";
+    text += object.dump(-1, ' ', false, Object::error_handler_t::replace);
+  }
+  return text + "\n]\n";
+}
+
+}  // namespace fusescope

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/model/run.h"
+#include "core/views/table.h"
+
+// docs/views.md lists the keys. Rows that belong to regions come in the order of the regions' gaps.
+namespace fusescope {
+
+[[nodiscard]] Table summary_view(const Run& run);
+[[nodiscard]] Table regions_view(const Run& run);
+[[nodiscard]] Table timings_view(const Run& run);
+[[nodiscard]] Table kernels_view(const Run& run);
+[[nodiscard]] Table copies_view(const Run& run);
+[[nodiscard]] Table configs_view(const Run& run);
+[[nodiscard]] Table traffic_view(const Run& run);
+[[nodiscard]] Table segments_view(const Run& run);
+[[nodiscard]] Table edges_view(const Run& run);
+[[nodiscard]] Table causes_view(const Run& run);
+[[nodiscard]] Table steps_view(const Run& run);
+[[nodiscard]] Table trials_view(const Run& run);
+[[nodiscard]] Table host_view(const Run& run);
+[[nodiscard]] Table sweeps_view(const Run& run);
+[[nodiscard]] Table problems_view(const Run& run);
+[[nodiscard]] Table facts_view(const Run& run);
+
+[[nodiscard]] std::vector<std::string> view_names();
+// Throws InputError for an unknown name.
+[[nodiscard]] Table make_view(const Run& run, std::string_view name);
+
+}  // namespace fusescope
