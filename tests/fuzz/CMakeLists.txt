@@ -2,7 +2,7 @@
 foreach(target import sizes)
   add_executable(fuzz_${target} ${target}_fuzz.cpp $<$<NOT:$<BOOL:${FUSESCOPE_FUZZ}>>:replay.cpp>)
   set_target_properties(fuzz_${target} PROPERTIES UNITY_BUILD OFF)
-  target_link_libraries(fuzz_${target} PRIVATE fusescope_import fusescope_report)
+  target_link_libraries(fuzz_${target} PRIVATE fusescope_import fusescope_report fusescope_sweep)
   target_link_options(fuzz_${target} PRIVATE $<$<BOOL:${FUSESCOPE_FUZZ}>:-fsanitize=fuzzer>)
 endforeach()
 
