@@ -15,7 +15,7 @@ FUSESCOPE_DEFINE_JSON(Measurement, region, provider, status, checked, program, p
                       core_wait_share, gpu_wait_share, kernels, series, candidates, counters_refused)
 FUSESCOPE_DEFINE_JSON(SourceLine, file, line, text)
 FUSESCOPE_DEFINE_JSON(Region, id, family, origin, direction, device, incumbent, calls, ops, source, traffic,
-                      definition, ranks)
+                      definition, ranks, module, module_class)
 FUSESCOPE_DEFINE_JSON(Device, id, name, cache_bytes, peak_gb_per_s, peak_basis, floor_ns)
 FUSESCOPE_DEFINE_JSON(CopyBaseline, device, bytes, samples_ns)
 FUSESCOPE_DEFINE_JSON(Problem, severity, kind, count, message)
@@ -34,6 +34,6 @@ FUSESCOPE_DEFINE_JSON(KernelProfile, name, context, provider, device, rank, stat
                       kernels, core_wait_share, gpu_wait_share)
 FUSESCOPE_DEFINE_JSON(Trial, kind, subject, description, calls, candidate, status, samples_ns)
 FUSESCOPE_DEFINE_JSON(Run, facts, devices, regions, measurements, copies, problems, sweeps, graphs,
-                      host_profiles, kernel_profiles, trials)
+                      host_profiles, kernel_profiles, trials, real_steps)
 
 }  // namespace fusescope

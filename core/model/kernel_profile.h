@@ -14,6 +14,8 @@ inline constexpr std::string_view kStepContext = "step";
 // Each region's time within the step, as capture ran it.
 inline constexpr std::string_view kCapturedContext = "captured";
 inline constexpr std::string_view kImportedContext = "imported";
+// The real step's kernels, per step.
+inline constexpr std::string_view kTracedContext = "traced";
 
 // The launches of one kernel for one op or region.
 struct KernelTotal {

@@ -9,9 +9,11 @@
 #include "core/model/host_profile.h"
 #include "core/model/kernel_profile.h"
 #include "core/model/measurement.h"
+#include "core/model/real_step.h"
 #include "core/model/segment_graph.h"
 #include "core/model/source_line.h"
 #include "core/model/sweep.h"
+#include "core/model/trace.h"
 #include "core/model/trial.h"
 
 namespace fusescope {
@@ -27,8 +29,10 @@ struct Region {
   std::vector<std::string> ops;
   std::vector<SourceLine> source;  // The line with the most work comes first.
   std::vector<Traffic> traffic;
-  std::string definition;           // JSON of a RegionDefinition
-  std::vector<std::int64_t> ranks;  // Those that ran it, in a distributed job
+  std::string definition;             // JSON of a RegionDefinition
+  std::vector<std::int64_t> ranks;    // Those that ran it, in a distributed job
+  std::optional<std::string> module;  // Its path; the common parent if the region spans several
+  std::optional<std::string> module_class;
 };
 
 struct Device {
@@ -72,6 +76,8 @@ struct Run {
   std::vector<HostProfile> host_profiles;
   std::vector<KernelProfile> kernel_profiles;
   std::vector<Trial> trials;
+  std::vector<RealStep> real_steps;
+  std::vector<Trace> traces;  // Not in a run's JSON
 
   [[nodiscard]] bool empty() const;
   // Moves all of `part` to the ends of this run's lists.

@@ -14,7 +14,10 @@
 #include "core/model/error.h"
 #include "core/model/strings.h"
 #include "core/store/format.h"
+#include "core/store/migration.h"
+#include "core/store/row_reader.h"
 #include "core/store/rows.h"
+#include "core/store/trace_tables.h"
 
 namespace fusescope {
 namespace {
@@ -28,7 +31,8 @@ std::string not_a_run(const fs::path& path) {
 void check_format(SQLite::Database& database, const fs::path& path) {
   if (database.execAndGet("PRAGMA application_id").getInt() != kApplicationId)
     throw InputError(not_a_run(path));
-  const int version = database.execAndGet("PRAGMA user_version").getInt();
+  const int version = format_of(database);
+  if (version < 1) throw InputError(not_a_run(path));
   if (version > kFormatVersion) {
     const auto writers =
         select_rows(database, "SELECT value FROM facts WHERE section = 'version' AND name = 'fusescope'");
@@ -40,65 +44,60 @@ void check_format(SQLite::Database& database, const fs::path& path) {
   }
 }
 
+// A run that is being read, and the damage that was met so far.
+struct Snapshot {
+  const SQLite::Database& database;
+  std::int64_t damaged_times = 0;
+
+  std::vector<Json> select(const std::string& query) { return select_rows(database, query, &damaged_times); }
+};
+
 template <typename T>
-std::vector<T> read_table(const SQLite::Database& database, const std::string& table,
-                          const std::string& columns = "*", const std::string& condition = "1") {
+std::vector<T> read_table(Snapshot& snapshot, const std::string& table, const std::string& columns = "*",
+                          const std::string& condition = "1") {
   std::vector<T> values;
-  for (const Json& row : select_rows(
-           database, fmt::format("SELECT {} FROM {} WHERE {} ORDER BY rowid", columns, table, condition))) {
+  for (const Json& row :
+       snapshot.select(fmt::format("SELECT {} FROM {} WHERE {} ORDER BY rowid", columns, table, condition))) {
     values.push_back(row.get<T>());
   }
   return values;
 }
 
 template <typename Owner, typename Child>
-void read_children(const SQLite::Database& database, const std::string& table, std::vector<Owner>& owners,
+void read_children(Snapshot& snapshot, const std::string& table, std::vector<Owner>& owners,
                    std::vector<Child> Owner::*member) {
   std::map<std::string, Owner*> by_name;
   for (Owner& owner : owners) by_name[owner.name] = &owner;
-  for (const Json& row : select_rows(database, "SELECT * FROM " + table + " ORDER BY rowid")) {
+  for (const Json& row : snapshot.select("SELECT * FROM " + table + " ORDER BY rowid")) {
     (by_name.at(row.at("owner"))->*member).push_back(row.get<Child>());
   }
 }
 
-// A list of integers as the writer leaves it. Anything else goes to the JSON parser.
+// A list of integers, as the writer leaves it or with spaces. What is no integer becomes -1.
 std::vector<std::int64_t> integers_in(std::string_view list) {
   std::vector<std::int64_t> values;
   values.reserve(std::ranges::count(list, ',') + 1);
-  for (const char* at = list.data() + 1; at < list.data() + list.size() - 1; ++at) {
-    at = std::from_chars(at, list.data() + list.size(), values.emplace_back()).ptr;
-    if (*at != ',' && *at != ']') return Json::parse(list);
+  const char* const end = list.data() + list.size();
+  for (const char* at = list.data() + 1; at < end - 1; ++at) {
+    const char* const start = at;
+    at = std::from_chars(start, end, values.emplace_back(-1)).ptr;
+    if (*at == ',' || *at == ']') continue;
+    at = std::find(at, end - 1, ',');
+    values.back() = as_integer(parse_number(trimmed({start, at}))).value_or(-1);
   }
   return values;
 }
 
-// Samples and kernels are most of a run, and a JSON object for each would take ten times as long.
-class RowReader {
- public:
-  RowReader(const SQLite::Database& database, const std::string& query) : statement_(database, query) {}
-
-  bool next() {
-    column_ = 0;
-    return statement_.executeStep();
-  }
-
-  template <typename... Values>
-  void read(Values&... values) {
-    (take(statement_.getColumn(column_++), values), ...);
-  }
-
- private:
-  static void take(const SQLite::Column& column, std::int64_t& value) { value = column.getInt64(); }
-  static void take(const SQLite::Column& column, double& value) { value = column.getDouble(); }
-  static void take(const SQLite::Column& column, std::string& value) { value = column.getString(); }
-  template <typename T>
-  static void take(const SQLite::Column& column, std::optional<T>& value) {
-    column.isNull() ? value.reset() : take(column, value.emplace());
-  }
-
-  SQLite::Statement statement_;
-  int column_ = 0;
-};
+// Returns whether it was damaged.
+bool reject_if_damaged(Sample& sample) {
+  if (sample.rejected && is_time(sample.duration_ns)) return false;
+  if (is_time(sample.duration_ns) && is_time(sample.issue_ns.value_or(0)) &&
+      is_time(sample.busy_ns.value_or(0)) &&
+      std::ranges::all_of(sample.kernel_ns, [](std::int64_t ns) { return ns >= 0; }))
+    return false;
+  sample = {.round = sample.round, .rejected = "their stored times are damaged"};
+  return true;
+}
 
 // Which measurements to read, and how much of each.
 struct Extent {
@@ -110,10 +109,9 @@ struct Extent {
   }
 };
 
-std::map<std::int64_t, std::vector<Sample>> read_samples(const SQLite::Database& database,
-                                                         const Extent& extent) {
+std::map<std::int64_t, std::vector<Sample>> read_samples(Snapshot& snapshot, const Extent& extent) {
   std::map<std::int64_t, std::vector<Sample>> by_series;
-  RowReader row(database,
+  RowReader row(snapshot.database,
                 fmt::format("SELECT series, round, duration_ns, rejected, issue_ns, busy_ns, {}, sm_mhz, "
                             "memory_mhz, throttle_reasons FROM samples WHERE series IN (SELECT id FROM "
                             "series WHERE {}) ORDER BY series, position",
@@ -126,6 +124,7 @@ std::map<std::int64_t, std::vector<Sample>> read_samples(const SQLite::Database&
     row.read(sample.round, sample.duration_ns, sample.rejected, sample.issue_ns, sample.busy_ns, kernel_ns,
              sm_mhz);
     if (kernel_ns.size() > 2) sample.kernel_ns = integers_in(kernel_ns);
+    if (reject_if_damaged(sample)) ++snapshot.damaged_times;
     if (!sm_mhz) continue;
     Clocks& clocks = sample.clocks.emplace(Clocks{*sm_mhz});
     row.read(clocks.memory_mhz, clocks.throttle_reasons);
@@ -133,9 +132,8 @@ std::map<std::int64_t, std::vector<Sample>> read_samples(const SQLite::Database&
   return by_series;
 }
 
-void read_kernels(const SQLite::Database& database, const Extent& extent,
-                  std::map<std::int64_t, Measurement>& by_id) {
-  RowReader row(database,
+void read_kernels(Snapshot& snapshot, const Extent& extent, std::map<std::int64_t, Measurement>& by_id) {
+  RowReader row(snapshot.database,
                 "SELECT measurement, name, kind, grid, block, registers, shared_bytes, spills, segment, "
                 "config, measured_bytes, traffic FROM kernels WHERE " +
                     extent.of_children() + " ORDER BY measurement, position");
@@ -149,19 +147,19 @@ void read_kernels(const SQLite::Database& database, const Extent& extent,
   }
 }
 
-std::vector<Measurement> read_measurements(const SQLite::Database& database, const Extent& extent) {
-  std::map<std::int64_t, std::vector<Sample>> samples = read_samples(database, extent);
+std::vector<Measurement> read_measurements(Snapshot& snapshot, const Extent& extent) {
+  std::map<std::int64_t, std::vector<Sample>> samples = read_samples(snapshot, extent);
   std::map<std::int64_t, Measurement> by_id;
   const char* columns = extent.has_kernels
                             ? "*"
                             : "id, region, provider, status, checked, program, settled, "
                               "peak_memory_bytes, counters_refused, core_wait_share, gpu_wait_share";
   for (const Json& row :
-       select_rows(database, fmt::format("SELECT {} FROM measurements WHERE {}", columns, extent.condition)))
+       snapshot.select(fmt::format("SELECT {} FROM measurements WHERE {}", columns, extent.condition)))
     by_id[row.at("id")] = row.get<Measurement>();
-  if (extent.has_kernels) read_kernels(database, extent, by_id);
+  if (extent.has_kernels) read_kernels(snapshot, extent, by_id);
   for (const Json& row :
-       select_rows(database, "SELECT * FROM series WHERE " + extent.of_children() + " ORDER BY id")) {
+       snapshot.select("SELECT * FROM series WHERE " + extent.of_children() + " ORDER BY id")) {
     Series& series = by_id.at(row.at("measurement")).series.emplace_back(row.get<Series>());
     series.samples = std::move(samples[row.at("id")]);
   }
@@ -171,32 +169,40 @@ std::vector<Measurement> read_measurements(const SQLite::Database& database, con
   return measurements;
 }
 
-Run read_small_tables(const SQLite::Database& database) {
-  Run run{.facts = read_table<Fact>(database, "facts"),
-          .devices = read_table<Device>(database, "devices"),
-          .copies = read_table<CopyBaseline>(database, "copies"),
-          .problems = read_table<Problem>(database, "problems"),
-          .sweeps = read_table<Sweep>(database, "sweeps"),
-          .host_profiles = read_table<HostProfile>(database, "host_profiles"),
-          .kernel_profiles = read_table<KernelProfile>(database, "kernel_profiles"),
-          .trials = read_table<Trial>(database, "trials")};
-  read_children(database, "sweep_points", run.sweeps, &Sweep::points);
-  read_children(database, "kernel_totals", run.kernel_profiles, &KernelProfile::kernels);
+Run read_small_tables(Snapshot& snapshot) {
+  Run run{.facts = read_table<Fact>(snapshot, "facts"),
+          .devices = read_table<Device>(snapshot, "devices"),
+          .copies = read_table<CopyBaseline>(snapshot, "copies"),
+          .problems = read_table<Problem>(snapshot, "problems"),
+          .sweeps = read_table<Sweep>(snapshot, "sweeps"),
+          .host_profiles = read_table<HostProfile>(snapshot, "host_profiles"),
+          .kernel_profiles = read_table<KernelProfile>(snapshot, "kernel_profiles"),
+          .trials = read_table<Trial>(snapshot, "trials"),
+          .real_steps = read_table<RealStep>(snapshot, "real_steps")};
+  read_children(snapshot, "sweep_points", run.sweeps, &Sweep::points);
+  read_children(snapshot, "kernel_totals", run.kernel_profiles, &KernelProfile::kernels);
+  read_children(snapshot, "phase_totals", run.real_steps, &RealStep::phases);
+  read_children(snapshot, "op_totals", run.real_steps, &RealStep::ops);
+  read_children(snapshot, "modules", run.real_steps, &RealStep::modules);
+  read_children(snapshot, "annotation_totals", run.real_steps, &RealStep::annotations);
+  read_children(snapshot, "delays", run.real_steps, &RealStep::delays);
+  read_children(snapshot, "compile_events", run.real_steps, &RealStep::compiles);
   return run;
 }
 
-Run read_tables(const SQLite::Database& database) {
-  Run run = read_small_tables(database);
-  run.regions = read_table<Region>(database, "regions");
-  run.measurements = read_measurements(database, {});
-  run.graphs = read_table<SegmentGraph>(database, "graphs");
-  read_children(database, "segments", run.graphs, &SegmentGraph::segments);
-  read_children(database, "edges", run.graphs, &SegmentGraph::edges);
-  read_children(database, "host_scopes", run.host_profiles, &HostProfile::scopes);
+Run read_tables(Snapshot& snapshot) {
+  Run run = read_small_tables(snapshot);
+  run.regions = read_table<Region>(snapshot, "regions");
+  run.measurements = read_measurements(snapshot, {});
+  run.graphs = read_table<SegmentGraph>(snapshot, "graphs");
+  read_children(snapshot, "segments", run.graphs, &SegmentGraph::segments);
+  read_children(snapshot, "edges", run.graphs, &SegmentGraph::edges);
+  read_children(snapshot, "host_scopes", run.host_profiles, &HostProfile::scopes);
+  run.traces = read_traces(snapshot.database);
   return run;
 }
 
-void read_in_full(const SQLite::Database& database, const std::vector<std::string>& regions, Run& outline) {
+void read_in_full(Snapshot& snapshot, const std::vector<std::string>& regions, Run& outline) {
   // As hexadecimal, no id can be read as SQL.
   std::vector<std::string> ids;
   ids.reserve(regions.size());
@@ -205,8 +211,8 @@ void read_in_full(const SQLite::Database& database, const std::vector<std::strin
     return std::ranges::count(regions, measurement.region) > 0;
   });
   const std::string among = " IN (" + joined(ids, ", ") + ")";
-  outline.append({.measurements = read_measurements(database, {"hex(region)" + among})});
-  for (Region& region : read_table<Region>(database, "regions", "*", "hex(id)" + among))
+  outline.append({.measurements = read_measurements(snapshot, {"hex(region)" + among})});
+  for (Region& region : read_table<Region>(snapshot, "regions", "*", "hex(id)" + among))
     *std::ranges::find(outline.regions, region.id, &Region::id) = std::move(region);
 }
 
@@ -215,7 +221,19 @@ std::string damaged(const fs::path& path, const std::exception& error) {
                      error.what());
 }
 
-Run read_snapshot(const fs::path& path, const std::function<Run(const SQLite::Database&)>& read) {
+Run read_noting_damage(const SQLite::Database& database, const std::function<Run(Snapshot&)>& read) {
+  Snapshot snapshot{database};
+  Run run = read(snapshot);
+  if (snapshot.damaged_times > 0) {
+    add_problem(run.problems,
+                {"warning", "damaged times", snapshot.damaged_times,
+                 "Some stored times are negative, infinite or not numbers, and are left out. The "
+                 "file was damaged or edited: copy or record it again."});
+  }
+  return run;
+}
+
+Run read_snapshot(const fs::path& path, const std::function<Run(Snapshot&)>& read) {
   std::error_code ignored;
   if (!fs::exists(path, ignored)) {
     throw InputError(fmt::format("{} does not exist. Check the path of the run.", path.string()));
@@ -228,9 +246,10 @@ Run read_snapshot(const fs::path& path, const std::function<Run(const SQLite::Da
         fs::absolute(path).string(),
         (has_journal ? SQLite::OPEN_READWRITE : SQLite::OPEN_READONLY) | SQLite::OPEN_NOMUTEX,
         kBusyTimeoutMs);
+    const SQLite::Transaction unchanging(database);
     check_format(database, path);
-    const SQLite::Transaction snapshot(database);
-    return read(database);
+    if (format_of(database) < kFormatVersion) return read_noting_damage(migrated_copy(database), read);
+    return read_noting_damage(database, read);
   } catch (const SQLite::Exception& error) {
     throw InputError(error.getErrorCode() == SQLITE_NOTADB ? not_a_run(path) : damaged(path, error));
   } catch (const Json::exception& error) {
@@ -256,12 +275,12 @@ bool is_run_file(const fs::path& path) {
 Run read_run(const fs::path& path) { return read_snapshot(path, read_tables); }
 
 Run read_outline(const fs::path& path, const std::function<std::vector<std::string>(const Run&)>& choose) {
-  return read_snapshot(path, [&](const SQLite::Database& database) {
-    Run run = read_small_tables(database);
-    run.regions =
-        read_table<Region>(database, "regions", "id, family, origin, direction, device, incumbent, calls");
-    run.measurements = read_measurements(database, {.has_kernels = false});
-    read_in_full(database, choose(run), run);
+  return read_snapshot(path, [&](Snapshot& snapshot) {
+    Run run = read_small_tables(snapshot);
+    run.regions = read_table<Region>(
+        snapshot, "regions", "id, family, origin, direction, device, incumbent, calls, module, module_class");
+    run.measurements = read_measurements(snapshot, {.has_kernels = false});
+    read_in_full(snapshot, choose(run), run);
     return run;
   });
 }

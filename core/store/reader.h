@@ -14,7 +14,7 @@ namespace fusescope {
 [[nodiscard]] Run read_run(const std::filesystem::path& path);
 
 // A quick first reading, with enough to rank the regions. Only those that `choose` then names get their ops,
-// source, bytes and kernels, so no other may be shown. It has no segments or host scopes.
+// source, bytes and kernels, so no other may be shown. It has no segments, host scopes or traces.
 [[nodiscard]] Run read_outline(const std::filesystem::path& path,
                                const std::function<std::vector<std::string>(const Run&)>& choose);
 

@@ -2,6 +2,7 @@
 
 #include <SQLiteCpp/Database.h>
 
+#include <cmath>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -15,7 +16,11 @@ namespace fusescope {
 std::int64_t insert_rows(SQLite::Database& database, const std::string& table, const std::vector<Json>& rows,
                          const std::string& on_conflict = "");
 
-// Columns declared as JSON or BOOLEAN come back as such.
-[[nodiscard]] std::vector<Json> select_rows(const SQLite::Database& database, const std::string& query);
+[[nodiscard]] inline bool is_time(double ns) { return std::isfinite(ns) && ns >= 0; }
+
+// Columns declared as JSON or BOOLEAN come back as such. In those whose names end in `_ns`, what is no time
+// is left out, and counted in `damaged_times`.
+[[nodiscard]] std::vector<Json> select_rows(const SQLite::Database& database, const std::string& query,
+                                            std::int64_t* damaged_times = nullptr);
 
 }  // namespace fusescope

@@ -7,8 +7,9 @@
 
 #include "core/model/error.h"
 #include "core/store/format.h"
+#include "core/store/migration.h"
 #include "core/store/rows.h"
-#include "embedded/schema_sql.h"
+#include "core/store/trace_tables.h"
 
 namespace fusescope {
 namespace {
@@ -84,7 +85,9 @@ void remove_failure(SQLite::Database& database, const Measurement& replacement) 
 }
 
 void insert_run(SQLite::Database& database, const Run& run) {
-  SQLite::Transaction transaction(database);
+  // A transaction that began by reading could not wait for a reader to finish.
+  SQLite::Transaction transaction(database, SQLite::TransactionBehavior::IMMEDIATE);
+  migrate(database);
   insert_rows(database, "facts", rows_of(run.facts), "ON CONFLICT DO UPDATE SET value = excluded.value");
   insert_rows(database, "devices", rows_of(run.devices), "ON CONFLICT DO NOTHING");
   insert_rows(database, "regions", rows_of(run.regions),
@@ -108,14 +111,22 @@ void insert_run(SQLite::Database& database, const Run& run) {
   insert_owners(database, "host_profiles", rows_of(run.host_profiles), {{"scopes", "host_scopes"}}, true);
   insert_owners(database, "kernel_profiles", rows_of(run.kernel_profiles), {{"kernels", "kernel_totals"}},
                 true);
+  insert_owners(database, "real_steps", rows_of(run.real_steps),
+                {{"phases", "phase_totals"},
+                 {"ops", "op_totals"},
+                 {"modules", "modules"},
+                 {"annotations", "annotation_totals"},
+                 {"delays", "delays"},
+                 {"compiles", "compile_events"}},
+                true);
+  for (const Trace& trace : run.traces) insert_trace(database, trace);
   transaction.commit();
 }
 
 void create_run(const fs::path& path, const Run& run) {
   SQLite::Database database(path.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
   database.exec("PRAGMA journal_mode = MEMORY");  // A draft that fails is thrown away.
-  database.exec(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; BEGIN; {} COMMIT;",
-                            kApplicationId, kFormatVersion, embedded::kSchemaSql));
+  database.exec(fmt::format("PRAGMA application_id = {}", kApplicationId));
   insert_run(database, run);
 }
 
@@ -146,7 +157,7 @@ void tidy_after_writer(const fs::path& path, pid_t writer) {
   const WriteLock lock(path);
   // Reading plays a journal back. One that was never completed goes only with the next write.
   SQLite::Database database(fs::absolute(path).string(), SQLite::OPEN_READWRITE, kBusyTimeoutMs);
-  database.exec(fmt::format("PRAGMA user_version = {}", database.execAndGet("PRAGMA user_version").getInt()));
+  database.exec(fmt::format("PRAGMA user_version = {}", format_of(database)));
 }
 
 void check_run_destination(const fs::path& path, bool replace) {

@@ -31,9 +31,9 @@ class RunWriter {
   RunWriter(const RunWriter&) = delete;
   RunWriter& operator=(const RunWriter&) = delete;
 
-  // Adds all of `part` in one transaction. Facts, graphs and profiles replace those of the same name, a
-  // known sweep gains the points, a known region takes the calls and ranks, a measurement replaces a failed
-  // one, and a known device or copy is kept.
+  // Adds all of `part` in one transaction, which also migrates an older format. Facts, graphs, profiles, real
+  // steps and traces replace those of the same name, a known sweep gains the points, a known region takes the
+  // calls and ranks, a measurement replaces a failed one, and a known device or copy is kept.
   void commit(const Run& part);
 
  private:

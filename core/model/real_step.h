@@ -1,0 +1,168 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/model/source_line.h"
+
+// The script's whole step, from the end of one to the end of the next. Every figure is per step.
+namespace fusescope {
+
+enum class Phase : std::uint8_t { kInput, kForward, kBackward, kOptimizer, kOther };
+inline constexpr std::array<std::string_view, 5> kPhaseNames{"input", "forward", "backward", "optimizer",
+                                                             "other"};
+[[nodiscard]] inline std::string_view phase_name(Phase phase) {
+  return kPhaseNames.at(static_cast<std::size_t>(phase));
+}
+
+// What keeps the host from feeding the device. kQueue is the device's own pause between queued kernels.
+enum class Cause : std::uint8_t {
+  kCompile,
+  kInput,
+  kHostCode,
+  kAllocator,
+  kTransfer,
+  kGraphBreak,
+  kSync,
+  kLaunch,
+  kQueue
+};
+inline constexpr std::array<std::string_view, 9> kCauseNames{
+    "compile", "input", "host code", "allocator", "transfer", "graph break", "sync", "launch", "queue"};
+[[nodiscard]] inline std::string_view cause_name(Cause cause) {
+  return kCauseNames.at(static_cast<std::size_t>(cause));
+}
+
+struct PhaseTotal {
+  Phase phase = Phase::kOther;
+  double time_ns = 0;  // Device time and idle time
+  std::optional<double> device_ns;
+  std::optional<double> host_ns;  // That the host takes to launch the phase's work
+};
+
+struct KernelShare {
+  std::string name;
+  double device_ns = 0;
+};
+
+// The calls of one op with equal arguments from one place.
+struct OpTotal {
+  std::optional<std::string> op;
+  std::optional<std::string> shapes;
+  std::optional<std::string> dtype;
+  Phase phase = Phase::kOther;
+  std::optional<std::string> module;
+  std::optional<SourceLine> source;
+  std::string kind;
+  std::optional<std::string>
+      within;  // The outermost op around it, its backward node, or the optimizer's step
+  std::optional<std::string> annotation;
+  bool compiled = false;        // Whether it runs inside a compiled graph
+  bool between_graphs = false;  // Whether it runs eagerly inside a call of a compiled function
+  double count = 0;
+  double launches = 0;
+  double device_ns = 0;
+  std::optional<double> flops;
+  std::optional<double> least_flops;  // Without the half that a causal mask lets attention skip
+  std::optional<double> bytes;
+  std::vector<std::vector<std::int64_t>> tensors;  // The shape of each argument; empty if it is no tensor
+  std::vector<KernelShare> kernels;
+};
+
+struct TracedModule {
+  std::string path;
+  std::string class_name;
+  std::optional<std::string> parent;
+  std::optional<double> calls;  // Unknown inside compiled code
+};
+
+struct AnnotationTotal {
+  std::string name;
+  double count = 0;
+  double host_ns = 0;
+  double device_ns = 0;
+};
+
+// One cause in one place, and how much shorter the step would be without it.
+struct Delay {
+  Cause cause = Cause::kLaunch;
+  Phase phase = Phase::kOther;
+  std::optional<std::string> what;  // The function, op or loader
+  std::optional<SourceLine> source;
+  std::optional<std::string> module;
+  double count = 0;
+  double cost_ns = 0;
+};
+
+inline constexpr std::string_view kGraphBreakEvent = "graph break";
+inline constexpr std::string_view kRecompileEvent = "recompile";
+inline constexpr std::string_view kFallbackEvent = "fallback";
+inline constexpr std::string_view kNeverCalledEvent = "never called";
+// Starts the reason of the recompile that Dynamo refused.
+inline constexpr std::string_view kLimitReason = "The recompile limit";
+
+// Counted over all that was watched, not per step.
+struct CompileEvent {
+  std::string event;
+  std::optional<SourceLine> source;
+  std::string reason;
+  std::int64_t count = 1;
+  std::optional<double> time_ns;
+};
+
+struct Peaks {
+  std::string basis;                          // "nominal" or "measured"
+  std::map<std::string, double> tflop_per_s;  // By dtype, and "tf32"
+  std::optional<double> gb_per_s;
+};
+
+struct StepMemory {
+  std::string basis;
+  std::int64_t peak_bytes = 0;
+  std::int64_t weight_bytes = 0;
+  std::int64_t gradient_bytes = 0;
+  std::int64_t optimizer_bytes = 0;
+};
+
+inline constexpr std::string_view kLiveOrigin = "live";
+inline constexpr std::string_view kImportedOrigin = "imported";
+
+// Of one process on one device.
+struct RealStep {
+  std::string name;  // Unique in its run
+  std::string origin;
+  std::string device;
+  std::optional<std::string> device_name;
+  std::optional<std::int64_t> rank;
+  std::optional<std::string> compiler;
+  std::vector<double> steps_ns;  // Live: untraced. Imported: as the file has them.
+  std::optional<double> traced_step_ns;
+  std::int64_t traced_steps = 0;
+  std::optional<double> unprofiled_step_ns;  // Imported: an estimate, on which the delays rest
+  std::optional<double> host_ns;             // The host's own work, without its waits for the device
+  std::optional<double> communication_ns;
+  std::optional<double> exposed_communication_ns;
+  std::optional<Peaks> peaks;
+  std::optional<StepMemory> memory;
+  std::vector<PhaseTotal> phases;
+  std::vector<OpTotal> ops;
+  std::vector<TracedModule> modules;
+  std::vector<AnnotationTotal> annotations;
+  std::vector<Delay> delays;
+  std::vector<CompileEvent> compiles;
+
+  [[nodiscard]] bool is_live() const { return origin == kLiveOrigin; }
+  [[nodiscard]] bool is_on_cpu() const { return device == "cpu"; }
+  [[nodiscard]] double step_ns() const {
+    double sum_ns = 0;
+    for (const PhaseTotal& phase : phases) sum_ns += phase.time_ns;
+    return sum_ns;
+  }
+};
+
+}  // namespace fusescope

@@ -1,0 +1,86 @@
+-- Released, and so never changed. docs/run-file.md explains each column.
+CREATE TABLE facts (
+  section TEXT NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL,
+  PRIMARY KEY (section, name));
+
+CREATE TABLE devices (
+  id TEXT PRIMARY KEY, name TEXT NOT NULL, cache_bytes INTEGER NOT NULL,
+  peak_gb_per_s REAL, peak_basis TEXT NOT NULL, floor_ns REAL NOT NULL);
+
+CREATE TABLE regions (
+  id TEXT PRIMARY KEY, family TEXT NOT NULL, origin TEXT NOT NULL, direction TEXT NOT NULL,
+  device TEXT NOT NULL, incumbent TEXT, calls INTEGER NOT NULL,
+  ops JSON NOT NULL, source JSON NOT NULL, traffic JSON NOT NULL, definition TEXT NOT NULL,
+  ranks JSON NOT NULL);
+
+CREATE TABLE measurements (
+  id INTEGER PRIMARY KEY, region TEXT NOT NULL REFERENCES regions, provider TEXT NOT NULL,
+  status TEXT NOT NULL, checked BOOLEAN NOT NULL, program TEXT, peak_memory_bytes INTEGER, settled BOOLEAN,
+  candidates JSON NOT NULL, counters_refused TEXT, core_wait_share REAL, gpu_wait_share REAL,
+  UNIQUE (region, provider));
+
+CREATE TABLE kernels (
+  measurement INTEGER NOT NULL REFERENCES measurements, position INTEGER NOT NULL,
+  name TEXT NOT NULL, kind TEXT NOT NULL, grid TEXT, block TEXT, registers INTEGER, shared_bytes INTEGER,
+  spills INTEGER, segment TEXT, config TEXT, measured_bytes INTEGER, traffic JSON NOT NULL,
+  PRIMARY KEY (measurement, position));
+
+CREATE TABLE series (
+  id INTEGER PRIMARY KEY, measurement INTEGER NOT NULL REFERENCES measurements, kind TEXT NOT NULL,
+  stopped_on TEXT NOT NULL, calls_per_sample INTEGER NOT NULL,
+  UNIQUE (measurement, kind));
+
+CREATE TABLE samples (
+  series INTEGER NOT NULL REFERENCES series, position INTEGER NOT NULL, round INTEGER NOT NULL,
+  duration_ns REAL NOT NULL, rejected TEXT, sm_mhz INTEGER, memory_mhz INTEGER, throttle_reasons INTEGER,
+  kernel_ns JSON NOT NULL, issue_ns REAL, busy_ns REAL,
+  PRIMARY KEY (series, position)) WITHOUT ROWID;
+
+CREATE TABLE copies (
+  device TEXT NOT NULL, bytes INTEGER NOT NULL, samples_ns JSON NOT NULL,
+  PRIMARY KEY (device, bytes));
+
+CREATE TABLE problems (
+  severity TEXT NOT NULL, kind TEXT NOT NULL, count INTEGER NOT NULL, message TEXT NOT NULL,
+  UNIQUE (kind, message));
+
+CREATE TABLE sweeps (
+  name TEXT PRIMARY KEY, x_name TEXT NOT NULL, device TEXT, region TEXT, unit TEXT);
+
+CREATE TABLE sweep_points (
+  owner TEXT NOT NULL REFERENCES sweeps, series TEXT NOT NULL, cache TEXT, x REAL NOT NULL,
+  status TEXT NOT NULL, bytes INTEGER, samples_ns JSON NOT NULL, kernels INTEGER, schedulers JSON NOT NULL,
+  note TEXT, value REAL, low REAL, high REAL);
+
+CREATE TABLE graphs (
+  name TEXT PRIMARY KEY, region TEXT, provider TEXT NOT NULL);
+
+CREATE TABLE segments (
+  owner TEXT NOT NULL REFERENCES graphs, id TEXT NOT NULL, scheduler TEXT, ops JSON NOT NULL,
+  covers JSON NOT NULL, source JSON NOT NULL, expressions TEXT, code TEXT, language TEXT);
+
+CREATE TABLE edges (
+  owner TEXT NOT NULL REFERENCES graphs, from_segment TEXT, to_segment TEXT, tensor TEXT NOT NULL,
+  layout TEXT, bytes INTEGER);
+
+CREATE TABLE host_profiles (
+  name TEXT PRIMARY KEY, region TEXT, provider TEXT NOT NULL, mode TEXT, status TEXT NOT NULL, note TEXT,
+  samples_ns JSON NOT NULL);
+
+CREATE TABLE host_scopes (
+  owner TEXT NOT NULL REFERENCES host_profiles, name TEXT NOT NULL, parent INTEGER,
+  parallel BOOLEAN NOT NULL, count INTEGER NOT NULL, total_ns REAL NOT NULL);
+
+CREATE TABLE kernel_profiles (
+  name TEXT PRIMARY KEY, context TEXT NOT NULL, provider TEXT, device TEXT, rank INTEGER,
+  status TEXT NOT NULL, steps_ns JSON NOT NULL, idle_ns REAL, core_wait_share REAL, gpu_wait_share REAL);
+
+CREATE TABLE kernel_totals (
+  owner TEXT NOT NULL REFERENCES kernel_profiles, kernel JSON NOT NULL, op TEXT, region TEXT,
+  count INTEGER NOT NULL, total_ns REAL, median_ns REAL, gb_per_s REAL, peak_percent REAL, note TEXT,
+  deciles_ns JSON NOT NULL);
+
+CREATE TABLE trials (
+  kind TEXT NOT NULL, subject TEXT NOT NULL, description TEXT NOT NULL, calls INTEGER NOT NULL,
+  candidate TEXT NOT NULL, status TEXT NOT NULL, samples_ns JSON NOT NULL,
+  PRIMARY KEY (kind, subject, candidate));

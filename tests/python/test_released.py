@@ -1,0 +1,141 @@
+"""Files that a release wrote. tests/data/released is never rewritten: a new release adds files to it."""
+
+import gzip
+import hashlib
+import json
+import os
+import signal
+import sqlite3
+import subprocess
+import time
+
+import pytest
+from support import COMMAND, CPU_ONLY, ROOT, SAMPLE, cli, edited, view, write_script
+
+RELEASED = ROOT / "tests/data/released"
+VIEWS = json.loads(gzip.decompress((RELEASED / "views_format_1.json.gz").read_bytes()))
+DIGESTS = {
+    "plan_format_1.json": "6122658373d4cef5",
+    "run_format_1.fusescope.gz": "261d5f77a17a9581",
+    "schema_format_1.sql": "5cb5f5819162e024",
+    "views_format_1.json.gz": "4bc83b3e734a503c",
+}
+SMALL = ROOT / "tests/data/runs/small_first.fusescope"
+
+
+@pytest.fixture
+def old_run(tmp_path):
+    path = tmp_path / "old.fusescope"
+    path.write_bytes(gzip.decompress((RELEASED / "run_format_1.fusescope.gz").read_bytes()))
+    return path
+
+
+def query(run, statement):
+    database = sqlite3.connect(run)
+    try:
+        return database.execute(statement).fetchall()
+    finally:
+        database.close()
+
+
+def format_of(run):
+    return query(run, "PRAGMA user_version")[0][0]
+
+
+def schema_of(run):
+    return "".join(f"{sql};\n" for (sql,) in query(run, "SELECT sql FROM sqlite_schema WHERE sql NOT NULL"))
+
+
+def assert_shows_what_was_released(run, name):
+    rows = view(run, name)
+    if name == "summary":  # Its wording is free to improve.
+        assert {row["topic"] for row in rows} >= {"step", "largest gap"}
+    else:
+        assert [{key: row[key] for key in VIEWS[name][0]} for row in rows] == VIEWS[name]
+
+
+def test_released_files_are_as_they_were():
+    assert {
+        name: hashlib.sha256((RELEASED / name).read_bytes()).hexdigest()[:16] for name in DIGESTS
+    } == DIGESTS
+
+
+@pytest.mark.parametrize("name", VIEWS)
+def test_an_old_run_shows_each_view_and_stays_as_it_is(old_run, name):
+    before = old_run.read_bytes()
+    assert_shows_what_was_released(old_run, name)
+    assert old_run.read_bytes() == before
+    assert list(old_run.parent.iterdir()) == [old_run]
+
+
+def test_an_old_run_has_no_rows_in_later_views(old_run):
+    later = set(cli("show", old_run, "?", status=2).stderr.split("are ")[1].strip(".\n").split(", ")) - set(
+        VIEWS
+    )
+    assert {name: view(old_run, name) for name in later} == {name: [] for name in later}
+
+
+def test_an_old_plan_is_applied(tmp_path):
+    script = write_script(tmp_path, "import torch; print(torch.nn.ReLU()(torch.ones(2)).sum().item())")
+    assert cli("apply", RELEASED / "plan_format_1.json", script, **CPU_ONLY).stdout == "2.0\n"
+
+
+def test_the_schema_changes_only_with_its_version(old_run, tmp_path):
+    assert schema_of(old_run) == (RELEASED / "schema_format_1.sql").read_text()
+    new = tmp_path / "new.fusescope"
+    cli("import", "-o", new, old_run)
+    assert schema_of(new) == (RELEASED / f"schema_format_{format_of(new)}.sql").read_text(), (
+        "The schema has changed. Add a migration, raise kFormatVersion, and add the new schema here."
+    )
+    for name in VIEWS.keys() - {"facts"}:
+        assert_shows_what_was_released(new, name)
+
+
+def start_adding_to(run):
+    """A complete run gains only a fact, so this is little but the migration."""
+    command = [*COMMAND, "record", "--resume", "-o", run]
+    return subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=os.environ | CPU_ONLY
+    )
+
+
+def test_adding_to_an_old_run_migrates_it(tmp_path):
+    run = edited(SMALL, tmp_path)
+    assert format_of(run) == 1
+    assert start_adding_to(run).wait() == 0
+    assert schema_of(run) == (RELEASED / "schema_format_2.sql").read_text()
+    assert view(run, "timings") == view(SMALL, "timings")
+
+
+def test_a_kill_during_the_migration_leaves_the_old_run(tmp_path):
+    run = edited(SMALL, tmp_path)
+    reader = sqlite3.connect(run, isolation_level=None)
+    reader.execute("BEGIN").execute("SELECT count(*) FROM facts")  # The commit has to wait for this.
+    writer = start_adding_to(run)
+    while not os.path.exists(f"{run}-journal"):
+        assert writer.poll() is None
+        time.sleep(0.005)
+    writer.send_signal(signal.SIGKILL)
+    writer.wait()
+    reader.close()
+    assert view(run, "timings") == view(SMALL, "timings")
+    assert (format_of(run), schema_of(run)) == (1, schema_of(SMALL))
+
+
+@pytest.mark.parametrize("time_ns", ["-5", "9e999", "'nan'"])
+def test_a_damaged_time_is_a_problem_and_never_a_figure(tmp_path, time_ns):
+    of_inductor = (
+        "SELECT s.id FROM series s JOIN measurements m ON measurement = m.id WHERE provider = 'inductor'"
+    )
+    run = edited(
+        SAMPLE,
+        tmp_path,
+        f"UPDATE samples SET duration_ns = {time_ns} WHERE series IN ({of_inductor})",
+        "UPDATE kernel_profiles SET steps_ns = '[-1, NaN, null, Infinity]' WHERE provider = 'eager'",
+        f"UPDATE kernel_totals SET median_ns = {time_ns}",
+    )
+    assert {(row["inductor_us"], row["best"] == "inductor") for row in view(run)} == {(None, False)}
+    assert {row["step_us"] for row in view(run, "steps", provider="eager")} == {None}
+    assert {row["median_us"] for row in view(run, "kernels", context="step")} == {None}
+    assert view(run, "problems", kind="damaged times")
+    cli("report", run, "-o", tmp_path / "report.html")
