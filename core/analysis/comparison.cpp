@@ -18,6 +18,13 @@ std::optional<double> saved_per_step_us(const Region& region, std::optional<doub
   return static_cast<double>(region.calls) * std::max(0.0, *from_us - *to_us);
 }
 
+bool is_spoiled(const Comparison& comparison, std::string_view kind) {
+  const bool is_host_timed = comparison.region->device == "cpu" || kind == kWall;
+  return std::ranges::any_of(comparison.measurements, [&](const Measurement* each) {
+    return each->shared_gpu() || (is_host_timed && each->was_crowded());
+  });
+}
+
 void choose_pair(Comparison& comparison) {
   if (comparison.device_us(kNvfuser) && comparison.device_us(kInductor)) {
     comparison.subject = kNvfuser;
@@ -58,15 +65,25 @@ std::optional<double> Comparison::recoverable_us_from(std::string_view provider)
   return saved_per_step_us(*region, device_us(provider), device_us(*best));
 }
 
+double Comparison::firm_saving_us(std::string_view provider) const {
+  const Measurement* own = find(provider);
+  if (own == nullptr || device == nullptr || is_spoiled(*this, kCold)) return 0;
+  double most_us = 0;
+  for (const Measurement* other : measurements) {
+    const auto judged =
+        judge(other->valid_durations_ns(kCold), own->valid_durations_ns(kCold), device->floor_ns);
+    if (judged && judged->word == "faster")
+      most_us =
+          std::max(most_us, *saved_per_step_us(*region, device_us(provider), device_us(other->provider)));
+  }
+  return most_us;
+}
+
 std::optional<Verdict> Comparison::verdict_in(std::string_view kind) const {
   if (!rival || device == nullptr) return std::nullopt;
   auto judged = judge(find(*subject)->valid_durations_ns(kind), find(*rival)->valid_durations_ns(kind),
                       device->floor_ns);
-  const bool is_host_timed = region->device == "cpu" || kind == kWall;
-  const auto is_spoiled = [&](const Measurement* each) {
-    return each->shared_gpu() || (is_host_timed && each->was_crowded());
-  };
-  if (judged && std::ranges::any_of(measurements, is_spoiled)) judged->word = "undecided";
+  if (judged && is_spoiled(*this, kind)) judged->word = "undecided";
   return judged;
 }
 

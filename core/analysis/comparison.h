@@ -30,6 +30,8 @@ struct Comparison {
 
   // What the best provider would save per step. Unknown, and not zero, if only one was timed.
   [[nodiscard]] std::optional<double> recoverable_us_from(std::string_view provider) const;
+  // The same, but only from providers that are firmly faster.
+  [[nodiscard]] double firm_saving_us(std::string_view provider) const;
   // The verdict that another kind of series gives.
   [[nodiscard]] std::optional<Verdict> verdict_in(std::string_view kind) const;
   [[nodiscard]] std::optional<double> gap_us_in(std::string_view kind) const;

@@ -1,8 +1,11 @@
 #include "core/host/host_timing.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "core/model/error.h"
+#include "core/model/strings.h"
 #include "core/record/machine.h"
 #include "core/record/providers.h"
 #include "core/record/worker_pool.h"
@@ -74,9 +77,14 @@ class HostTiming {
     environment["CUDA_CACHE_DISABLE"] = "1";  // NVRTC and the driver keep compiled code there.
     environment.erase("NVFUSER_TRACE");
     // Tracing slows nvFuser down, and it reads the variable only once.
-    if (run_pass(environment, false)) {
+    if (!run_pass(environment, false)) {
+      observer_.on_notice(left_out_text());
+    } else {
       environment["NVFUSER_TRACE"] = workspace_.folder() / "nvfuser.trace";
-      run_pass(environment, true);
+      if (!run_pass(environment, true))
+        observer_.on_notice(
+            "Stopped. The run has every total, but some of nvFuser's passes were left out. Run the command "
+            "again to trace them.");
     }
     const bool any_ok =
         std::ranges::any_of(profiles_, [](const auto& entry) { return entry.second.status == kStatusOk; });
@@ -90,6 +98,25 @@ class HostTiming {
     std::vector<std::string> providers;
     Json dynamic;
   };
+
+  [[nodiscard]] std::string left_out_text() const {
+    std::vector<std::string> left_out;
+    bool lacks_passes = false;
+    for (const Job& job : jobs_) {
+      std::vector<std::string> providers = job.providers;
+      std::erase_if(providers, [&](const std::string& provider) {
+        return profiles_.contains(job.region->id + " " + provider + " compile");
+      });
+      if (!providers.empty()) left_out.push_back(job.region->id + " (" + joined(providers, ", ") + ")");
+      lacks_passes |= std::ranges::count(job.providers, kNvfuser) > 0;
+    }
+    return fmt::format(
+        "Stopped. The run keeps what was measured, but {} of {} were left out: {}.{} `fusescope host {} "
+        "REGION` "
+        "times one.",
+        left_out.size(), counted(std::ssize(jobs_), "region"), joined(left_out, ", "),
+        lacks_passes ? " So were all of nvFuser's passes." : "", options_.run.string());
+  }
 
   bool run_pass(const Environment& environment, bool traced) {
     WorkerPool pool(workspace_, options_.timeout_s, kHostWorker);

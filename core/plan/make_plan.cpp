@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/analysis/comparison.h"
 #include "core/analysis/step_figures.h"
@@ -107,11 +108,7 @@ class Planner {
     for (const Comparison& comparison : comparisons_)
       plan_.regions[comparison.region->id] = choose_region(comparison);
     const std::string base = choose_base();
-    for (const auto& [id, subject] : subjects_of(run_, kGraphTrial)) {
-      Choice& choice = plan_.graphs[id] = choose(subject, base, floor_ns_);
-      choice.fallback = plan_.incumbent;
-      if (choice.use == base && base != plan_.incumbent) choice.reason = base_reason_;
-    }
+    choose_graphs(base);
     for (const auto& [id, subject] : subjects_of(run_, kAttentionTrial))
       plan_.attention[id] = choose(subject, std::string(kDefaultBackend), floor_ns_);
     for (const Comparison& comparison : comparisons_) keep_if_in_effect(*comparison.region, base);
@@ -122,7 +119,7 @@ class Planner {
   }
 
  private:
-  // The provider for the step as a whole. The gain of moving to it is predicted once, not for each graph.
+  // The provider for the step as a whole.
   std::string choose_base() {
     Subject step{.calls = 1};
     for (const StepFigures& figures : step_figures(run_)) {
@@ -141,9 +138,32 @@ class Planner {
                            !is_firmly_faster(entry.second, plain_ns, floor_ns_);
                   });
     const Choice choice = choose(step, plan_.incumbent, floor_ns_);
-    plan_.predicted_gain_us = choice.gain_us;
+    base_gain_us_ = choice.gain_us;
     base_reason_ = "the step takes " + choice.reason;
     return choice.use;
+  }
+
+  // The base's gain was measured on the whole step. The graphs that move share it, by what each won alone.
+  void choose_graphs(const std::string& base) {
+    std::map<std::string, double> alone_us;
+    double shared_us = base_gain_us_;
+    double all_alone_us = 0;
+    for (auto& [id, subject] : subjects_of(run_, kGraphTrial)) {
+      Choice& choice = plan_.graphs[id] = choose(subject, base, floor_ns_);
+      choice.fallback = plan_.incumbent;
+      if (choice.use == base && base != plan_.incumbent) choice.reason = base_reason_;
+      if (choice.use == choice.fallback) {
+        shared_us += std::exchange(choice.gain_us, 0);
+        continue;
+      }
+      const double won_us =
+          median_us_of(subject.samples_ns[plan_.incumbent]) - median_us_of(subject.samples_ns[base]);
+      all_alone_us += alone_us[id] = subject.calls * std::max(0.0, won_us);
+    }
+    for (const auto& [id, us] : alone_us) {
+      plan_.graphs[id].gain_us +=
+          shared_us * (all_alone_us > 0 ? us / all_alone_us : 1 / static_cast<double>(alone_us.size()));
+    }
   }
 
   void keep_if_in_effect(const Region& region, const std::string& base) {
@@ -161,6 +181,7 @@ class Planner {
   Plan plan_;
   double floor_ns_ = 0;
   std::string base_reason_;
+  double base_gain_us_ = 0;
 };
 
 }  // namespace

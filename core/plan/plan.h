@@ -15,7 +15,7 @@ struct Choice {
   std::string fallback;  // What runs without the plan: "default" in the file
   std::string what;
   std::string reason;
-  double gain_us = 0;  // Per step, over the provider that the rest of the plan gives it
+  double gain_us = 0;  // Per step, over the default. These add up to the predicted gain.
 };
 
 using Choices = std::map<std::string, Choice>;  // By id

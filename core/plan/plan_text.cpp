@@ -74,10 +74,21 @@ std::string verification_text(const Plan& plan, const Run& verified) {
   for (const StepFigures& other : steps) {
     if (&other != &*planned) text += fmt::format("The plan is {}.\n", against(*planned, other));
   }
-  if (judge(planned->profile->steps_ns, incumbent->profile->steps_ns, 0)->word != "faster")
+  const std::string_view word = judge(planned->profile->steps_ns, incumbent->profile->steps_ns, 0)->word;
+  const auto taken = (planned->profile->taken_by_others() ? planned : incumbent)->profile->taken_by_others();
+  if (taken) {
+    text += fmt::format(
+        "Other programs took {} meanwhile, so these times cannot tell whether the plan helps. Verify again "
+        "on "
+        "a quiet machine.\n",
+        *taken);
+  } else if (word == "undecided") {
+    text +=
+        "These times vary too much, so they cannot tell whether the plan helps. Verify again on a quiet "
+        "machine.\n";
+  } else if (word != "faster") {
     text += "The plan does not help: leave the script as it is.\n";
-  if (const auto taken = planned->profile->taken_by_others())
-    text += fmt::format("Other programs took {} meanwhile, so verify again on a quiet machine.\n", *taken);
+  }
   return text;
 }
 

@@ -56,7 +56,10 @@ void add_largest_difference(const StepFigures& first, const StepFigures& second,
   }
   const auto& [kind, us] = *std::ranges::max_element(
       times_us, {}, [](const auto& entry) { return entry.second.first - entry.second.second; });
-  if (us.first <= us.second || slow.kinds.empty() || fast.kinds.empty()) return;
+  const bool is_firm = judge(slow.profile->steps_ns, fast.profile->steps_ns, 0)->word == "slower";
+  if (!is_firm || us.first <= us.second || us.first - us.second > slow.step_us || slow.kinds.empty() ||
+      fast.kinds.empty())
+    return;
   findings.push_back(
       {"largest difference",
        fmt::format("The largest difference between {} and {} is {}: {} against {}, of a gap of {} per step.",
@@ -123,41 +126,61 @@ void add_costliest_kernel(const StepFigures& step, Findings& findings) {
                    shortened(kernel_label(name), kLongestLabel), time_text(us), time_text(busy_us))});
 }
 
-void add_regions(const Run& run, const Steps& steps, Findings& findings) {
-  const std::vector<Comparison> comparisons = compare_regions(run);
-  std::optional<double> recoverable_us;
+// Regions are timed alone and with a cold cache, which can make them cost more than the step that they are
+// in.
+bool exceeds_step(double gain_us, const Steps& steps, const std::string& provider) {
+  const StepFigures* own = find_step(steps, provider == kNvfuser ? kThunder : provider);
+  return !steps.empty() && gain_us >= (own != nullptr ? own : steps.back())->step_us;
+}
+
+void add_recoverable(const std::vector<Comparison>& comparisons, const Steps& steps, Findings& findings) {
+  double firm_us = 0;
   std::set<std::string> incumbents;
   for (const Comparison& comparison : comparisons) {
-    if (comparison.recoverable_us) {
-      recoverable_us = recoverable_us.value_or(0) + *comparison.recoverable_us;
-      incumbents.insert(*comparison.region->incumbent);
-    } else if (const auto saved_us = comparison.recoverable_us_from(kNvfuser)) {
-      recoverable_us = recoverable_us.value_or(0) + *saved_us;
-      incumbents.emplace(kNvfuser);
-    }
+    if (!comparison.recoverable_us && !comparison.recoverable_us_from(kNvfuser)) continue;
+    const std::string incumbent =
+        comparison.recoverable_us ? *comparison.region->incumbent : std::string(kNvfuser);
+    firm_us += comparison.firm_saving_us(incumbent);
+    incumbents.insert(incumbent);
   }
-  if (recoverable_us) {
-    const std::string incumbent = incumbents.size() == 1 ? *incumbents.begin() : "the script's own choices";
-    const StepFigures* step = find_step(steps, incumbent == kNvfuser ? kThunder : incumbent);
-    const std::string share =
-        step == nullptr ? "" : fmt::format(" of a step of {}", time_text(*step->step_us));
-    findings.push_back(
-        {"recoverable",
-         fmt::format(
-             "Against {}, the best provider for every region would win back {}{}, going by isolated times.",
-             incumbent, time_text(*recoverable_us), share.empty() ? " per step" : share),
-         recoverable_us});
+  if (incumbents.empty()) return;
+  const std::string incumbent = incumbents.size() == 1 ? *incumbents.begin() : "the script's own choices";
+  const StepFigures* step = find_step(steps, incumbent == kNvfuser ? kThunder : incumbent);
+  Finding& finding = findings.emplace_back(Finding{"recoverable", "Against " + incumbent + ", ", firm_us});
+  if (firm_us == 0) {
+    finding.text += "no provider is firmly faster in any region.";
+  } else if (exceeds_step(firm_us, steps, incumbent)) {
+    finding.worth_us.reset();
+    finding.text +=
+        "other providers are firmly faster in some regions. But the isolated gaps add up to more than the "
+        "whole step, so they do not tell what it would win.";
+  } else {
+    finding.text += fmt::format(
+        "the providers that are firmly faster in a region would win back {} {}, going by isolated times.",
+        time_text(firm_us), step == nullptr ? "per step" : "of a step of " + time_text(*step->step_us));
   }
+}
+
+void add_largest_gap(const Run& run, const std::vector<Comparison>& comparisons, const Steps& steps,
+                     Findings& findings) {
   const Comparison* firm = first_firm_gap(comparisons);
   if (firm == nullptr) return;
   const Region& region = *firm->region;
+  const std::string& loser = firm->verdict->word == "slower" ? *firm->subject : *firm->rival;
+  const bool is_credible = !exceeds_step(*firm->gap_us, steps, loser) &&
+                           !exceeds_step(*firm->gap_us, steps, region.incumbent.value_or(loser));
+  const std::string place =
+      fmt::format("is in region {}{}, where {} loses", region.id,
+                  region.source.empty() ? "" : " (" + place_text(region.source.front()) + ")", loser);
   findings.push_back(
       {"largest gap",
-       fmt::format("The largest firm gap, {} per step, is in region {}{}, where {} loses. {}.",
-                   time_text(*firm->gap_us), region.id,
-                   region.source.empty() ? "" : " (" + place_text(region.source.front()) + ")",
-                   firm->verdict->word == "slower" ? *firm->subject : *firm->rival, *cause_of(run, *firm)),
-       firm->gap_us});
+       is_credible
+           ? fmt::format("The largest firm gap, {} per step, {}. {}.", time_text(*firm->gap_us), place,
+                         *cause_of(run, *firm))
+           : fmt::format(
+                 "The largest firm gap {} by more than the whole step takes, going by isolated times.",
+                 place),
+       is_credible ? firm->gap_us : std::nullopt});
 }
 
 }  // namespace
@@ -180,7 +203,9 @@ Table summary_view(const Run& run) {
     if (step.profile->context == kImportedContext) add_costliest_kernel(step, findings);
     add_unaligned_matmuls(step, findings);
   }
-  add_regions(run, steps, findings);
+  const std::vector<Comparison> comparisons = compare_regions(run);
+  add_recoverable(comparisons, steps, findings);
+  add_largest_gap(run, comparisons, steps, findings);
 
   TableBuilder table("summary", findings);
   table.primary("topic", "Topic", Unit::kText, "What the finding is about.", &Finding::topic);

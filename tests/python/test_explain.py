@@ -1,10 +1,11 @@
 """Segments, host time, causes and the whole step, for real on the CPU."""
 
 import shutil
+import subprocess
 
 import pytest
 import torch
-from support import CPU_ONLY, cli, record, view, write_script
+from support import COMMAND, CPU_ONLY, ROOT, cli, record, view, write_script
 
 import fusescope
 
@@ -128,6 +129,16 @@ def test_host_time_has_three_modes_and_inductors_passes(decoder, tmp_path):
     assert sum(row["self_us"] for row in scopes) == pytest.approx(outermost_us)
     assert "compiling kernels" in printed
     assert "about one region" in cli("host", run, "--sizes", "8", status=2).stderr
+
+
+def test_a_stopped_host_says_what_it_left_out(tmp_path):
+    run = shutil.copy(ROOT / "tests/data/runs/small_first.fusescope", tmp_path)
+    with subprocess.Popen([*COMMAND, "host", run], stderr=subprocess.PIPE, text=True) as host:
+        assert "0 measured" in host.stderr.readline()
+        host.terminate()
+        notice = host.stderr.read()
+    assert "5 of 5 regions were left out" in notice
+    assert all(f"{row['region']} (inductor)" in notice for row in view(run))
 
 
 def test_benchmark_host_says_that_it_needs_a_gpu():
