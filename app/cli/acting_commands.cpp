@@ -6,10 +6,8 @@
 #include "app/cli/stop_signal.h"
 #include "app/cli/subcommands.h"
 #include "core/model/error.h"
-#include "core/model/strings.h"
 #include "core/plan/apply.h"
 #include "core/plan/plan.h"
-#include "core/report/html.h"
 #include "core/report/sweep_files.h"
 #include "core/report/text.h"
 #include "core/repro/repro.h"
@@ -30,11 +28,13 @@ struct ActingArguments {
   double percent = 0;
   bool all = false;
   bool verify = false;
+  bool force = false;
   ReproOptions repro;
   RecordOptions apply;
 };
 
-void repro_command(const ActingArguments& arguments) {
+void repro_command(ActingArguments& arguments) {
+  arguments.repro.replacing = {arguments.force, {arguments.run}};
   if (arguments.all != arguments.other.empty()) throw InputError("Name one region, or use --all-slower.");
   const Run run = read_run(arguments.run);
   const std::vector<const Region*> regions =
@@ -58,10 +58,8 @@ void plan_command(const ActingArguments& arguments) {
   const fs::path output = arguments.output.empty()
                               ? fs::path(arguments.run).filename().replace_extension(".plan.json")
                               : fs::path(arguments.output);
-  // People edit plans.
-  if (fs::exists(output) && !arguments.repro.replace)
-    throw InputError(output.string() + " exists. Choose another name with -o, or replace it with --force.");
-  write_export(output, plan_json(plan));
+  // People edit plans, so even fusescope's own need --force.
+  OutputFile{output}.write(plan_json(plan), {arguments.force, {arguments.run}});
   std::cout << plan_text(plan) << std::flush;
   if (run.trials.empty()) std::cerr << "The run has no whole step, so the plan can only move regions.\n";
   std::cerr << "Wrote " << output.string() << ". Try it with `fusescope apply " << output.string()
@@ -86,22 +84,18 @@ void apply_command(ActingArguments& arguments) {
 }
 
 void diff_command(const CLI::App& command, const ActingArguments& arguments) {
-  const Table diff = diff_table(open_with_progress(arguments.run), open_with_progress(arguments.other));
-  const Table notable = notable_rows(diff);
-  if (arguments.format != "table" || !notable.rows.empty())
-    print_table(arguments.format == "table" ? notable : diff, arguments.format);
-  (arguments.format == "table" ? std::cout : std::cerr) << "In all: " << diff_counts(diff) << ".\n"
-                                                        << std::flush;
+  const Run base = open_with_progress(arguments.run);
+  const std::vector<DiffRow> rows = diff_runs(base, open_with_progress(arguments.other));
+  const bool is_table = arguments.format == "table";
+  std::ostream& prose = is_table ? std::cout : std::cerr;
+  for (const std::string& sentence : diff_lead(rows)) prose << printable(sentence) << '\n';
+  const Table table = diff_table(is_table ? notable_rows(rows) : rows);
+  if (!is_table || !table.rows.empty()) print_table(table, arguments.format);
+  prose << "In all: " << diff_counts(rows) << ".\n";
   if (command.count("--fail-above") == 0) return;
-  const auto count = std::ssize(regressions(diff, arguments.percent).rows);
-  if (count == 0 && diff.where("verdict", "same").rows.size() + diff.where("verdict", "faster").rows.size() +
-                            diff.where("verdict", "slower").rows.size() ==
-                        0) {
-    std::cerr << "Warning: nothing could be judged firmly, so the gate has tested little.\n";
-  }
-  if (count == 0) return;
-  std::cerr << counted(count, "firm regression") << " above " << arguments.percent << "%.\n";
-  throw CLI::RuntimeError(1);
+  const Gate gate = gate_of(rows, arguments.percent);
+  std::cerr << gate_text(gate, arguments.percent);
+  if (!gate.passes()) throw CLI::RuntimeError(1);
 }
 
 }  // namespace
@@ -116,14 +110,14 @@ void add_acting_commands(CLI::App& app) {
                     "The folder [default: repro-REGION]. With --all-slower, the folder for all of them.");
   repro->add_flag("--all-slower", arguments->all,
                   "Every region in which the subject is slower, or a compiler failed");
-  repro->add_flag("--force", arguments->repro.replace, "Write into a folder that is not empty");
+  repro->add_flag("--force", arguments->force, "Write into a folder that is not empty");
   add_worker_options(*repro, arguments->repro, false);
   repro->callback([arguments] { repro_command(*arguments); });
 
   CLI::App* plan = app.add_subcommand("plan", "Choose a provider for each graph, attention call and region");
   plan->add_option("run", arguments->run, "The run file")->required();
   plan->add_option("-o,--output", arguments->output, "The file to write [default: RUN.plan.json]");
-  plan->add_flag("--force", arguments->repro.replace, "Replace an existing plan");
+  plan->add_flag("--force", arguments->force, "Replace an existing plan");
   plan->callback([arguments] { plan_command(*arguments); });
 
   CLI::App* apply = app.add_subcommand("apply", "Run an unchanged script under a plan");
@@ -140,8 +134,9 @@ void add_acting_commands(CLI::App& app) {
   CLI::App* diff = app.add_subcommand("diff", "Show what changed from one run or imported file to another");
   diff->add_option("base", arguments->run, "The baseline")->required();
   diff->add_option("new", arguments->other, "The new run")->required();
-  diff->add_option("--fail-above", arguments->percent,
-                   "Exit with 1 if anything is firmly slower by more than this percentage")
+  diff->add_option(
+          "--fail-above", arguments->percent,
+          "Exit with 1 if the step is firmly slower by more than this percentage, or timings are lost")
       ->check(CLI::NonNegativeNumber);
   diff->add_option("--format", arguments->format, "csv and json also have what did not change")
       ->check(CLI::IsMember({"table", "csv", "json"}))

@@ -13,7 +13,6 @@
 #include "core/report/html.h"
 #include "core/report/text.h"
 #include "core/store/reader.h"
-#include "core/views/diff.h"
 #include "core/views/table_json.h"
 #include "core/views/views.h"
 
@@ -69,13 +68,16 @@ void show_command(const std::string& run, const std::string& view, const std::st
   if (view != "problems" && view != "facts") print_caveats(contents, run);
 }
 
-void report_command(const std::string& run, std::string output, const std::string& baseline) {
+void report_command(const std::string& run, std::string output, const std::string& baseline, bool force) {
   if (output.empty()) output = fs::path(run).filename().replace_extension(".html");
+  const OutputFile file = report_file(output);
+  const Replacing replacing{force, {run, baseline}};
+  file.check(replacing);
   const Run contents = open_with_progress(run);
   std::optional<Baseline> compared;
   if (!baseline.empty())
-    compared = {fs::path(baseline).filename(), diff_table(open_with_progress(baseline), contents)};
-  write_report(contents, run, output, compared);
+    compared = {fs::path(baseline).filename(), diff_runs(open_with_progress(baseline), contents)};
+  file.write(report_html(contents, fs::path(run).filename(), compared), replacing);
   std::cerr << "Wrote " << output << ".\n";
 }
 

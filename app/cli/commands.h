@@ -21,7 +21,7 @@ void print_table(const Table& table, const std::string& format);
 void print_saved(const std::filesystem::path& run, const std::string& page = "");
 
 void show_command(const std::string& run, const std::string& view, const std::string& format);
-void report_command(const std::string& run, std::string output, const std::string& baseline);
+void report_command(const std::string& run, std::string output, const std::string& baseline, bool force);
 [[noreturn]] void gui_command(const std::vector<std::string>& arguments);
 void doctor_command();
 

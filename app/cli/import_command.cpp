@@ -5,9 +5,9 @@
 #include "app/cli/progress_bar.h"
 #include "app/cli/subcommands.h"
 #include "core/import/import.h"
-#include "core/model/error.h"
 #include "core/report/text.h"
 #include "core/store/writer.h"
+#include "core/system/output_file.h"
 
 namespace fusescope::cli {
 namespace {
@@ -27,11 +27,7 @@ void import_command(const ImportArguments& arguments) {
   const std::filesystem::path output = arguments.output.empty() ? stem.replace_extension(".fusescope")
                                                                 : std::filesystem::path(arguments.output);
   check_run_destination(output, arguments.replace);
-  for (const std::filesystem::path& path : paths) {
-    std::error_code ignored;
-    if (std::filesystem::equivalent(path, output, ignored))
-      throw InputError(output.string() + " is one of the inputs. Choose another name with -o.");
-  }
+  refuse_input_as_output(output, paths);
   Run run;
   {
     ProgressBar bar;

@@ -7,6 +7,7 @@
 #include "app/cli/installation.h"
 #include "app/cli/subcommands.h"
 #include "core/model/error.h"
+#include "core/system/standard_output.h"
 #include "core/views/views.h"
 
 namespace fusescope::cli {
@@ -21,6 +22,7 @@ struct MainArguments {
   std::string baseline;
   std::string view = "regions";
   std::string format = "table";
+  bool force = false;
 };
 
 void add_show(CLI::App& app, MainArguments& arguments) {
@@ -39,7 +41,9 @@ void add_report(CLI::App& app, MainArguments& arguments) {
   command->add_option("run", arguments.run, "The run file")->required();
   command->add_option("-o,--output", arguments.output, "The file to write [default: RUN.html]");
   command->add_option("--baseline", arguments.baseline, "An earlier run to compare with");
-  command->callback([&] { report_command(arguments.run, arguments.output, arguments.baseline); });
+  command->add_flag("--force", arguments.force, "Replace a file that is not a report");
+  command->callback(
+      [&] { report_command(arguments.run, arguments.output, arguments.baseline, arguments.force); });
 }
 
 int run(int argc, char** argv) {
@@ -87,8 +91,11 @@ void add_worker_options(CLI::App& command, WorkerOptions& options, bool has_work
 }  // namespace fusescope::cli
 
 int main(int argc, char** argv) {
+  fusescope::StandardOutput output;
   try {
-    return fusescope::cli::run(argc, argv);
+    const int status = fusescope::cli::run(argc, argv);
+    output.check();
+    return status;
   } catch (const std::exception& error) {
     std::cerr << "fusescope: " << error.what() << '\n';
     const bool is_bad_input = dynamic_cast<const fusescope::InputError*>(&error) != nullptr;

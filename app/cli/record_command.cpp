@@ -7,6 +7,7 @@
 #include "core/record/recorder.h"
 #include "core/report/text.h"
 #include "core/store/reader.h"
+#include "core/system/output_file.h"
 
 namespace fusescope::cli {
 namespace {
@@ -23,6 +24,7 @@ void record_command(RecordOptions options, bool quiet) {
       is_run_file(options.command.front()))
     options.output = std::exchange(options.command, {}).front();
   if (options.output.empty()) options.output = default_output(options.command);
+  refuse_input_as_output(options.output, {options.command.begin(), options.command.end()});
   record(options, ProgressBar().observer());
   if (quiet) return;
   const Run run = read_run(options.output);

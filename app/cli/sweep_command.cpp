@@ -43,7 +43,9 @@ std::optional<std::string> measure(const CLI::App& command, SweepArguments& argu
   }
   if (arguments.region.empty())
     throw InputError("Write `fusescope sweep copy`, or `fusescope sweep RUN REGION`.");
-  refuse_options(command, {"--output", "--dtype", "--device", "--force", "--add"}, "copy");
+  refuse_options(command, {"--output", "--dtype", "--device", "--add"}, "copy");
+  if (options.replace && arguments.folder.empty())
+    throw InputError("--force belongs to `fusescope sweep copy`, and to --save.");
   options.run = arguments.subject;
   if (command.count("--dim") > 0)
     return sweep_region(options, arguments.region, arguments.dimension, bar.observer());
@@ -54,15 +56,23 @@ std::optional<std::string> measure(const CLI::App& command, SweepArguments& argu
   return std::nullopt;
 }
 
+// Those that are known before anything is measured.
+std::vector<std::string> foreseen_names(const SweepArguments& arguments) {
+  if (arguments.subject != "copy") return sweep_names(read_run(arguments.subject));
+  return arguments.options.add ? sweep_names(read_run(arguments.output))
+                               : std::vector{"copy " + arguments.options.dtype};
+}
+
 void sweep_command(const CLI::App& command, SweepArguments& arguments) {
-  if (!arguments.folder.empty()) make_folder(arguments.folder);
+  const Replacing replacing{arguments.options.replace};
+  if (!arguments.folder.empty()) prepare_sweep_folder(foreseen_names(arguments), arguments.folder, replacing);
   const std::optional<std::string> name = measure(command, arguments);
   if (!name) return;
   const Run run = read_run(arguments.options.run);
   for (const Sweep& sweep : run.sweeps) {
     if (sweep.name == name) std::cout << sweep_text(run, sweep) << std::flush;
   }
-  if (!arguments.folder.empty()) save_sweep(run, arguments.folder);
+  if (!arguments.folder.empty()) save_sweep(run, arguments.folder, replacing);
   print_saved(arguments.options.run, "sweeps");
 }
 
@@ -88,7 +98,8 @@ void add_sweep(CLI::App& app) {
   command->add_option("--dtype", options.dtype, "copy: float16, float32, bfloat16, int32 or int64")
       ->capture_default_str();
   command->add_option("--device", options.device, "copy: cpu or cuda:INDEX [default: the first GPU, if any]");
-  CLI::Option* force = command->add_flag("--force", options.replace, "copy: replace an existing run");
+  CLI::Option* force = command->add_flag(
+      "--force", options.replace, "Let --save replace files of others. copy: replace an existing run.");
   command->add_flag("--add", options.add, "copy: add to an existing run")->excludes(force);
   add_worker_options(*command, options);
   command->callback([command, arguments] { sweep_command(*command, *arguments); });

@@ -1,15 +1,17 @@
 #include <CLI/CLI.hpp>
 #include <QApplication>
 #include <QDir>
-#include <QImageWriter>
 #include <QScreen>
 #include <QTimer>
 #include <cstdlib>
 #include <iostream>
 
+#include "core/model/error.h"
+#include "core/system/standard_output.h"
 #include "ui/pages/main_window.h"
 #include "ui/pages/pages.h"
 #include "ui/pages/remember.h"
+#include "ui/widgets/saving.h"
 #include "ui/widgets/theme.h"
 
 namespace fusescope::ui {
@@ -27,6 +29,7 @@ struct Arguments {
   std::string screenshot;
   std::vector<int> size;
   bool sample = false;
+  bool force = false;
 };
 
 void add_options(CLI::App& app, Arguments& arguments) {
@@ -44,6 +47,7 @@ void add_options(CLI::App& app, Arguments& arguments) {
       ->capture_default_str();
   app.add_option("--screenshot", arguments.screenshot,
                  "Save the window as a PNG file and exit; needs no display");
+  app.add_flag("--force", arguments.force, "Let the screenshot replace a file that fusescope did not write");
   app.add_option("--size", arguments.size, "The window's size in pixels, such as 1280x720")
       ->delimiter('x')
       ->expected(2)
@@ -69,11 +73,16 @@ void exit_without_display(QtMsgType type, const QMessageLogContext& /*context*/,
                       "). Without a display, use --screenshot FILE.png or `fusescope report`."));
 }
 
-void save_and_exit(MainWindow& window, const QString& path) {
-  QTimer::singleShot(kSettleMs, &window, [&window, path] {
-    QImageWriter writer(path, "png");
-    const bool is_written = writer.write(window.grab().toImage());
-    QApplication::exit(is_written ? 0 : complain("Cannot write " + path + ": " + writer.errorString() + "."));
+void save_and_exit(MainWindow& window, const Arguments& arguments) {
+  QTimer::singleShot(kSettleMs, &window, [&] {
+    Replacing replacing{arguments.force, {arguments.files.begin(), arguments.files.end()}};
+    replacing.inputs.emplace_back(arguments.baseline);
+    try {
+      png_file(arguments.screenshot).write(png_bytes(window.grab().toImage()), replacing);
+      QApplication::exit(0);
+    } catch (const InputError& error) {
+      QApplication::exit(complain(error.what()));
+    }
   });
 }
 
@@ -98,11 +107,11 @@ int show_window(const Arguments& arguments) {
                       ".");
     }
     QObject::connect(&window.session(), &Session::settled, &window, [&] {
-      if (window.session().current() != nullptr) save_and_exit(window, screenshot);
+      if (window.session().current() != nullptr) save_and_exit(window, arguments);
     });
     QObject::connect(&window.session(), &Session::failed,
                      [](const QString& message) { QApplication::exit(complain(message)); });
-    if (run.isEmpty()) save_and_exit(window, screenshot);
+    if (run.isEmpty()) save_and_exit(window, arguments);
   }
   if (!run.isEmpty()) window.session().open(run);
   window.show();
@@ -136,4 +145,13 @@ int run(int argc, char** argv) {
 }  // namespace
 }  // namespace fusescope::ui
 
-int main(int argc, char** argv) { return fusescope::ui::run(argc, argv); }
+int main(int argc, char** argv) {
+  fusescope::StandardOutput output;
+  try {
+    const int status = fusescope::ui::run(argc, argv);
+    output.check();
+    return status;
+  } catch (const fusescope::InputError& error) {
+    return fusescope::ui::complain(error.what());
+  }
+}

@@ -1,8 +1,7 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <set>
 
 #include "core/analysis/comparison.h"
 #include "core/analysis/diff_rows.h"
@@ -61,12 +60,6 @@ Pairs match(const std::vector<Comparison>& base, const std::vector<Comparison>& 
   return pairs;
 }
 
-void note_change(DiffRow& row, std::string_view what, const std::string& before, const std::string& after) {
-  if (before != after)
-    row.changes.push_back(fmt::format("{} from {} to {}", what, before.empty() ? "none" : before,
-                                      after.empty() ? "none" : after));
-}
-
 void add_code_changes(const Run& base, const Measurement& before, const Run& next, const Measurement& after,
                       DiffRow& row) {
   const auto most = [](const Measurement& measurement, std::optional<std::int64_t> Kernel::*member) {
@@ -89,79 +82,144 @@ void add_code_changes(const Run& base, const Measurement& before, const Run& nex
   const auto [old_schedulers, old_code] = partition(base, before);
   const auto [new_schedulers, new_code] = partition(next, after);
   note_change(row, "partition", list_text(old_schedulers), list_text(new_schedulers));
-  if (old_code != new_code) row.changes.emplace_back("generated code");
+  if (old_code != new_code) row.changes.push_back({"generated code"});
 }
 
-void judge_times(const Measurement& before, const Measurement& after, const Comparison& comparison,
-                 DiffRow& row) {
-  const auto range_in = [&](std::string_view kind) {
-    return ratio_range(before.valid_durations_ns(kind), after.valid_durations_ns(kind));
+// The timed regions of one side, each with its weight.
+using Weighted = std::vector<std::pair<double, const Measurement*>>;
+
+// The bulk of the weighted sum's samples, as its 0.2 and 0.8 quantiles. Empty if any region lacks the series.
+std::optional<Interval> bulk_ns(const Weighted& parts, std::string_view kind) {
+  Interval sum;
+  for (const auto& [weight, measurement] : parts) {
+    const std::vector<double> samples_ns = measurement->valid_durations_ns(kind);
+    if (samples_ns.empty()) return std::nullopt;
+    sum.low += weight * *quantile(samples_ns, 0.2);
+    sum.high += weight * *quantile(samples_ns, 0.8);
+  }
+  return sum;
+}
+
+void judge_times(const Weighted& before, const Weighted& after, const Comparison& comparison, DiffRow& row) {
+  const auto range_in = [&](std::string_view kind) -> std::optional<Interval> {
+    const auto base_ns = bulk_ns(before, kind);
+    const auto new_ns = bulk_ns(after, kind);
+    if (!base_ns || !new_ns || base_ns->low <= 0) return std::nullopt;
+    return Interval{new_ns->low / base_ns->high, new_ns->high / base_ns->low};
   };
-  row.ratio_range = range_in(kCold);
+  std::optional<Interval> range = range_in(kCold);
   const bool is_cpu = comparison.region->device == "cpu";
   // A CPU's cold times move with whatever else its machine does, so the other series have to bear them out.
   for (const std::string_view kind : {kWarm, kWall}) {
-    const auto other = range_in(kind);
-    if (is_cpu && row.ratio_range && other)
-      row.ratio_range = {std::min(row.ratio_range->low, other->low),
-                         std::max(row.ratio_range->high, other->high)};
+    const auto other = is_cpu ? range_in(kind) : std::nullopt;
+    if (range && other) range = {std::min(range->low, other->low), std::max(range->high, other->high)};
   }
-  if (const auto was_busy = is_cpu ? &Measurement::was_crowded : &Measurement::shared_gpu;
-      (before.*was_busy)() || (after.*was_busy)()) {
-    row.ratio_range.reset();
-    row.changes.emplace_back(is_cpu ? "the machine was busy" : "the GPU was shared");
+  const auto was_busy = [&](const auto& part) {
+    return is_cpu ? part.second->was_crowded() : part.second->shared_gpu();
+  };
+  if (std::ranges::any_of(before, was_busy) || std::ranges::any_of(after, was_busy)) {
+    range.reset();
+    row.doubt = is_cpu ? DiffDoubt::kBusyMachine : DiffDoubt::kSharedGpu;
   }
-  row.judge(comparison.device == nullptr ? 0 : comparison.device->floor_ns / 1000);
+  judge_row(row, range, comparison.device == nullptr ? 0 : comparison.device->floor_ns / 1000);
 }
+
+DiffRow region_row(const Run& base, const Comparison* old_side, const Run& next, const Comparison* new_side,
+                   const std::string& provider) {
+  const Region& region = *(new_side != nullptr ? new_side : old_side)->region;
+  DiffRow row{.kind = DiffKind::kRegion, .item = region.id, .provider = provider};
+  if (!region.source.empty()) row.source = place_of(region);
+  if (old_side != nullptr) {
+    row.base_us = old_side->device_us(provider);
+    row.base_calls = static_cast<double>(old_side->region->calls);
+  }
+  if (new_side != nullptr) {
+    row.region = region.id;
+    row.new_us = new_side->device_us(provider);
+    row.new_calls = static_cast<double>(region.calls);
+  }
+  if (old_side == nullptr || new_side == nullptr) {
+    mark_unmatched(row, new_side != nullptr);
+    return row;
+  }
+  const Measurement* before = old_side->find(provider);
+  const Measurement* after = new_side->find(provider);
+  if (before == nullptr) {
+    row.verdict = "added";
+    return row;
+  }
+  const Region& old_region = *old_side->region;
+  note_change(row, "id", old_region.id, region.id);
+  note_change(row, "calls", std::to_string(old_region.calls), std::to_string(region.calls));
+  if (old_region.ops != region.ops) row.changes.push_back({"ops"});
+  if (judge_statuses(row, before->status, after == nullptr ? "" : after->status)) return row;
+  if (total_bytes(old_region.traffic) != total_bytes(region.traffic)) {
+    note_change(row, "bytes", bytes_text(total_bytes(old_region.traffic).value_or(0)),
+                bytes_text(total_bytes(region.traffic).value_or(0)));
+    row.verdict = "resized";
+  } else {
+    add_code_changes(base, *before, next, *after, row);
+    judge_times({{1, before}}, {{1, after}}, *new_side, row);
+  }
+  return row;
+}
+
+// One provider's regions in a step. Those whose change is unknown are on neither side.
+struct RegionSum {
+  DiffRow row{.kind = DiffKind::kRegions, .item = "all regions", .base_us = 0, .new_us = 0};
+  Weighted before;
+  Weighted after;
+  const Comparison* any_new = nullptr;
+  bool has_removal = false;
+
+  void add(const DiffRow& part, const Comparison* old_side, const Comparison* new_side) {
+    row.provider = part.provider;
+    if (!part.change_us()) return;
+    has_removal |= new_side == nullptr;
+    if (part.base_calls > 0) {
+      before.emplace_back(part.base_calls, old_side->find(*part.provider));
+      *row.base_us += part.base_calls * *part.base_us;
+    }
+    if (part.new_calls > 0) {
+      after.emplace_back(part.new_calls, new_side->find(*part.provider));
+      *row.new_us += part.new_calls * *part.new_us;
+      any_new = new_side;
+    }
+  }
+};
 
 }  // namespace
 
 void add_region_rows(const Run& base, const Run& next, std::vector<DiffRow>& rows) {
   const std::vector<Comparison> old_regions = compare_regions(base);
   const std::vector<Comparison> new_regions = compare_regions(next);
-  for (const auto& pair : match(old_regions, new_regions)) {
-    const Comparison* old_side = pair.first;
-    const Comparison* new_side = pair.second;
-    const Region& region = *(new_side != nullptr ? new_side : old_side)->region;
-    std::map<std::string, std::pair<const Measurement*, const Measurement*>> providers;
-    for (const Measurement* entry :
-         old_side != nullptr ? old_side->measurements : decltype(old_side->measurements){})
-      providers[entry->provider].first = entry;
-    for (const Measurement* entry :
-         new_side != nullptr ? new_side->measurements : decltype(new_side->measurements){})
-      providers[entry->provider].second = entry;
-    for (const auto& [provider, sides] : providers) {
-      const auto [before, after] = sides;
-      DiffRow& row = rows.emplace_back(DiffRow{.kind = "region",
-                                               .item = region.id,
-                                               .provider = provider,
-                                               .calls = static_cast<double>(region.calls)});
-      if (new_side != nullptr) row.region = region.id;
-      if (!region.source.empty()) row.source = place_of(region);
-      if (before != nullptr) row.base_us = median_us(*before, kCold);
-      if (after != nullptr) row.new_us = median_us(*after, kCold);
-      if (before == nullptr || after == nullptr) {
-        row.mark_unmatched(after != nullptr);
-        continue;
-      }
-      const Region& old_region = *old_side->region;
-      note_change(row, "id", old_region.id, region.id);
-      note_change(row, "calls", std::to_string(old_region.calls), std::to_string(region.calls));
-      if (old_region.ops != region.ops) row.changes.emplace_back("ops");
-      if (!before->ok() || !after->ok()) {
-        note_change(row, "status", before->status, after->status);
-        row.verdict = after->ok()                                             ? "fixed"
-                      : before->ok() && !after->status.starts_with("skipped") ? "failed"
-                                                                              : "undecided";
-      } else if (total_bytes(old_region.traffic) != total_bytes(region.traffic)) {
-        note_change(row, "bytes", bytes_text(total_bytes(old_region.traffic).value_or(0)),
-                    bytes_text(total_bytes(region.traffic).value_or(0)));
-        row.verdict = "resized";
-      } else {
-        add_code_changes(base, *before, next, *after, row);
-        judge_times(*before, *after, *new_side, row);
-      }
+  std::map<std::string, RegionSum> sums;
+  std::vector<const Comparison*> additions;
+  for (const auto& [old_side, new_side] : match(old_regions, new_regions)) {
+    std::set<std::string> providers;
+    for (const Comparison* side : {old_side, new_side}) {
+      if (side == nullptr) continue;
+      for (const Measurement* entry : side->measurements) providers.insert(entry->provider);
     }
+    for (const std::string& provider : providers)
+      sums[provider].add(rows.emplace_back(region_row(base, old_side, next, new_side, provider)), old_side,
+                         new_side);
+    if (old_side == nullptr && new_side->region->calls > 0) additions.push_back(new_side);
+  }
+  const bool is_cut_short = next.fact("run", "status").value_or("complete") != "complete";
+  for (auto& entry : sums) {
+    RegionSum& sum = entry.second;
+    if (sum.before.empty()) continue;
+    // What was never timed may have taken the place of the regions that are gone.
+    const auto is_untimed = [&](const Comparison* added) { return !added->device_us(entry.first); };
+    if (sum.after.empty() ||
+        (sum.has_removal && (is_cut_short || std::ranges::any_of(additions, is_untimed)))) {
+      sum.row.new_us.reset();
+      sum.row.verdict = "lost";
+    } else {
+      judge_times(sum.before, sum.after, *sum.any_new, sum.row);
+    }
+    rows.push_back(std::move(sum.row));
   }
 }
 

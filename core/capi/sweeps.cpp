@@ -40,8 +40,15 @@ Json sweeps_text(const Json& request) {
   return text;
 }
 
+Json prepare_sweeps(const Json& request) {
+  prepare_sweep_folder(request.at("names"), request.at("folder").get<std::string>(),
+                       {request.at("replace").get<bool>()});
+  return nullptr;
+}
+
 Json save_sweeps(const Json& request) {
-  save_sweep(read_run(request.at("path").get<std::string>()), request.at("folder").get<std::string>());
+  save_sweep(read_run(request.at("path").get<std::string>()), request.at("folder").get<std::string>(),
+             {request.at("replace").get<bool>()});
   return nullptr;
 }
 
@@ -53,6 +60,7 @@ Functions sweep_functions() {
           {"create_run", create_run},
           {"add_to_run", add_to_run},
           {"sweeps_text", sweeps_text},
+          {"prepare_sweeps", prepare_sweeps},
           {"save_sweeps", save_sweeps},
           {"sizes",
            [](const Json& request) -> Json { return parse_sizes(request.at("list").get<std::string>()); }},

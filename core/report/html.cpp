@@ -4,15 +4,12 @@
 
 #include <algorithm>
 #include <array>
-#include <fstream>
-#include <system_error>
 
-#include "core/model/error.h"
+#include "core/model/strings.h"
 #include "core/report/markup.h"
 #include "core/report/overview.h"
 #include "core/report/results.h"
 #include "core/report/sections.h"
-#include "core/store/reader.h"
 #include "core/views/cells.h"
 #include "core/views/diff.h"
 #include "embedded/pictures_js.h"
@@ -23,8 +20,6 @@
 
 namespace fusescope {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::size_t kPixelsPerRegion = 14;
 
@@ -102,9 +97,12 @@ Object region_data(const Run& run, const RunResults& results, std::size_t row) {
           {"traffic", table_html(region.traffic)}};
 }
 
-[[noreturn]] void refuse_to_replace(const fs::path& run) {
-  throw InputError(
-      fmt::format("{} is a run, and an export never replaces one. Choose another name.", run.string()));
+Object baseline_data(const Baseline& baseline) {
+  const std::vector<std::string> lead = diff_lead(baseline.diff);
+  return {{"name", baseline.name},
+          {"lead", List(lead.begin(), lead.end())},
+          {"counts", diff_counts(baseline.diff)},
+          {"table", table_html(diff_table(baseline.diff))}};
 }
 
 }  // namespace
@@ -129,10 +127,7 @@ std::string report_html(const Run& run, const std::string& title, const std::opt
                  {"style", embedded::kReportCss},
                  {"script", std::string(embedded::kReportJs) + embedded::kPicturesJs},
                  {"sections", sections},
-                 {"baseline", baseline ? Data(Object{{"name", baseline->name},
-                                                     {"counts", diff_counts(baseline->diff)},
-                                                     {"table", table_html(baseline->diff)}})
-                                       : Data(false)},
+                 {"baseline", baseline ? Data(baseline_data(*baseline)) : Data(false)},
                  {"command", results.command},
                  {"machine", results.machine},
                  {"versions", versions_text(run)},
@@ -154,24 +149,10 @@ std::string report_html(const Run& run, const std::string& title, const std::opt
                  {"facts", table_html(results.facts)}});
 }
 
-void write_export(const fs::path& output, std::string_view content) {
-  if (is_run_file(output)) refuse_to_replace(output);
-  std::ofstream file(output, std::ios::binary);
-  if (file) {
-    file << content;
-    file.close();
-  }
-  if (!file) {
-    throw InputError(fmt::format("Cannot write {}: {}. Choose another path.", output.string(),
-                                 std::generic_category().message(errno)));
-  }
-}
-
-void write_report(const Run& run, const fs::path& run_path, const fs::path& output,
-                  const std::optional<Baseline>& baseline) {
-  std::error_code ignored;
-  if (fs::equivalent(run_path, output, ignored)) refuse_to_replace(output);
-  write_export(output, report_html(run, run_path.filename().string(), baseline));
+OutputFile report_file(const std::filesystem::path& path) {
+  return {path, [](std::string_view start) {
+            return start.starts_with("<!DOCTYPE html>\n") && contains(start, " - fusescope</title>\n<style>");
+          }};
 }
 
 }  // namespace fusescope

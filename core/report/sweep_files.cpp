@@ -8,7 +8,7 @@
 #include <set>
 
 #include "core/draw/sweep_plot.h"
-#include "core/model/error.h"
+#include "core/model/strings.h"
 #include "core/report/html.h"
 #include "core/report/text.h"
 #include "core/views/sweep_tables.h"
@@ -44,6 +44,37 @@ std::string unused_stem(const std::string& name, std::set<std::string>& used) {
     for (char& letter : folded) letter = static_cast<char>(std::tolower(letter));
     if (used.insert(folded).second) return stem;
   }
+}
+
+struct SweepFiles {
+  OutputFile table;
+  OutputFile points;
+  OutputFile plot;
+};
+
+std::vector<SweepFiles> sweep_files(const std::vector<std::string>& names,
+                                    const std::filesystem::path& folder) {
+  const auto are_points = [](std::string_view start) {
+    return start.starts_with(R"("sweep","series","cache",)");
+  };
+  const auto is_plot = [](std::string_view start) {
+    return start.starts_with(R"(<svg xmlns="http://www.w3.org/2000/svg" class="drawing" role="img")");
+  };
+  std::set<std::string> used;
+  std::vector<SweepFiles> files;
+  for (const std::string& name : names) {
+    const std::string stem = unused_stem(name, used);
+    const std::filesystem::path points = folder / (stem + ".points.csv");
+    // Triton's layout has no room for a mark. Ours starts with the quoted x_name of the points beside it.
+    const auto is_table = [=](std::string_view start) {
+      const std::string beside = file_start(points);
+      return start.starts_with('"') && start.find('"', 1) != std::string_view::npos && are_points(beside) &&
+             contains(beside, fmt::format(",{},", start.substr(0, start.find('"', 1) + 1)));
+    };
+    files.push_back(
+        {{folder / (stem + ".csv"), is_table}, {points, are_points}, {folder / (stem + ".svg"), is_plot}});
+  }
+  return files;
 }
 
 }  // namespace
@@ -90,28 +121,33 @@ std::string file_stem(std::string_view name) {
   return stem.empty() ? "sweep" : stem;
 }
 
-void make_folder(const std::filesystem::path& folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) {
-    throw InputError(
-        fmt::format("Cannot make the folder {}: {}. Choose another path.", folder.string(), error.message()));
+void prepare_sweep_folder(const std::vector<std::string>& names, const std::filesystem::path& folder,
+                          const Replacing& replacing) {
+  make_folder(folder);
+  for (const auto& [table, points, plot] : sweep_files(names, folder)) {
+    for (const OutputFile* file : {&table, &points, &plot}) file->check(replacing);
   }
+  report_file(folder / "report.html").check(replacing);
 }
 
-void save_sweep(const Run& run, const std::filesystem::path& folder) {
-  make_folder(folder);
-  std::set<std::string> used;
-  for (const Sweep& sweep : run.sweeps) {
-    const std::string stem = unused_stem(sweep.name, used);
-    write_export(folder / (stem + ".csv"), sweep_csv(run, sweep));
-    const SweepCurves curves = curves_of(run, sweep);
-    write_export(folder / (stem + ".points.csv"), table_csv(points_table(curves)));
-    write_export(folder / (stem + ".svg"),
-                 drawing_svg(plot_drawing(sweep_plot(curves, sweep_modes(curves).front()))));
+void save_sweep(const Run& run, const std::filesystem::path& folder, const Replacing& replacing) {
+  prepare_sweep_folder(sweep_names(run), folder, replacing);
+  const std::vector<SweepFiles> files = sweep_files(sweep_names(run), folder);
+  for (std::size_t index = 0; index < files.size(); ++index) {
+    const SweepCurves curves = curves_of(run, run.sweeps[index]);
+    files[index].table.write(sweep_csv(run, run.sweeps[index]), replacing);
+    files[index].points.write(table_csv(points_table(curves)), replacing);
+    files[index].plot.write(drawing_svg(plot_drawing(sweep_plot(curves, sweep_modes(curves).front()))),
+                            replacing);
   }
-  write_export(folder / "report.html",
-               report_html(run, run.sweeps.size() == 1 ? run.sweeps.front().name : "Sweeps"));
+  report_file(folder / "report.html")
+      .write(report_html(run, run.sweeps.size() == 1 ? run.sweeps.front().name : "Sweeps"), replacing);
+}
+
+std::vector<std::string> sweep_names(const Run& run) {
+  std::vector<std::string> names(run.sweeps.size());
+  std::ranges::transform(run.sweeps, names.begin(), &Sweep::name);
+  return names;
 }
 
 }  // namespace fusescope

@@ -10,7 +10,6 @@
 
 #include "core/draw/segment_drawing.h"
 #include "core/model/error.h"
-#include "core/report/html.h"
 #include "core/report/sweep_files.h"
 #include "core/repro/repro_parts.h"
 #include "core/system/process.h"
@@ -21,7 +20,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void write_partition(const Run& run, const SegmentGraph& graph, const fs::path& folder) {
+void write_partition(const Run& run, const SegmentGraph& graph, const fs::path& folder,
+                     const Replacing& replacing) {
   std::string code;
   std::string expressions;
   std::string extension;
@@ -32,11 +32,11 @@ void write_partition(const Run& run, const SegmentGraph& graph, const fs::path& 
     expressions += segment_text({&graph, &segment}) + "\n" + segment.expressions.value_or("") + "\n";
   }
   const std::string stem = file_stem(graph.provider);
-  if (!code.empty()) write_export(folder / (stem + "_kernels" + extension), code);
-  write_export(folder / (stem + "_segments.txt"), expressions);
+  if (!code.empty()) OutputFile{folder / (stem + "_kernels" + extension)}.write(code, replacing);
+  OutputFile{folder / (stem + "_segments.txt")}.write(expressions, replacing);
   try {
-    write_export(folder / (stem + "_segments.svg"),
-                 drawing_svg(segment_drawings({graph_figures(run, graph)}).front()));
+    OutputFile{folder / (stem + "_segments.svg")}.write(
+        drawing_svg(segment_drawings({graph_figures(run, graph)}).front()), replacing);
   } catch (const InputError&) {
     throw;
   } catch (const Error&) {
@@ -82,23 +82,24 @@ std::string write_repro(const Run& run, const Region& region, const fs::path& fo
                      " was never measured. Record the script again, and let it finish.");
   const std::string script = repro_script(comparison);
   std::error_code ignored;
-  if (!options.replace && fs::exists(folder, ignored) && !fs::is_empty(folder, ignored)) {
+  const Replacing& replacing = options.replacing;
+  if (!replacing.force && fs::exists(folder, ignored) && !fs::is_empty(folder, ignored)) {
     throw InputError(fmt::format(
         "{} is not empty. Choose another folder with -o, or write into it with --force.", folder.string()));
   }
   make_folder(folder);
-  write_export(folder / "repro.py", script);
+  OutputFile{folder / "repro.py"}.write(script, replacing);
   std::string versions;
   for (const Fact& fact : run.facts) {
     if (fact.section == "version" || fact.section == "machine")
       versions += fact.name + " " + fact.value + "\n";
   }
-  write_export(folder / "versions.txt", versions);
+  OutputFile{folder / "versions.txt"}.write(versions, replacing);
   for (const SegmentGraph& graph : run.graphs) {
-    if (graph.region == region.id) write_partition(run, graph, folder);
+    if (graph.region == region.id) write_partition(run, graph, folder, replacing);
   }
   std::string verdict = replay(comparison, fs::absolute(folder / "repro.py"), options, wants_stop);
-  write_export(folder / "issue.md", issue_text(run, comparison, verdict));
+  OutputFile{folder / "issue.md"}.write(issue_text(run, comparison, verdict), replacing);
   return verdict;
 }
 

@@ -2,12 +2,13 @@
 
 #include "core/model/run.h"
 #include "core/record/options.h"
+#include "core/system/output_file.h"
 
 // A folder for a compiler's issue tracker. docs/acting.md lists what it holds.
 namespace fusescope {
 
 struct ReproOptions : WorkerOptions {
-  bool replace = false;
+  Replacing replacing;
 };
 
 // Writes the folder, and runs its script in a fresh process, which executes the source that the region holds.

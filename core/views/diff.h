@@ -1,21 +1,23 @@
 #pragma once
 
-#include "core/model/run.h"
+#include "core/analysis/diff.h"
 #include "core/views/table.h"
 
-// What changed from one run to another. docs/acting.md says how things are matched and judged.
+// A diff in tables and sentences.
 namespace fusescope {
 
-// Regressions come first, the costliest first.
-[[nodiscard]] Table diff_table(const Run& base, const Run& next);
+[[nodiscard]] Table diff_table(const std::vector<DiffRow>& rows);
 
-// Those rows that are firmly slower by more than `percent`, or that now fail.
-[[nodiscard]] Table regressions(const Table& diff, double percent);
+// Without the parts that are the same, or cannot be told from the same.
+[[nodiscard]] std::vector<DiffRow> notable_rows(std::vector<DiffRow> rows);
 
-// Without what is the same, or cannot be told from the same.
-[[nodiscard]] Table notable_rows(const Table& diff);
+// A sentence for each whole step or total, and what explains most of a change.
+[[nodiscard]] std::vector<std::string> diff_lead(const std::vector<DiffRow>& rows);
 
 // As "2 slower, 1 faster, 40 same".
-[[nodiscard]] std::string diff_counts(const Table& diff);
+[[nodiscard]] std::string diff_counts(const std::vector<DiffRow>& rows);
+
+// Lines that say why the gate fails, or that it has tested little. Empty if there is nothing to say.
+[[nodiscard]] std::string gate_text(const Gate& gate, double percent);
 
 }  // namespace fusescope

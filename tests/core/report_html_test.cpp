@@ -186,8 +186,8 @@ class ReportFile : public testing::Test {
 };
 
 TEST_F(ReportFile, ReplacesAnOlderReport) {
-  std::ofstream(folder / "out.html") << "old";
-  write_report(read_run(run_path), run_path, folder / "out.html");
+  report_file(folder / "out.html").write(report_html({}, "old"), {});
+  report_file(folder / "out.html").write(report_html(read_run(run_path), "small.fusescope"), {});
   std::ostringstream text;
   text << std::ifstream(folder / "out.html").rdbuf();
   EXPECT_THAT(text.str(), HasSubstr("<h1>small.fusescope</h1>"));
@@ -197,16 +197,16 @@ TEST_F(ReportFile, NeverReplacesARun) {
   fs::copy_file(run_path, folder / "other.html");
   fs::create_symlink(run_path, folder / "link.html");
   for (const fs::path& output : {run_path, folder / "other.html", folder / "link.html"}) {
-    EXPECT_THAT([&] { write_report({}, run_path, output); },
+    EXPECT_THAT([&] { report_file(output).write("", {.force = true}); },
                 ThrowsMessage<InputError>(HasSubstr("is a run")));
     EXPECT_EQ(read_run(output).regions.size(), 3);
   }
 }
 
 TEST_F(ReportFile, SaysWhyItCannotWrite) {
-  EXPECT_THAT([&] { write_report({}, run_path, folder / "missing" / "out.html"); },
+  EXPECT_THAT([&] { report_file(folder / "missing" / "out.html").write("", {}); },
               ThrowsMessage<InputError>(HasSubstr("out.html: No such file")));
-  EXPECT_THAT([&] { write_report({}, run_path, folder); }, ThrowsMessage<InputError>(HasSubstr("directory")));
+  EXPECT_THAT([&] { report_file(folder).write("", {}); }, ThrowsMessage<InputError>(HasSubstr("directory")));
 }
 
 }  // namespace

@@ -33,6 +33,16 @@ class CommandTest : public QObject {
     }
   }
 
+  void replaces_a_picture_of_others_only_by_force() {
+    QImage theirs(4, 4, QImage::Format_RGB32);
+    theirs.fill(Qt::red);
+    QVERIFY(theirs.save(folder_.filePath("theirs.png")));
+    QCOMPARE(start("--screenshot theirs.png"), 2);
+    QCOMPARE(QImage(folder_.filePath("theirs.png")).width(), 4);
+    QCOMPARE(start("--screenshot theirs.png --force --size 1280x720"), 0);
+    QCOMPARE(QImage(folder_.filePath("theirs.png")).width(), 1280);
+  }
+
   void refuses_with_one_message_data() {
     QTest::addColumn<QString>("arguments");
     QTest::addColumn<QString>("message");

@@ -178,6 +178,18 @@ class WindowTest : public QObject {
     QCOMPARE(contents(path), before);
   }
 
+  static void exports_nothing_over_an_imported_file() {
+    WindowDriver app;
+    const QString path = app.folder.filePath("copy.csv");
+    QVERIFY(QFile::copy(FUSESCOPE_TEST_DATA "/import/h200_copy_f16.csv", path));
+    const QByteArray before = contents(path);
+    app.window.session().open(path);
+    QVERIFY(app.wait_until_open());
+    app.window.session().export_file(path, [] { return "a table"; });
+    QTRY_VERIFY(app.label("failure").contains("one of the inputs"));
+    QCOMPARE(contents(path), before);
+  }
+
   static void keeps_hostile_text_as_text() {
     WindowDriver app;
     QVERIFY(app.open(fixture::hostile_run()));

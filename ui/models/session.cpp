@@ -10,7 +10,6 @@
 #include "core/import/import.h"
 #include "core/report/html.h"
 #include "core/store/reader.h"
-#include "core/views/diff.h"
 #include "ui/models/work_pool.h"
 
 namespace fusescope::ui {
@@ -114,17 +113,19 @@ void Session::set_recent(const QStringList& paths) {
 
 void Session::export_report(const QString& path) {
   if (!current_) return;
-  const auto write = [source = current_, path, base = native_path(baseline_)] {
+  export_file(path, [source = current_, base = native_path(baseline_)] {
     std::optional<Baseline> baseline;
-    if (!base.empty()) baseline = {base.filename().string(), diff_table(open_file(base), source->run)};
-    write_report(source->run, native_path(source->path), native_path(path), baseline);
-  };
-  run_aside(this, write, [this, path] { emit exported(path); });
+    if (!base.empty()) baseline = {base.filename().string(), diff_runs(open_file(base), source->run)};
+    return report_html(source->run, native_path(source->path).filename(), baseline);
+  });
 }
 
 void Session::export_file(const QString& path, std::function<std::string()> content) {
+  Replacing replacing{true, {native_path(baseline_)}};
+  for (const QString& input : current_ ? current_->paths : QStringList())
+    replacing.inputs.push_back(native_path(input));
   run_aside(
-      this, [path, content = std::move(content)] { write_export(native_path(path), content()); },
+      this, [=, content = std::move(content)] { OutputFile{native_path(path)}.write(content(), replacing); },
       [this, path] { emit exported(path); });
 }
 

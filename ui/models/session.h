@@ -37,7 +37,7 @@ class Session : public QObject {
   // Empty unless files are being opened.
   [[nodiscard]] std::optional<double> share_read() const;
   void export_report(const QString& path);
-  // `content` runs on a pool thread.
+  // `content` runs on a pool thread. The file dialog has asked about replacing, but inputs never are.
   void export_file(const QString& path, std::function<std::string()> content);
   void select_region(const std::string& id);
   // Rows are those of the regions' table.

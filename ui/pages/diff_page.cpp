@@ -27,12 +27,14 @@ QWidget* make_diff_page(Session& session) {
     table->set_table(Table{});
     note->setText("Against " + path);
     session.compute(
-        page, [path](const Run& run) { return diff_table(open_file(native_path(path)), run); },
-        [=, &session](const Table& diff) {
+        page, [path](const Run& run) { return diff_runs(open_file(native_path(path)), run); },
+        [=, &session](const std::vector<DiffRow>& diff) {
           if (path != session.baseline()) return;
-          note->setText("Against " + path + ": " + to_qt(diff_counts(diff)) +
+          QString text;
+          for (const std::string& sentence : diff_lead(diff)) text += to_qt(sentence) + '\n';
+          note->setText(text + "Against " + path + ": " + to_qt(diff_counts(diff)) +
                         ". A ratio above 1 means that this run is slower.");
-          table->set_table(diff);
+          table->set_table(diff_table(diff));
         });
   };
   QObject::connect(&session, &Session::opened, page, compare);

@@ -2,7 +2,9 @@
 
 #include <QBuffer>
 #include <QFileDialog>
+#include <QImageWriter>
 
+#include "core/model/strings.h"
 #include "core/report/sweep_files.h"
 #include "ui/models/session.h"
 #include "ui/models/text.h"
@@ -19,8 +21,15 @@ void save_as(QWidget* asker, const std::string& name, const QString& extension,
 
 std::string png_bytes(const QImage& image) {
   QBuffer buffer;
-  image.save(&buffer, "png");
+  QImageWriter writer(&buffer, "png");
+  writer.setText("Software", "fusescope");
+  writer.write(image);
   return buffer.data().toStdString();
+}
+
+OutputFile png_file(const std::filesystem::path& path) {
+  using namespace std::string_view_literals;
+  return {path, [](std::string_view start) { return contains(start, "tEXtSoftware\0fusescope"sv); }};
 }
 
 }  // namespace fusescope::ui

@@ -99,17 +99,17 @@ def sweep(
     x_name, *other_names = axes
     sizes, *others = (_values_of(axis, values, axis == x_name) for axis, values in axes.items())
     caches = native.call("caches", cache=cache)
+    settings = [dict(zip(other_names, values, strict=True)) for values in itertools.product(*others)]
+    names = [", ".join([name, *(f"{key}={value}" for key, value in fixed.items())]) for fixed in settings]
+    if save is not None:
+        native.call("prepare_sweeps", names=names, folder=os.fspath(save), replace=force)
     folder = tempfile.TemporaryDirectory(prefix="fusescope-")
     run = Run(output or Path(folder.name) / "sweep.fusescope", keep_alive=folder)
     path = str(run.path)
     native.call("create_run", path=path, replace=force, command=f"fusescope.sweep({name})")
 
-    for combination in itertools.product(*others):
-        fixed = dict(zip(other_names, combination, strict=True))
-        described = {
-            "name": ", ".join([name, *(f"{key}={value}" for key, value in fixed.items())]),
-            "x_name": x_name,
-        }
+    for sweep_name, fixed in zip(names, settings, strict=True):
+        described = {"name": sweep_name, "x_name": x_name}
         for x in sizes:
             if recompile and "torch._dynamo" in sys.modules:
                 torch._dynamo.reset()
@@ -129,5 +129,5 @@ def sweep(
     if not quiet:
         print(native.call("sweeps_text", path=path), end="")
     if save is not None:
-        native.call("save_sweeps", path=path, folder=os.fspath(save))
+        native.call("save_sweeps", path=path, folder=os.fspath(save), replace=force)
     return run

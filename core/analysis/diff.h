@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+
+#include "core/model/run.h"
+#include "core/stats/quantile.h"
+
+// What changed from one run to another. docs/acting.md says how things are matched and judged.
+namespace fusescope {
+
+inline constexpr std::array<std::string_view, 11> kDiffVerdicts{"failed",  "lost",      "slower", "faster",
+                                                                "fixed",   "resized",   "added",  "removed",
+                                                                "changed", "undecided", "same"};
+
+// The item of a step that is known only from the marks in a trace.
+inline constexpr std::string_view kProfiledStep = "profiled step";
+
+enum class DiffKind {
+  kStep,     // A whole step, timed or marked in a trace
+  kTotal,    // All the device time of the imported files
+  kWork,     // One kind of work within either of those
+  kKernel,   // Imported
+  kRegions,  // All the regions of one provider
+  kRegion,
+  kPoint,  // Of a sweep
+  kEnvironment,
+};
+
+enum class DiffDoubt { kNone, kBusyMachine, kSharedGpu, kNoStepMarks, kDamagedInput, kUntimedKernels };
+
+// Something other than time that differs. Both sides are empty if they are too long to show.
+struct DiffChange {
+  std::string what;
+  std::string before;
+  std::string after;
+};
+
+struct DiffRow {
+  DiffKind kind = DiffKind::kStep;
+  std::string item;
+  std::optional<std::string> provider;
+  std::optional<std::string> region;  // In the new run
+  std::optional<std::string> source;
+  std::optional<double> base_us;  // Of one call
+  std::optional<double> new_us;
+  double base_calls = 1;  // Per step
+  double new_calls = 1;
+  std::optional<Interval> ratio_range;  // Of the time per step
+  std::string verdict;
+  std::vector<DiffChange> changes;
+  DiffDoubt doubt = DiffDoubt::kNone;
+
+  [[nodiscard]] bool is_whole() const { return kind == DiffKind::kStep || kind == DiffKind::kTotal; }
+  // These two are per step, calls included. A time that is unknown changes by an unknown amount.
+  [[nodiscard]] std::optional<double> ratio() const;
+  [[nodiscard]] std::optional<double> change_us() const;
+};
+
+// The whole step comes first, then regressions, the costliest first.
+[[nodiscard]] std::vector<DiffRow> diff_runs(const Run& base, const Run& next);
+
+struct Gate {
+  std::vector<const DiffRow*> regressions;  // Firmly slower by more than was allowed
+  std::vector<const DiffRow*> losses;       // What had a time, and now fails or has none
+  bool has_compared = false;                // Whether anything has a time in both runs
+  bool has_judged = false;                  // Whether any of that got a firm verdict
+
+  [[nodiscard]] bool passes() const { return has_compared && regressions.empty() && losses.empty(); }
+};
+
+[[nodiscard]] Gate gate_of(const std::vector<DiffRow>& rows, double percent);
+
+}  // namespace fusescope
