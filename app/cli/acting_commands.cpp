@@ -69,9 +69,11 @@ void plan_command(const ActingArguments& arguments) {
 void apply_command(ActingArguments& arguments) {
   std::vector<std::string>& command = arguments.apply.command;
   // Options after the plan's name reach here as part of the command.
-  for (; !command.empty() && (command.front() == "--verify" || command.front() == "--");
+  for (; !command.empty() &&
+         (command.front() == "--verify" || command.front() == "--clean-up" || command.front() == "--");
        command.erase(command.begin())) {
     arguments.verify |= command.front() == "--verify";
+    arguments.apply.clean_up |= command.front() == "--clean-up";
   }
   if (command.empty()) throw InputError("Name the script or command to run under the plan.");
   const Plan plan = read_plan(arguments.run);
@@ -125,6 +127,8 @@ void add_acting_commands(CLI::App& app) {
   apply->add_flag(
       "--verify", arguments->verify,
       "Stop it after two steps, check outputs and gradients, and time the step against each compiler");
+  apply->add_flag("--clean-up", arguments->apply.clean_up,
+                  "With --verify, let the script's finally and atexit handlers run, and do not kill it");
   apply->add_option("plan", arguments->run, "The plan file")->required();
   apply->add_option("command", arguments->apply.command, "SCRIPT.py or a command, and its arguments")
       ->required();

@@ -31,7 +31,7 @@ void record_example(HostArguments& arguments) {
   options.replace = arguments.replace;
   options.regions = "nvfuser";
   options.reference = "reference";
-  record(options, ProgressBar().observer());
+  arguments.run = record(options, ProgressBar().observer());
   if (arguments.options.sizes.empty()) arguments.options.sizes = "7,9,11";
 }
 

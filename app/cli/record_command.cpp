@@ -25,7 +25,7 @@ void record_command(RecordOptions options, bool quiet) {
     options.output = std::exchange(options.command, {}).front();
   if (options.output.empty()) options.output = default_output(options.command);
   refuse_input_as_output(options.output, {options.command.begin(), options.command.end()});
-  record(options, ProgressBar().observer());
+  options.output = record(options, ProgressBar().observer());
   if (quiet) return;
   const Run run = read_run(options.output);
   std::cout << ranking_text(run) << '\n' << summary_text(run) << std::flush;
@@ -60,6 +60,8 @@ void add_record(CLI::App& app) {
   command->add_option("--steps", options.steps, "Stop the script after this many steps")
       ->check(CLI::Range(1, 1'000'000))
       ->capture_default_str();
+  command->add_flag("--clean-up", options.clean_up,
+                    "Let the script's finally and atexit handlers run, which may save, and do not kill it");
   command->add_option("--reference", arguments->reference,
                       "A function of the script, or MODULE:FUNCTION, to check nvFuser definitions against");
   command->add_flag("--counters", options.counters,

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <sstream>
 #include <utility>
 
 #include "core/model/error.h"
@@ -43,6 +44,7 @@ std::string hook_settings(const RecordOptions& options, const Workspace& workspa
   return json_text({{"spool", workspace.spool().string()},
                     {"regions", options.regions},
                     {"steps", options.steps},
+                    {"clean_up", options.clean_up},
                     {"whole_step", options.whole_step},
                     {"candidates", options.candidates},
                     {"plan", options.plan ? Json(fs::absolute(*options.plan).string()) : Json()},
@@ -50,26 +52,33 @@ std::string hook_settings(const RecordOptions& options, const Workspace& workspa
 }
 
 std::unique_ptr<Process> start(const RecordOptions& options, const Workspace& workspace,
-                               const std::string& settings) {
+                               const RecordObserver& observer) {
+  const std::vector<std::string> command = command_to_run(options);
+  observer.on_notice(fmt::format(
+      "The script really runs until it is {} after step {}, so whatever it writes until then is real.",
+      options.clean_up ? "told to exit" : "killed", options.steps));
+  const std::string settings = hook_settings(options, workspace);
   Environment environment = workspace.for_child(current_environment());
   environment[kCaptureVariable] = settings;
   // Standard output is for results. A background process that reads a terminal would be stopped for good.
   const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
   const int input = isatty(STDIN_FILENO) != 0 ? nothing.get() : STDIN_FILENO;
-  return std::make_unique<Process>(command_to_run(options), environment,
-                                   std::map<int, int>{{STDIN_FILENO, input}, {STDOUT_FILENO, STDERR_FILENO}});
+  return std::make_unique<Process>(command, environment,
+                                   std::map<int, int>{{STDIN_FILENO, input}, {STDOUT_FILENO, STDERR_FILENO}},
+                                   fmt::format("{}={}", kCaptureVariable, settings));
 }
 
 }  // namespace
 
 Capture::SpoolFile::SpoolFile(const fs::path& path)
-    : descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)), reader(descriptor.get()) {}
+    : descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)), reader(descriptor.get()) {
+  std::istringstream(path.stem().string()) >> pid;
+}
 
 Capture::Capture(const RecordOptions& options, const Workspace& workspace, const RecordObserver& observer)
     : observer_(observer),
       spool_(options.captured.value_or(workspace.spool())),
-      settings_(hook_settings(options, workspace)),
-      process_(options.captured ? nullptr : start(options, workspace, settings_)),
+      process_(options.captured ? nullptr : start(options, workspace, observer)),
       timeout_s_(kStepTimeoutFactor * options.timeout_s),
       needs_regions_(!options.plan) {}
 
@@ -77,22 +86,39 @@ void Capture::poll() {
   if (finished_) return;
   // Asked first, so that the files are read once more after the last write.
   std::optional<ProcessExit> exit = process_ ? process_->poll() : std::nullopt;
+  read_messages();
+  if (!exit && process_) exit = kill_if_due();
+  if (exit || !process_) finish(exit);
+}
+
+void Capture::interrupt() {
+  if (process_) process_->kill();
+  read_messages();
+  publish_regions();
+}
+
+void Capture::read_messages() {
   for (const fs::directory_entry& entry : fs::directory_iterator(spool_)) {
     SpoolFile& file = files_.try_emplace(entry.path(), entry.path()).first->second;
     for (const Json& message : file.reader.read_available()) take(message, file);
   }
-  if (!exit && process_) exit = end_if_stuck();
-  if (exit || !process_) finish(exit);
 }
 
-std::optional<ProcessExit> Capture::end_if_stuck() {
+bool Capture::have_all_reported() const {
+  const auto ranks = std::ranges::count_if(files_, [](const auto& file) { return !!file.second.rank; });
+  return ranks >= local_ranks_ && std::ranges::all_of(files_, [](const auto& file) {
+           return file.second.awaits_kill || !is_alive(file.second.pid);
+         });
+}
+
+std::optional<ProcessExit> Capture::kill_if_due() {
   const double silent_s =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - last_heard_).count();
-  const bool has_ranks = std::ranges::any_of(files_, [](const auto& file) { return !!file.second.rank; });
+  if (std::ranges::any_of(files_, [](const auto& file) { return file.second.awaits_kill; }) &&
+      (have_all_reported() || (!in_epilogue_ && silent_s >= kRankGraceS)))
+    return process_->kill();
   const bool awaits_device = wants_device_ != has_device_;
-  const bool step_hangs = in_epilogue_ && !awaits_device && silent_s >= timeout_s_;
-  const bool rank_hangs = !in_epilogue_ && stopped_by_us_ && has_ranks && silent_s >= kRankGraceS;
-  if (!step_hangs && !rank_hangs) return std::nullopt;
+  if (!in_epilogue_ || awaits_device || silent_s < timeout_s_) return std::nullopt;
   process_->kill();
   return ProcessExit{false, fmt::format("no progress for {:g} s; raise --timeout", timeout_s_)};
 }
@@ -156,6 +182,7 @@ void Capture::take(const Json& message, SpoolFile& file) {
     take_fact(interpreter_fact(interpreter_->executable));
   } else if (event == "rank") {
     file.rank = message.at("rank");
+    local_ranks_ = message.at("local_ranks");
   } else if (event == "facts") {
     for (const Json& fact : message.at("facts")) take_fact(fact);
   } else if (event == "region") {
@@ -175,6 +202,8 @@ void Capture::take(const Json& message, SpoolFile& file) {
     if (notices_.insert(message.at("message")).second) observer_.on_notice(message.at("message"));
   } else if (event == "stopped") {
     stopped_by_us_ = true;
+  } else if (event == "awaits_kill") {
+    file.awaits_kill = true;
   } else if (event == "failed") {
     failure_ = message.at("message");
   } else {
@@ -184,8 +213,6 @@ void Capture::take(const Json& message, SpoolFile& file) {
 
 void Capture::finish(const std::optional<ProcessExit>& exit) {
   finished_ = true;
-  // Whatever the command left running would disturb the timings.
-  if (process_) kill_processes_with(fmt::format("{}={}", kCaptureVariable, settings_));
   if (failure_) throw MeasureError(*failure_);
   if (exit && !exit->succeeded && !stopped_by_us_ && !in_epilogue_) {
     throw MeasureError(

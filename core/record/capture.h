@@ -30,6 +30,9 @@ class Capture {
   // Takes in new messages. Throws MeasureError if the command failed, or ended without a region.
   void poll();
 
+  // Kills the command, and takes in what it had reported until then.
+  void interrupt();
+
   // The script waits to time the whole step until it is told that nothing else runs.
   [[nodiscard]] bool wants_device() const { return wants_device_; }
   void grant_device();
@@ -54,19 +57,22 @@ class Capture {
     std::map<std::string, std::int64_t> calls;
     std::set<std::string> regions;
     std::optional<std::int64_t> rank;
+    pid_t pid = 0;
+    bool awaits_kill = false;
   };
 
+  void read_messages();
   void take(const Json& message, SpoolFile& file);
   void take_step_message(const std::string& event, const Json& message);
   void take_fact(const Fact& fact);
-  [[nodiscard]] std::optional<ProcessExit> end_if_stuck();
+  [[nodiscard]] bool have_all_reported() const;
+  [[nodiscard]] std::optional<ProcessExit> kill_if_due();
   void finish(const std::optional<ProcessExit>& exit);
   void publish_regions();
   void publish_step();
 
   const RecordObserver& observer_;
   std::filesystem::path spool_;
-  std::string settings_;  // Of the hook. Every process of the command has them in its environment.
   std::unique_ptr<Process> process_;
   std::map<std::filesystem::path, SpoolFile> files_;
   std::optional<Interpreter> interpreter_;
@@ -75,6 +81,7 @@ class Capture {
   Run run_;
   Run news_;
   std::set<std::string> notices_;  // Each rank gives the same ones.
+  std::int64_t local_ranks_ = 0;   // As many as may run under this command
   double timeout_s_;
   bool needs_regions_;
   std::chrono::steady_clock::time_point last_heard_;

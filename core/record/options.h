@@ -27,6 +27,7 @@ struct RecordOptions : WorkerOptions {
   std::string regions = "auto";
   std::vector<std::string> providers;  // Empty for all that a region can have
   int steps = 2;
+  bool clean_up = false;  // Whether the script is then left to exit through its handlers, and not killed
   std::optional<std::string> reference;  // A function to check bare nvFuser definitions against
   bool counters = false;
   bool configs = false;

@@ -18,6 +18,13 @@ namespace {
 
 constexpr std::string_view kResumeAdvice = "The same command with --resume completes it.";
 
+std::filesystem::path unused_name(const std::filesystem::path& run) {
+  std::filesystem::path name = run;
+  for (int number = 2; std::filesystem::exists(name); ++number)
+    name.replace_filename(fmt::format("{}-{}{}", run.stem().string(), number, run.extension().string()));
+  return name;
+}
+
 class Recorder {
  public:
   Recorder(const RecordOptions& options, const RecordObserver& observer)
@@ -34,7 +41,7 @@ class Recorder {
     }
   }
 
-  void run() {
+  std::filesystem::path run() {
     while (!is_complete() && !observer_.wants_stop()) {
       take(pool_.collect());
       if (is_capturing()) follow_capture();
@@ -46,6 +53,7 @@ class Recorder {
       observer_.on_progress(progress);
     }
     conclude();
+    return options_.output;
   }
 
  private:
@@ -60,10 +68,16 @@ class Recorder {
     earlier_ = read_run(options_.output);  // Only now can no other recorder add to it.
     note_results(*earlier_);
     for (const Region& region : earlier_->regions) schedule(region);
-    if (!lacks_whole_step(*earlier_) || !options_.whole_step) return;
-    if (options_.command.empty())
-      return observer_.on_notice("The whole step was not timed. For that, give --resume the command too.");
-    observer_.on_notice("Running the script again, to time the whole step. --no-whole-step prevents that.");
+    const bool lacks_regions = was_capture_stopped(*earlier_);
+    if (!lacks_regions && !(lacks_whole_step(*earlier_) && options_.whole_step)) return;
+    if (options_.command.empty()) {
+      return observer_.on_notice(
+          fmt::format("{}. For that, give --resume the command too.",
+                      lacks_regions ? "Capture was not completed" : "The whole step was not timed"));
+    }
+    observer_.on_notice(
+        lacks_regions ? "Running the script again, to complete its capture."
+                      : "Running the script again, to time the whole step. --no-whole-step prevents that.");
     capture_.emplace(options_, workspace_, observer_);
   }
 
@@ -84,6 +98,8 @@ class Recorder {
     for (const Region& region : regions) schedule(region);
     take(capture_->take_news());
     if (capture_->finished()) unsaved_.append({.problems = unmet_options(options_, regions)});
+    if (capture_->finished() && earlier_ && was_capture_stopped(*earlier_))
+      unsaved_.facts.push_back(capture_fact(true));
     // The whole step may take minutes. But a script that may yet fail must not cost an older run.
     const bool is_worth_keeping =
         capture_->finished() ||
@@ -136,8 +152,25 @@ class Recorder {
     });
   }
 
+  void keep_interrupted_capture() {
+    capture_->interrupt();
+    if (writer_) return;
+    if (capture_->run().regions.empty())
+      throw MeasureError("Stopped before any region was found, so nothing was recorded.");
+    take(capture_->take_news());
+    if (!capture_->has_stopped_script()) {
+      if (!capture_->is_timing_step()) unsaved_.facts.push_back(capture_fact(false));
+      if (const std::filesystem::path unused = unused_name(options_.output); unused != options_.output) {
+        observer_.on_notice(fmt::format("Capture did not finish, so {} stays as it was, and this run is {}.",
+                                        options_.output.string(), unused.string()));
+        options_.output = unused;
+      }
+    }
+    writer_.emplace(options_.output, options_.replace, std::exchange(unsaved_, {}));
+  }
+
   void conclude() {
-    if (!writer_) throw MeasureError("Stopped during capture, so nothing was recorded.");
+    if (is_capturing()) keep_interrupted_capture();
     unsaved_.facts.push_back({"run", "status", is_complete() ? "complete" : "stopped"});
     save();
     if (!is_complete())
@@ -166,7 +199,7 @@ class Recorder {
 
 }  // namespace
 
-void record(const RecordOptions& options, const RecordObserver& observer) {
+std::filesystem::path record(const RecordOptions& options, const RecordObserver& observer) {
   const bool goes_on = options.resume && std::filesystem::exists(options.output);
   if (options.command.empty() && !goes_on) {
     throw InputError(options.resume
@@ -175,7 +208,7 @@ void record(const RecordOptions& options, const RecordObserver& observer) {
   }
   check_provider_names(options.providers);
   check_run_destination(options.output, options.replace || goes_on);
-  Recorder(options, observer).run();
+  return Recorder(options, observer).run();
 }
 
 }  // namespace fusescope

@@ -38,6 +38,8 @@ Fact interpreter_fact(const std::string& executable) { return {"run", "interpret
 
 Fact whole_step_fact(bool has_ended) { return {"run", "whole step", has_ended ? "ended" : "unfinished"}; }
 
+Fact capture_fact(bool has_ended) { return {"run", "capture", has_ended ? "ended" : "stopped"}; }
+
 RecordOptions resumed_options(RecordOptions asked, const Run& earlier) {
   if (earlier.regions.empty()) {
     throw InputError(
@@ -58,6 +60,11 @@ RecordOptions resumed_options(RecordOptions asked, const Run& earlier) {
   if (const auto python = earlier.fact("run", "interpreter"); python && access(python->c_str(), X_OK) == 0)
     asked.python = *python;
   return asked;
+}
+
+bool was_capture_stopped(const Run& earlier) {
+  const Fact stopped = capture_fact(false);
+  return earlier.fact(stopped.section, stopped.name) == stopped.value;
 }
 
 bool lacks_whole_step(const Run& earlier) {

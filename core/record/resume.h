@@ -10,11 +10,14 @@ namespace fusescope {
 [[nodiscard]] Fact interpreter_fact(const std::string& executable);
 // Written when the whole-step pass begins, and again when it has come to its end.
 [[nodiscard]] Fact whole_step_fact(bool has_ended);
+// Written only if capture was interrupted, and again when a later one has completed it.
+[[nodiscard]] Fact capture_fact(bool has_ended);
 
 // `asked`, with what the earlier recording was asked for where it is silent. Throws InputError if the run is
 // not a recording, or is one of another command.
 [[nodiscard]] RecordOptions resumed_options(RecordOptions asked, const Run& earlier);
 
+[[nodiscard]] bool was_capture_stopped(const Run& earlier);
 [[nodiscard]] bool lacks_whole_step(const Run& earlier);
 
 // Those of `providers` that have no times for the region.

@@ -19,7 +19,7 @@ constexpr const char* kWorkspaceVariable = "FUSESCOPE_WORKSPACE";
 
 Workspace::Workspace(const fs::path& package, const fs::path& run)
     : janitor_([this, &run, writer = getpid()] {
-        kill_processes_with(fmt::format("{}={}", kWorkspaceVariable, folder().string()));
+        kill_processes({.variable = fmt::format("{}={}", kWorkspaceVariable, folder().string())});
         std::error_code ignored;
         fs::remove_all(folder(), ignored);
         if (!run.empty()) tidy_after_writer(run, writer);

@@ -11,6 +11,7 @@
 #include <csignal>
 #include <cstring>
 #include <system_error>
+#include <utility>
 
 #include "core/model/error.h"
 #include "core/system/kill.h"
@@ -99,7 +100,8 @@ Descriptor::Descriptor(int descriptor) : descriptor_(descriptor) {
 Descriptor::~Descriptor() { close(descriptor_); }
 
 Process::Process(const std::vector<std::string>& command, const Environment& environment,
-                 const std::map<int, int>& descriptors) {
+                 const std::map<int, int>& descriptors, std::string mark)
+    : mark_(std::move(mark)) {
   std::vector<std::string> arguments = command;
   std::vector<std::string> variables = variables_of(environment);
   const std::vector<char*> argument_pointers = c_strings(arguments);
@@ -134,7 +136,7 @@ std::optional<ProcessExit> Process::poll() {
 
 ProcessExit Process::kill() {
   if (!exit_) {
-    kill_process_group(pid_);
+    kill_processes({.group = pid_, .variable = mark_});
     int status = 0;
     while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
     }

@@ -44,9 +44,10 @@ struct ProcessExit {
 // with this process.
 class Process {
  public:
-  // `descriptors` maps the child's to ours. Throws InputError if the command cannot be started.
+  // `descriptors` maps the child's to ours. Whatever has the entry `mark`, NAME=VALUE, in its environment is
+  // killed together with the group. Throws InputError if the command cannot be started.
   Process(const std::vector<std::string>& command, const Environment& environment,
-          const std::map<int, int>& descriptors);
+          const std::map<int, int>& descriptors, std::string mark = {});
   ~Process();
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
@@ -57,6 +58,7 @@ class Process {
 
  private:
   pid_t pid_ = 0;
+  std::string mark_;
   std::optional<ProcessExit> exit_;
 };
 

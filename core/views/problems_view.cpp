@@ -179,6 +179,11 @@ void add_sweep_and_host_doubts(const Run& run, std::vector<Problem>& problems) {
 
 std::vector<Problem> problems_of(const Run& run) {
   std::vector<Problem> problems = run.problems;
+  if (run.fact("run", "capture") == "stopped") {
+    add_problem(problems, {"warning", "capture stopped", 1,
+                           "Capture was interrupted, so regions may be missing and calls too few. The same "
+                           "command with --resume completes it."});
+  }
   add_step_doubts(run, problems);
   add_uncaptured_share(run, problems);
   add_sweep_and_host_doubts(run, problems);

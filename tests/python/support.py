@@ -15,6 +15,7 @@ DECODER = ROOT / "tests/workloads/decoder_train.py"
 SMALL_TRAIN = ROOT / "tests/workloads/small_train.py"
 HF_TRAIN = ROOT / "tests/workloads/hf_train.py"
 DDP_TRAIN = ROOT / "tests/workloads/ddp_train.py"
+CASES = ROOT / "tests/cases"
 SAMPLE = ROOT / "resources/samples/llama.fusescope"
 CPU_ONLY = {"CUDA_VISIBLE_DEVICES": ""}
 COMMAND = [sys.executable, "-m", "fusescope"]

@@ -123,3 +123,39 @@ def test_verify_checks_gradients_and_sets_the_real_gain_beside_the_predicted(sma
 def test_a_malformed_plan_is_refused_with_the_place(tmp_path, text, place):
     (tmp_path / "plan.json").write_text(text)
     assert place in cli("apply", tmp_path / "plan.json", SMALL_TRAIN, status=2).stderr
+
+
+WATCHED_TRAIN = """
+    import sys, torch
+    train = open(sys.argv.pop(1)).read()
+    if sys.argv.pop(1) == "compiled":
+        train = train.replace("for _ in", "model = torch.compile(model.forward)\\nfor _ in")
+    exec(compile(train, "train.py", "exec"))
+    names = set()
+    sys.setprofile(lambda frame, *_: names.add(frame.f_code.co_filename))
+    model(batch).backward()
+    optimizer.step()
+    sys.setprofile(None)
+    print("ours:", sorted(name for name in names if "/fusescope/" in name and "/torch/" not in name))
+    print("inductor:", any("torch/_inductor/" in name for name in names))
+"""
+
+
+@pytest.mark.parametrize(
+    ("script", "uses", "expected"),
+    [
+        ("eager", {"graphs": "eager", "regions": "eager"}, "inductor: False"),
+        ("eager", {"graphs": "inductor"}, "inductor: True"),
+        ("eager", {"graphs": "eager", "regions": "inductor"}, "inductor: True"),
+        ("compiled", {"graphs": "inductor"}, "inductor: True"),
+    ],
+    ids=str,
+)
+def test_a_steady_step_runs_no_frame_of_ours(small, tmp_path, plain_losses, script, uses, expected):
+    path, plan = make_plan(small, tmp_path)
+    path.write_text(choose(plan, attention="default", **uses))
+    done = cli("apply", path, write_script(tmp_path, WATCHED_TRAIN), SMALL_TRAIN, script, **CPU_ONLY)
+    assert "ours: []" in done.stdout
+    assert expected in done.stdout
+    assert losses(done.stdout) == pytest.approx(plain_losses, rel=1e-4)
+    assert "does not know" not in done.stderr

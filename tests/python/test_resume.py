@@ -150,8 +150,8 @@ def test_a_kill_at_a_random_point_loses_nothing_that_was_finished(tmp_path, vict
         assert (recorder.returncode, "--resume" in recording.messages) == (0, True)
         assert view(recording.run, "facts", name="status")[0]["value"] == "stopped"
         assert view(recording.run, "problems", kind="unmeasured")
-    had_run = recording.run.exists()
-    assert recording.resume() == (0 if had_run else 1)
+    was_captured = recording.run.exists() and not view(recording.run, "problems", kind="capture stopped")
+    assert recording.resume() == (0 if was_captured else 1)
 
 
 def test_a_full_disk_and_a_second_recorder_leave_the_run_whole(tmp_path):

@@ -20,13 +20,19 @@ def _bytes_of(storage: torch.UntypedStorage) -> torch.Tensor:
     return torch.empty(0, dtype=torch.uint8, device=storage.device).set_(storage)
 
 
-def _clone_storage(storage: torch.UntypedStorage) -> torch.UntypedStorage:
+def clone_storage(storage: torch.UntypedStorage) -> torch.UntypedStorage:
     """Keeps it pinned: copies to and from the GPU are several times faster so."""
     original = _bytes_of(storage)
     return torch.empty_like(original, pin_memory=original.is_pinned()).copy_(original).untyped_storage()
 
 
-def _is_plain(tensor: torch.Tensor) -> bool:
+def copy_storage(source: torch.UntypedStorage, destination: torch.UntypedStorage) -> None:
+    if destination.nbytes() != source.nbytes():  # One that NumPy has seen refuses any resize.
+        destination.resize_(source.nbytes())
+    _bytes_of(destination).copy_(_bytes_of(source))
+
+
+def is_plain(tensor: torch.Tensor) -> bool:
     """Whether a storage, sizes and strides are all there is to it."""
     is_dense = tensor.layout == torch.strided and not tensor.is_nested and not tensor.is_quantized
     return is_dense and type(tensor) in (torch.Tensor, torch.nn.Parameter)
@@ -44,7 +50,7 @@ def _outline(value: Any, held: list[Any], ancestors: tuple[int, ...] = ()) -> An
     """Changes if a container's items, or a tensor's version, layout or gradient, do."""
     held.append(value)  # Keeps its id from being used again.
     if isinstance(value, torch.Tensor):
-        if _is_plain(value):
+        if is_plain(value):
             layout = value.untyped_storage()._cdata, value.shape, value.stride(), value.storage_offset()
         elif value.is_inference():
             return object()  # With no version counter and no bytes to compare, a change would go unseen.
@@ -73,9 +79,7 @@ class FreshArguments:
 
     def restore(self) -> None:
         for original, stand_in in self._storages.values():
-            if stand_in.nbytes() != original.nbytes():  # One that NumPy has seen refuses any resize.
-                stand_in.resize_(original.nbytes())
-            _bytes_of(stand_in).copy_(_bytes_of(original))
+            copy_storage(original, stand_in)
         self._hidden_leaves = []
         self.args, self.kwargs = self._copy(self._originals, {})
 
@@ -109,10 +113,10 @@ class FreshArguments:
             stand_in = torch.nn.Parameter(stand_in, tensor.requires_grad)
         if not tensor.is_leaf:
             self._hidden_leaves.append(stand_in)
-            stand_in = _non_leaf_alias(stand_in) if _is_plain(tensor) else stand_in.clone()
+            stand_in = _non_leaf_alias(stand_in) if is_plain(tensor) else stand_in.clone()
         elif tensor.grad is not None:
             stand_in.grad = self._copy(tensor.grad, made)
-        if _is_plain(tensor):
+        if is_plain(tensor):
             made[id(tensor)] = stand_in  # An attribute may lead back to it.
             vars(stand_in).update(self._copy(vars(tensor), made))  # Dynamo's marks are among them.
             # A guard on its identity would compile for each stand-in, and then fall back to eager.
@@ -121,11 +125,11 @@ class FreshArguments:
         return stand_in
 
     def _copy_data(self, tensor: torch.Tensor) -> torch.Tensor:
-        if not _is_plain(tensor):
+        if not is_plain(tensor):
             return tensor.detach().clone()
         storage = tensor.untyped_storage()
         if storage._cdata not in self._storages:
-            self._storages[storage._cdata] = (storage, _clone_storage(storage))
+            self._storages[storage._cdata] = (storage, clone_storage(storage))
         stand_in = torch.empty(0, dtype=tensor.dtype, device=tensor.device)
         stand_in.set_(
             self._storages[storage._cdata][1], tensor.storage_offset(), tensor.shape, tensor.stride()

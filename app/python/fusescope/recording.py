@@ -8,8 +8,9 @@ from typing import Any
 
 import torch
 
+from fusescope.capture.ending import StopScript
 from fusescope.capture.hooks import Hooks
-from fusescope.capture.session import Session, StopScript
+from fusescope.capture.session import Session
 from fusescope.command import run_command
 from fusescope.native import InputError
 from fusescope.run import Run

@@ -203,12 +203,12 @@ def fx_backend(
     session: Session,
     incumbent: str | None,
     inductor_options: Mapping[str, Any] | None,
-    graph_type: Callable[..., RecordedGraph] = RecordedGraph,
+    make_graph: Callable[..., Callable[..., Any]] = RecordedGraph,
 ) -> Callable[..., Any]:
     settings = current_settings(inductor_options)
 
-    def record(module: fx.GraphModule, _: Sequence[Any]) -> RecordedGraph:
-        return graph_type(module, session, incumbent, settings)
+    def record(module: fx.GraphModule, _: Sequence[Any]) -> Callable[..., Any]:
+        return make_graph(module, session, incumbent, settings)
 
     return aot_autograd(
         fw_compiler=record,

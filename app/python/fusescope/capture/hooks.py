@@ -1,10 +1,7 @@
 """Patches the places where a script enters a model: torch.compile, nn.Module, Thunder and nvFuser."""
 
-import atexit
 import contextlib
 import functools
-import json
-import os
 import sys
 import types
 from collections.abc import Callable, Iterator
@@ -14,10 +11,10 @@ from unittest import mock
 import torch
 import torch._dynamo  # It notes the real nn.Module.__call__ on import, so it must come before the patch.
 from torch import nn
-from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.utils._pytree import tree_leaves
 
 from fusescope import native
+from fusescope.adapters import dynamo
 from fusescope.capture.imports import when_imported
 from fusescope.capture.nvfuser_source import NvfuserSource
 from fusescope.capture.replay import new_caller
@@ -25,7 +22,7 @@ from fusescope.capture.router import Router
 from fusescope.capture.session import Session, in_backward
 from fusescope.capture.thunder_lines import keep_source_lines
 from fusescope.capture.whole_step import time_whole_step
-from fusescope.plans.planned import PlannedCompiler, PrintingSession, read_plan
+from fusescope.plans.planned import PlannedCompiler
 
 _COMPILE = torch.compile
 _MODULE_CALL = nn.Module.__call__
@@ -35,6 +32,10 @@ _DYNAMO_SETTINGS = {
     "accumulated_recompile_limit": 4096,
     "automatic_dynamic_shapes": False,
 }
+
+
+def kind_of(callee: Any) -> object:
+    return getattr(callee, "__code__", type(callee))
 
 
 def _is_compiled(callee: Any) -> bool:
@@ -68,27 +69,35 @@ class Hooks(contextlib.ExitStack):
         self._in_container = False
         self._routing = False
         self._inside_thunder = False
-        self._routed: dict[object, Callable[..., Any] | None] = {}
+        self._callers: dict[object, Callable[..., Any]] = {}
+        self._refused: set[object] = set()  # Kinds of callee that Dynamo cannot trace
+        self._met_in_routing: set[int] = set()  # Ids of functions that the script has compiled
+        # The hooks that cost time in every call
+        self._entries = self.enter_context(contextlib.ExitStack())
+        self._sees_entries = True
+        self._entries.callback(setattr, self, "_sees_entries", False)
 
         session.epilogue = functools.partial(time_whole_step, session, self.close, planned)
         self._is_capturing = planned is None
-        self._patch_optimizers()
+        self._entries.enter_context(session.steps.watch_optimizers())
         self._patch_entries()
         if self._is_capturing:
             self.callback(when_imported("nvfuser_direct", self._patch_nvfuser))
             self.enter_context(torch._dynamo.config.patch(_DYNAMO_SETTINGS))
         if session.source != "nvfuser":
             self._patch_backends()
-            self.callback(when_imported("thunder", self._patch_thunder))
+            self._entries.callback(when_imported("thunder", self._patch_thunder))
 
     def call_outermost(self, callee: Any, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         """Calls `function` on behalf of `callee`, through Dynamo if the script has not compiled it."""
         is_captured = self._session.active or (self._session.mark and self._in_container)
-        if self._inside or not is_captured or in_backward():
+        if self._inside or not is_captured or not self._sees_entries or in_backward():
             return function(*args, **kwargs)
         if not self._in_container:
             self._session.enter(id(callee))
             self._session.count([] if self._is_capturing else ["model"])  # Steps end only once they had work.
+            if not self._sees_entries:  # The step that has just ended was the last.
+                return function(*args, **kwargs)
         if isinstance(callee, nn.parallel.DistributedDataParallel):
             # Its own code only sets up the reduction of gradients.
             return self._noted(callee, functools.partial(self._call_container, function), args, kwargs)
@@ -123,11 +132,13 @@ class Hooks(contextlib.ExitStack):
     def _model_running(self) -> Iterator[None]:
         """Lifts the patch on modules meanwhile, so that Dynamo sees torch as it is."""
         was_inside, self._inside = self._inside, True
+        call, nn.Module.__call__ = nn.Module.__call__, _MODULE_CALL
         try:
-            with mock.patch.object(nn.Module, "__call__", _MODULE_CALL):
-                yield
+            yield
         finally:
             self._inside = was_inside
+            if self._sees_entries:
+                nn.Module.__call__ = call
 
     def _without_ddp_split(self) -> Any:
         """Dynamo's split at DDP's buckets is no part of an eager script, and refuses small buckets."""
@@ -135,35 +146,41 @@ class Hooks(contextlib.ExitStack):
             torch._dynamo.config.patch(optimize_ddp=False) if self._is_capturing else contextlib.nullcontext()
         )
 
-    def _route(self, callee: Any, incumbent: str, args: Any, kwargs: Any) -> Any:
-        kind = getattr(callee, "__code__", type(callee))
-        if kind not in self._routed:
+    def _through_dynamo(self, callee: Any, incumbent: str) -> Callable[..., Any]:
+        kind = kind_of(callee)
+        if kind not in self._callers:
             backend = functools.partial(self._router.compile, incumbent=incumbent)
-            self._routed[kind] = torch._dynamo.optimize(backend)(new_caller())
-        if routed := self._routed[kind]:
-            try:
-                with mock.patch.object(self, "_routing", True), self._without_ddp_split():
-                    return routed(callee, args, kwargs)
-            except torch._dynamo.exc.TorchDynamoException as error:
-                self._routed[kind] = None
-                reason = native.summary_of(error)
+            self._callers[kind] = torch._dynamo.optimize(backend)(new_caller())
+        return lambda *args, **kwargs: self._callers[kind](callee, args, kwargs)
+
+    def _route(self, callee: Any, incumbent: str, args: Any, kwargs: Any) -> Any:
+        kind = kind_of(callee)
+        if kind in self._refused:
+            return callee(*args, **kwargs)
+        try:
+            with mock.patch.object(self, "_routing", True), self._without_ddp_split():
+                return self._through_dynamo(callee, incumbent)(*args, **kwargs)
+        except torch._dynamo.exc.TorchDynamoException as error:
+            self._refused.add(kind)
+            reason = native.summary_of(error)
         result = callee(*args, **kwargs)  # If the fault is the script's own, it is raised here.
-        if routed:
-            self._session.problem(
-                "not captured", f"Dynamo cannot trace {kind!r}, which is left out: {reason}"
-            )
+        self._session.problem("not captured", f"Dynamo cannot trace {kind!r}, which is left out: {reason}")
         return result
 
-    def _patch_optimizers(self) -> None:
-        create = torch.optim.Optimizer.__init__
+    def _until_closed(
+        self, hook: Callable[..., Any], like: Callable[..., Any], for_good: Callable[[], Callable[..., Any]]
+    ) -> Callable[..., Any]:
+        """The script keeps the function that it is given, so the hook has to come out of that."""
+        forwarder = functools.wraps(like)(dynamo.new_forwarder(hook))
+        forwarder.__dict__.pop("_torchdynamo_inline", None)
+        self._entries.callback(lambda: dynamo.redirect(forwarder, for_good()))
+        return forwarder
 
-        def init(optimizer: Any, *args: Any, **kwargs: Any) -> None:
-            self._session.has_optimizer = True
-            create(optimizer, *args, **kwargs)
+    def _compiled_for_good(self, compiled: Callable[..., Any]) -> Callable[..., Any]:
+        return compiled
 
-        self._patch(torch.optim.Optimizer, "__init__", init)
-        stepped = torch.compiler.disable(lambda optimizer, *_: self._session.optimizer_stepped(optimizer))
-        self.callback(register_optimizer_step_post_hook(stepped).remove)
+    def _jitted_for_good(self, jitted: Callable[..., Any], original: Any) -> Callable[..., Any]:  # noqa: ARG002
+        return jitted
 
     def _patch_entries(self) -> None:
         def call_module(module: nn.Module, *args: Any, **kwargs: Any) -> Any:
@@ -173,6 +190,8 @@ class Hooks(contextlib.ExitStack):
 
         @functools.wraps(_COMPILE)
         def compile_(model: Any = None, **options: Any) -> Any:
+            if not self._sees_entries:  # The script has kept this function.
+                return _COMPILE(model, **options)
             if model is None:
                 return functools.partial(compile_, **options)
             is_thunders = sys._getframe(1).f_code.co_name == "make_compiled"
@@ -183,24 +202,24 @@ class Hooks(contextlib.ExitStack):
                 compiled = _COMPILE(model, **options)
             return self._counted(compiled) if isinstance(compiled, types.FunctionType) else compiled
 
-        self._patch(nn.Module, "__call__", call_module)
-        self._patch(torch, "compile", compile_)
+        self._entries.enter_context(mock.patch.object(nn.Module, "__call__", call_module))
+        self._entries.enter_context(mock.patch.object(torch, "compile", compile_))
 
     def _counted(self, compiled: Callable[..., Any]) -> Callable[..., Any]:
         @torch.compiler.disable
         def call_untraced(*args: Any, **kwargs: Any) -> Any:
+            if self._routing:
+                self._met_in_routing.add(id(compiled))
             with mock.patch.object(self, "_routing", False):
                 return self.call_outermost(compiled, compiled, args, kwargs)
 
-        @functools.wraps(compiled)
         def call(*args: Any, **kwargs: Any) -> Any:
             # The script's own compiled code may inline it. Our routing may not, or it would count as eager.
             if torch.compiler.is_compiling() and not self._routing:
                 return compiled(*args, **kwargs)
             return call_untraced(*args, **kwargs)
 
-        call.__dict__.pop("_torchdynamo_inline", None)
-        return call
+        return self._until_closed(call, compiled, lambda: self._compiled_for_good(compiled))
 
     def _patch_backends(self) -> None:
         run_inductor, run_other = (
@@ -234,26 +253,26 @@ class Hooks(contextlib.ExitStack):
         @functools.wraps(jit)
         def counted_jit(function: Any, *args: Any, **options: Any) -> Any:
             jitted = jit(function, *args, **options)
-            if isinstance(function, torch.fx.GraphModule) and self._inside:
+            if not self._sees_entries or (isinstance(function, torch.fx.GraphModule) and self._inside):
                 return jitted
             if not isinstance(jitted, nn.Module):
                 return self._counted(self._thunder_or_fx(jitted, function))
             jitted._forward_fn = self._thunder_or_fx(jitted._forward_fn, function)
             return jitted
 
-        self._patch(thunder, "jit", counted_jit)
+        self._entries.enter_context(mock.patch.object(thunder, "jit", counted_jit))
         if self._is_capturing:
             self.callback(when_imported("thunder.executors.nvfuserex_impl", self._patch_fusions))
 
     def _thunder_or_fx(self, jitted: Callable[..., Any], original: Any) -> Callable[..., Any]:
-        @functools.wraps(jitted)
+        @torch.compiler.disable
         def call(*args: Any, **kwargs: Any) -> Any:
             weights = list(original.parameters()) if isinstance(original, nn.Module) else []
             if self._router.takes_thunder([*tree_leaves((args, kwargs)), *weights]):
                 return self._session.traced(jitted, original)(*args, **kwargs)
             return self._route(original, "nvfuser" if torch.cuda.is_available() else "eager", args, kwargs)
 
-        return torch.compiler.disable(call)
+        return self._until_closed(call, jitted, lambda: self._jitted_for_good(jitted, original))
 
     def _patch_fusions(self) -> None:
         keep_source_lines(self._patch)
@@ -284,23 +303,3 @@ class Hooks(contextlib.ExitStack):
                 return self._nvfuser.execute(fusion, list(inputs), options, run, is_outermost)
 
         self._patch(definition_type, "execute", torch.compiler.disable(execute))
-
-
-def _finish_at_exit(session: Session) -> None:
-    if error := getattr(sys, "last_value", None):  # The script ended in an exception.
-        if native.is_out_of_memory(error) and not isinstance(session, PrintingSession):
-            session.notice("The script ran out of memory. Workers share it, unless you give --no-overlap.")
-        return
-    if inductor_config := sys.modules.get("torch._inductor.config"):
-        inductor_config.compile_threads = 1  # type: ignore[attr-defined]  # Pools have shut down by now.
-    else:
-        os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
-    session.conclude()
-
-
-def capture_this_process(options_json: str) -> None:
-    options = json.loads(options_json)
-    plan = options.pop("plan")
-    session = Session(**options) if options else PrintingSession()
-    atexit.register(Hooks(session, PlannedCompiler(read_plan(plan), session) if plan else None).close)
-    atexit.register(_finish_at_exit, session)

@@ -7,13 +7,15 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch import nn
 from torch.utils._pytree import tree_leaves, tree_map
 
 from fusescope.arguments import FreshArguments
+from fusescope.capture.model_state import ModelState
+from fusescope.capture.snapshot import Snapshot, snapshot_of
 from fusescope.regions.tensors import device_of
 
 _MOST_CALLS = 64
+_TOO_MANY_CALLS = f"a step has more than {_MOST_CALLS} model calls"
 
 Function = Callable[..., Any]
 
@@ -104,8 +106,13 @@ class Call:
         self._differentiated: set[int] = set()
         self._gradients: dict[int, torch.Tensor] | None = None
         self.leaves: list[torch.Tensor] = []
+        # Arguments that could not be copied are shared with the script.
+        self.undo = snapshot_of(self.callee, self._snapshot)
 
     def watch(self, result: Any) -> None:
+        """Takes the result of the script's own call."""
+        self.undo = self.undo.changed()
+
         def hook(position: int) -> Function:
             return lambda gradient: None if gradient is None else self._differentiated.add(position)
 
@@ -126,6 +133,10 @@ class Call:
         with torch.inference_mode(self.modes.inference):
             self._fresh.restore()
         self._args, self._kwargs = tree_map(_own_copy, (self._fresh.args, self._fresh.kwargs))
+
+    @property
+    def arguments(self) -> tuple[Any, Any]:
+        return self._args, self._kwargs
 
     def forward(self, function: Function) -> Any:
         with self.modes.entered():
@@ -155,107 +166,62 @@ class Call:
 
 
 class Replay:
+    """Keeps the calls of the last step. A text stands for a call that cannot be made again, and says why."""
+
     def __init__(self) -> None:
-        self.refusal: str | None = None
         self._running = False
-        self._optimizer_has_stepped = False
-        self._since_optimizer: list[Call] = []
-        self._since_entry: list[Call] = []
-        self._last_step: list[Call] = []
+        self._by_optimizer = False
+        self._round: list[Call | str] = []
+        self._last_round: list[Call | str] = []
+        self._step: list[Call | str] = []
+        self._last_step: list[Call | str] = []
+
+    @property
+    def _entries(self) -> list[Call | str]:
+        return self._last_step if self._by_optimizer else self._round or self._last_round
 
     @property
     def calls(self) -> list[Call]:
-        return self._last_step if self._optimizer_has_stepped else self._since_entry or self._last_step
+        return [entry for entry in self._entries if isinstance(entry, Call)]
+
+    @property
+    def refusal(self) -> str | None:
+        return next((entry for entry in self._entries if isinstance(entry, str)), None)
 
     @property
     def has_calls(self) -> bool:
-        return bool(self.calls or self.refusal)
+        return bool(self._entries)
 
     def note_call(self, callee: Any, function: Function, args: Any, kwargs: Any) -> Any:
-        if len(self._since_entry) >= _MOST_CALLS:
-            self.refusal = f"a step has more than {_MOST_CALLS} model calls"
+        entry: Call | str = _TOO_MANY_CALLS
         try:
-            call = None if self.refusal else Call(callee, function, args, kwargs)
-        except (RuntimeError, TypeError, ValueError) as error:
-            call, self.refusal = None, f"the model's arguments cannot be copied ({type(error).__name__})"
+            if len(self._round) < _MOST_CALLS:
+                entry = Call(callee, function, args, kwargs)
+        except Exception as error:
+            entry = f"the model's arguments or state cannot be copied ({type(error).__name__})"
         self._running = True
         try:
             result = function(*args, **kwargs)
         finally:
             self._running = False
-        if call:
-            call.watch(result)
-            self._since_entry.append(call)
-            self._since_optimizer += [call][: _MOST_CALLS + 1 - len(self._since_optimizer)]
+        try:
+            if isinstance(entry, Call):
+                entry.watch(result)
+        except Exception as error:
+            entry = f"the model's state cannot be compared ({type(error).__name__})"
+        for entries in (self._round, self._step):
+            entries[_MOST_CALLS:] = [entry if len(entries) < _MOST_CALLS else _TOO_MANY_CALLS]
         return result
 
-    def end_step(self, by_optimizer: bool) -> None:
-        if by_optimizer:
-            self._optimizer_has_stepped = True
-            self._last_step, self._since_optimizer = self._since_optimizer, []
-            if self._running:
-                self.refusal = (
-                    "the optimizer steps inside the model call, so a replay would change the weights"
-                )
-            elif len(self._last_step) > _MOST_CALLS:
-                self.refusal = f"a step has more than {_MOST_CALLS} model calls"
-        else:
-            self._last_step = self._since_entry
-        self._since_entry = []
+    def end_round(self) -> None:
+        self._last_round, self._round = self._round, []
 
-
-class ModelState:
-    """What a step changes, but for its arguments: buffers, gradients and random state."""
-
-    def __init__(self) -> None:
-        self._buffers: dict[int, tuple[torch.Tensor, torch.Tensor]] = {}
-        self._gradients: dict[int, tuple[torch.Tensor, torch.Tensor | None]] = {}
-        self._cpu_random = torch.get_rng_state()
-        self._gpu_random = torch.cuda.get_rng_state() if torch.cuda.is_initialized() else None
-
-    def device(self, calls: list[Call]) -> torch.device:
-        held = [tensor for tensor, _ in (*self._buffers.values(), *self._gradients.values())]
-        return device_of([*held, *(tensor for call in calls for tensor in call.tensors)])
-
-    @contextlib.contextmanager
-    def watching_modules(self) -> Iterator[None]:
-        """A function may reach modules that nothing else names."""
-
-        def note(module: nn.Module, _: Any) -> None:
-            self.add_leaves(list(module.parameters(recurse=False)))
-            for buffer in module.buffers(recurse=False):
-                if id(buffer) not in self._buffers:
-                    self._buffers[id(buffer)] = buffer, buffer.detach().clone()
-
-        with nn.modules.module.register_module_forward_pre_hook(note):
-            yield
-
-    def add_leaves(self, leaves: list[torch.Tensor]) -> None:
-        for leaf in leaves:
-            if leaf.is_leaf and id(leaf) not in self._gradients:
-                self._gradients[id(leaf)] = leaf, leaf.grad
-                leaf.grad = None
-
-    def gradients(self) -> list[torch.Tensor]:
-        """Those that the last replay gave."""
-        return [leaf.grad for leaf, _ in self._gradients.values() if leaf.grad is not None]
-
-    def drew_random_numbers(self) -> bool:
-        """Since the last restore."""
-        on_gpu = self._gpu_random is not None and not torch.equal(
-            self._gpu_random, torch.cuda.get_rng_state()
-        )
-        return on_gpu or not torch.equal(self._cpu_random, torch.get_rng_state())
-
-    def restore(self, for_script: bool = False) -> None:
-        for buffer, original in self._buffers.values():
-            with torch.inference_mode(buffer.is_inference()), torch.no_grad():
-                buffer.copy_(original)
-        for leaf, gradient in self._gradients.values():
-            leaf.grad = gradient if for_script else None
-        torch.set_rng_state(self._cpu_random)
-        if self._gpu_random is not None:
-            torch.cuda.set_rng_state(self._gpu_random)
+    def end_step(self, by_optimizer: bool, in_backward: bool) -> None:
+        self._by_optimizer = by_optimizer
+        self._last_step, self._step = self._step, []
+        self._round = []
+        if by_optimizer and (self._running or in_backward):
+            self._last_step = ["the optimizer steps inside the model call or its backward pass"]
 
 
 class Step:
@@ -263,15 +229,25 @@ class Step:
 
     def __init__(self, calls: list[Call]) -> None:
         self.calls = calls
-        self.state = ModelState()
+        self.state = ModelState(Snapshot(saved for call in calls for saved in call.undo))
+
+    @property
+    def device(self) -> torch.device:
+        """Known once it has learnt."""
+        held = (tensor for call in self.calls for tensor in (*call.tensors, *call.leaves))
+        return device_of([*self.state.tensors, *held])
 
     def learn(self) -> None:
         """Makes each call once, eagerly, to find what a step touches."""
-        with self.state.watching_modules(), torch.compiler.set_stance("force_eager"):
+        for call in self.calls:
+            call.restore()
+        with self.state.learning() as watch, torch.compiler.set_stance("force_eager"):
             for call in self.calls:
-                call.restore()
-                call.learn(call.forward(call.callee))
+                watch(call.callee, call.arguments)
+                result = call.forward(call.callee)
+                call.learn(result)
                 self.state.add_leaves(call.leaves)
+                call.backward(result)
 
     def restore(self) -> None:
         self.state.restore()

@@ -2,27 +2,22 @@
 
 import os
 import sys
-import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 
 from fusescope import native
+from fusescope.capture.ending import StopScript, die_silently_with_parent, end_script
 from fusescope.capture.replay import Replay
+from fusescope.capture.steps import StepEnd, Steps
 from fusescope.capture.versions import version_facts
 from fusescope.native import Json
 from fusescope.torch_versions import untested_warning
-
-_GRACE_S = 15
-
-
-class StopScript(SystemExit):
-    """Ends the script as sys.exit would: quietly, and with its clean-up."""
 
 
 def in_backward() -> bool:
@@ -53,6 +48,7 @@ class Session:
         reference: Any = None,
         whole_step: bool = False,
         candidates: bool = False,
+        clean_up: bool = False,
     ) -> None:
         self.source = regions
         self.candidates = candidates
@@ -62,22 +58,21 @@ class Session:
         # Times the whole step. It runs once the script has no more to do.
         self.epilogue: Callable[[], None] = lambda: None
         self.reference = reference
-        self.has_optimizer = False
+        self.steps = Steps(self._step_ended, self.notice, self._round_ended)
         self.rank: int | None = None
         self.origins: set[str] = set()
         # Set while the uncaptured share is timed. It is given the eager form of each traced graph to run.
         self.run_eagerly: Callable[[Callable[[], Any]], Any] | None = None
         self._path = Path(spool) / f"{os.getpid()}.jsonl"
         self._pid = os.getpid()
-        self._steps = steps
+        self._last_step = steps  # None where no recorder runs the process
+        self._clean_up = clean_up
         self._said: set[str] = set()
         self._regions: set[str] = set()
-        self._stepping_optimizer: int | None = None
-        self._optimizer_steps = 0
-        self._calls_since_optimizer: Counter[str] = Counter()
-        self._call_steps = 0
-        self._calls_since_entry: Counter[str] = Counter()
-        self._entered: set[object] = set()
+        self._by_optimizer = False  # Whether one ended the last step
+        self._step_calls: Counter[str] = Counter()
+        self._round_calls: Counter[str] = Counter()
+        self._last_round_calls: Counter[str] = Counter()
         self._stopping = False
 
     @property
@@ -94,11 +89,14 @@ class Session:
         if self._first_time("interpreter"):
             process = {"executable": sys.executable, "environment": dict(os.environ)}
             self.send("interpreter", **process, free_gpu_bytes=_free_gpu_bytes())
+            if self._last_step:
+                die_silently_with_parent()
             if warning := untested_warning(torch.__version__):
                 self.problem("untested torch", warning)
         if self.rank is None and (rank := _rank_in_job()) is not None:
             self.rank = rank
-            self.send("rank", rank=rank)
+            local_ranks = int(os.environ.get("LOCAL_WORLD_SIZE") or torch.distributed.get_world_size())
+            self.send("rank", rank=rank, local_ranks=local_ranks)
 
     def notice(self, message: str) -> None:
         if self._first_time(message):
@@ -140,49 +138,31 @@ class Session:
         """No worker runs meanwhile. Within fusescope.record, none has started."""
         grant = self._path.parent.parent / "quiet"
         self.send("wants_device")
-        while self._steps and not grant.exists():
+        while self._last_step and not grant.exists():
             time.sleep(0.02)
         try:
             yield
         finally:
-            if self._steps:
+            if self._last_step:
                 grant.unlink(missing_ok=True)
             self.send("releases_device")
 
     def count(self, region_ids: Iterable[str]) -> None:
         for region_id in region_ids:
-            self._calls_since_optimizer[region_id] += 1
-            self._calls_since_entry[region_id] += 1
+            self._step_calls[region_id] += 1
+            self._round_calls[region_id] += 1
 
-    def enter(self, callee: object) -> None:
-        """Without an optimizer, a step ends when an outermost callee comes again, after its backward."""
+    def enter(self, callee: Hashable) -> None:
+        """Before each outermost call."""
         self.begin()
-        if self._optimizer_steps or in_backward():
-            return
-        if callee in self._entered and self._calls_since_entry:
-            self._call_steps += 1
-            self._entered.clear()
-            if self.replay:
-                self.replay.end_step(by_optimizer=False)
-            self._end_step(self._calls_since_entry, 0 if self.has_optimizer else self._call_steps)
-        self._entered.add(callee)
-
-    def optimizer_stepped(self, optimizer: object) -> None:
-        """Of several optimizers, the first one's steps are counted."""
-        self._stepping_optimizer = self._stepping_optimizer or id(optimizer)
-        if self.active and id(optimizer) == self._stepping_optimizer:
-            self._optimizer_steps += 1
-            if self.replay:
-                self.replay.end_step(by_optimizer=True)
-            self._end_step(self._calls_since_optimizer, self._optimizer_steps)
-        elif self._stopping:
-            raise StopScript
+        if not in_backward():
+            self.steps.call_begins(callee, after_work=bool(self._round_calls))
 
     def finish(self) -> None:
         if os.getpid() != self._pid or not self._regions or not self._first_time("finish"):
             return
-        if not self._optimizer_steps and self._calls_since_entry:
-            self.send("calls", calls=self._calls_since_entry)
+        if not self._by_optimizer and self._round_calls:
+            self.send("calls", calls=self._round_calls)
         self.send("facts", facts=version_facts())
 
     def conclude(self) -> None:
@@ -206,22 +186,34 @@ class Session:
         self._said.add(key)
         return is_new
 
-    def _end_step(self, calls: Counter[str], steps_done: int) -> None:
-        if calls:
+    def _round_ended(self) -> None:
+        self._last_round_calls, self._round_calls = self._round_calls, Counter()
+        if self.replay:
+            self.replay.end_round()
+        if self.steps.count == 0:  # The best guess at a step, should none ever end
+            self.send("calls", calls=self._last_round_calls)
+
+    def _step_ended(self, step: StepEnd) -> None:
+        if not self.active:
+            return
+        self._by_optimizer = step.cause != "calls"
+        if self.replay:
+            self.replay.end_step(self._by_optimizer, in_backward())
+        if calls := self._step_calls if self._by_optimizer else self._last_round_calls:
             self.send("calls", calls=calls)
-        calls.clear()
-        if self._steps and steps_done >= self._steps:
-            self.finish()
-            self.notice(f"Stopping the script after step {steps_done}. --steps changes that.")
-            self.send("stopped")
-            self.conclude()
+        self._step_calls, self._round_calls = Counter(), Counter()
+        if self._last_step and step.number >= self._last_step:
+            try:
+                self.finish()
+                self.notice(f"Stopping the script after step {step.number}. --steps changes that.")
+                self.send("stopped")
+                self.conclude()
+            except Exception as error:  # In the script, it would start the handlers.
+                self.problem("whole step", f"Capture could not be concluded: {native.summary_of(error)}")
             self._stop()
 
-    def _stop(self) -> None:
+    def _stop(self) -> NoReturn:
         self._stopping = True
-        if self._steps:
-            # A script may catch the exception, or hang on its way out.
-            watchdog = threading.Timer(_GRACE_S, os._exit, [0])
-            watchdog.daemon = True
-            watchdog.start()
+        if self._last_step:
+            end_script(self.send, self._clean_up)
         raise StopScript

@@ -2,6 +2,7 @@
 
 import importlib.machinery
 import importlib.util
+import io
 import os
 import sys
 
@@ -17,7 +18,7 @@ def _run_hidden_sitecustomize() -> None:
 def _start_capture() -> None:
     settings = os.environ["FUSESCOPE_CAPTURE"]
     try:
-        from fusescope.capture.hooks import capture_this_process
+        from fusescope.capture.startup import capture_this_process
 
         capture_this_process(settings)
     except (AttributeError, ImportError, TypeError) as error:
@@ -35,4 +36,7 @@ _run_hidden_sitecustomize()
 if "FUSESCOPE_CAPTURE" in os.environ and sys.version_info >= (3, 10):
     from fusescope.capture.imports import when_imported
 
+    # A process that is killed loses what it has buffered, and a launcher gets no chance to flush.
+    if "FUSESCOPE_WORKSPACE" in os.environ and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
     when_imported("torch", _start_capture)

@@ -57,7 +57,7 @@ class _StepPass:
         self._step = step
         self._planned = planned
         step.learn()
-        self._device = step.state.device(step.calls)
+        self._device = step.device
         self._names = step_providers(self._device, session.candidates) + ["plan"] * bool(planned)
         self._providers: dict[str, StepProvider] = {}
         session.notice(
@@ -210,15 +210,14 @@ def time_whole_step(
     if session.replay is None or not (session.origins or planned):
         return
     refusal = session.replay.refusal
-    step = Step(session.replay.calls)
     try:
         if refusal is None:
-            with temporary_files_in_workspace():
+            step = Step(session.replay.calls)
+            with temporary_files_in_workspace(), contextlib.ExitStack() as stack:
+                stack.callback(step.state.hand_back)
                 _StepPass(session, step, planned).run(remove_hooks)
     except Exception as error:
         refusal = f"it cannot be replayed ({native.summary_of(error)})"
-    finally:
-        step.state.restore(for_script=True)
     if refusal:
         session.problem(
             "whole step",

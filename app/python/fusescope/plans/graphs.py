@@ -100,10 +100,13 @@ def attention_under(backend: str) -> Callable[..., Any]:
     return attend
 
 
-def force_attention(module: fx.GraphModule, backends: Mapping[str, str]) -> None:
-    for node in attention_calls(module):
+def force_attention(module: fx.GraphModule, backends: Mapping[str, str]) -> bool:
+    """Returns whether any call has changed."""
+    nodes = attention_calls(module)
+    for node in nodes:
         node.target = attention_under(backends.get(attention_id(node), "default"))
     module.recompile()
+    return any(node.target is not _ATTENTION for node in nodes)
 
 
 def compile_graph(provider: str, module: fx.GraphModule, inputs: Sequence[Any]) -> Callable[..., Any]:

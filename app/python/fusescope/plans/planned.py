@@ -36,6 +36,8 @@ class PlannedCompiler:
 
     def __init__(self, plan: Json, session: Session) -> None:
         self.plan = plan
+        self.graphs_met: set[str] = set()
+        self.changes = 0  # Graphs that it has compiled otherwise than the script would
         self._session = session
         self._choices = {
             part: {key: entry["use"] for key, entry in plan[part].items()}
@@ -67,6 +69,7 @@ class PlannedCompiler:
         device = device_of([*example_inputs, *map(example_of, module.graph.nodes)])
         self._warn_of_differences(device)
         identity = graph_id(module)
+        self.graphs_met.add(identity)
         provider = self._choices["graphs"].get(identity)
         if provider is None and self._choices["graphs"]:
             self._session.notice(
@@ -75,8 +78,9 @@ class PlannedCompiler:
         if provider == "thunder" and (failure := availability.thunder_failure(device)):
             self._session.notice(f"Graph {identity} keeps its default: {failure}.")
             provider = None
-        force_attention(module, self._choices["attention"])
+        is_forced = force_attention(module, self._choices["attention"])
         own = "thunder" if incumbent == "nvfuser" else incumbent
+        self.changes += is_forced or provider not in (None, own) or self._moves_regions_from(incumbent)
         if provider not in (None, own):
             return self._compile_as(provider, module, example_inputs)
         if own == "thunder":
@@ -85,13 +89,16 @@ class PlannedCompiler:
 
     def _compile_as(self, provider: str | None, module: fx.GraphModule, inputs: Sequence[Any]) -> Compiled:
         if provider == "eager" and self._moves_regions_from("eager"):
-            graph_type = functools.partial(SwappedGraph, providers=self._choices["regions"])
-            return fx_backend(self._session, provider, None, graph_type)(module, inputs)
+
+            def swapped(*args: Any) -> Compiled:
+                return SwappedGraph(*args, providers=self._choices["regions"]).entry()
+
+            return fx_backend(self._session, provider, None, swapped)(module, inputs)
         if provider == "thunder":
             self._swap_thunders_regions()
         return compile_graph(provider or "eager", module, inputs)
 
-    def _moves_regions_from(self, provider: str) -> bool:
+    def _moves_regions_from(self, provider: str | None) -> bool:
         return any(
             entry.get("default") == provider != entry["use"] for entry in self.plan["regions"].values()
         )

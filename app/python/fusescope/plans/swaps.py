@@ -7,8 +7,11 @@ from typing import Any
 
 import torch
 from torch import fx, nn
+from torch._functorch.aot_autograd import make_boxed_func
+from torch.fx.experimental.symbolic_shapes import has_free_symbols
 from torch.fx.passes.utils.fuser_utils import fuse_by_partitions
 
+from fusescope.adapters import dynamo
 from fusescope.capture.fx_source import RecordedGraph
 from fusescope.capture.session import Session
 from fusescope.capture.thunder_source import ThunderSource
@@ -35,6 +38,7 @@ class _CompiledRegion(nn.Module):
     def forward(self, *args: Any) -> Any:
         if self._compiled is None:
             self._compiled = torch._inductor.compile(self._source[0], list(args), options=self._options)
+            self.__dict__["forward"] = self._compiled  # Later calls of the module go straight there.
         return self._compiled(*args)
 
 
@@ -53,6 +57,20 @@ class SwappedGraph(RecordedGraph):
         result = super().__call__(args)
         self._swapped[signature] = self._swap(self.region_ids[signature])
         return result
+
+    def entry(self) -> Callable[..., Any]:
+        """A graph of fixed sizes has one signature, so that after its first call nothing needs to choose."""
+        values = [node.meta.get("val") for node in self.module.graph.find_nodes(op="placeholder")]
+        if has_free_symbols([value for value in values if isinstance(value, (torch.Tensor, torch.SymInt))]):
+            return self
+
+        def first_call(*args: Any) -> Any:
+            result = self(list(args))
+            dynamo.redirect(forwarder, next(iter(self._swapped.values())).forward)
+            return result
+
+        forwarder = dynamo.new_forwarder(first_call)
+        return make_boxed_func(forwarder)
 
     def _swap(self, region_ids: Sequence[str | None]) -> fx.GraphModule:
         for region_id in region_ids:
