@@ -1,12 +1,29 @@
 """Dynamo, and torch.compile around it."""
 
+import contextlib
+import functools
+import threading
 import types
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any
 
+import torch
 from torch._dynamo.external_utils import wrap_inline
 
-Function = Callable[..., Any]
+from fusescope.adapters import modules
+from fusescope.adapters.patching import Function, Patch, replacing, wrapping
+from fusescope.native import Json
+
+real_compile: Function = torch.compile
+
+
+def new_caller() -> Function:
+    """Dynamo keeps compiled code per code object, so each kind of callee gets one of its own."""
+
+    def call(callee: Any, args: Any, kwargs: Any) -> Any:
+        return callee(*args, **kwargs)
+
+    return types.FunctionType(call.__code__.replace(), call.__globals__)
 
 
 def new_forwarder(target: Function, like: Function | None = None) -> Function:
@@ -16,7 +33,94 @@ def new_forwarder(target: Function, like: Function | None = None) -> Function:
     return types.FunctionType(code, inner.__globals__, closure=inner.__closure__)
 
 
+def new_stand_in(function: Function, target: Function) -> Function:
+    """A forwarder that looks like `function`, and that Dynamo does not look through."""
+    forwarder = functools.wraps(function)(new_forwarder(target))
+    forwarder.__dict__.pop("_torchdynamo_inline", None)
+    return forwarder
+
+
 def redirect(forwarder: Function, target: Function) -> None:
     """This takes a hook out of a function that the script holds."""
     [cell] = forwarder.__closure__ or ()
     cell.cell_contents = target
+
+
+def original_of(callee: Any) -> Any:
+    """What it has compiled, or None."""
+    for name in ("_orig_mod", "_torchdynamo_orig_callable"):
+        if (original := getattr(callee, name, None)) is not None:
+            return original
+    return None
+
+
+def has_compiled(callee: Any) -> bool:
+    return (
+        isinstance(callee, torch._dynamo.OptimizedModule)
+        or modules.compiled_call(callee) is not None
+        or hasattr(callee, "_torchdynamo_orig_callable")
+    )
+
+
+def replacing_compile(hook: Function) -> Patch:
+    return replacing(torch, "compile", hook)
+
+
+@contextlib.contextmanager
+def replacing_backends(for_inductor: Function, for_others: Function) -> Iterator[None]:
+    """Each gets a graph, its inputs, and a function that compiles it as the script has asked.
+
+    Then `for_inductor` gets Inductor's options, and `for_others` the back end and its name.
+    """
+
+    def inductor(real: Function, wrapper: Any, module: Any, inputs: Any, **options: Any) -> Any:
+        default = functools.partial(real, wrapper, module, inputs, **options)
+        return for_inductor(module, inputs, default, wrapper.config)
+
+    def other(real: Function, wrapper: Any, module: Any, inputs: Any) -> Any:
+        default = functools.partial(real, wrapper, module, inputs)
+        return for_others(module, inputs, default, wrapper.compiler_fn, wrapper.compiler_name)
+
+    with (
+        wrapping(torch._TorchCompileInductorWrapper, "__call__", inductor),
+        wrapping(torch._TorchCompileWrapper, "__call__", other),
+    ):
+        yield
+
+
+def compiling_every_size() -> Patch:
+    """Past its limit Dynamo runs code eagerly, unseen. Regions have fixed sizes, so graphs should too."""
+    return torch._dynamo.config.patch(
+        recompile_limit=256, accumulated_recompile_limit=4096, automatic_dynamic_shapes=False
+    )
+
+
+def without_ddp_split() -> Patch:
+    """Dynamo's split at DDP's buckets is no part of an eager script, and refuses small buckets."""
+    return torch._dynamo.config.patch(optimize_ddp=False)
+
+
+def falling_back_to_eager() -> Patch:
+    return torch._dynamo.config.patch(suppress_errors=True)
+
+
+@contextlib.contextmanager
+def timer_events() -> Iterator[list[Json]]:
+    """As events of a Chrome trace. Inductor's timers always run, so listening to them inflates nothing."""
+    from torch._dynamo.utils import ChromiumEventLogger
+
+    events: list[Json] = []
+
+    def log(
+        phase: str, real: Function, logger: Any, event_name: str, time_ns: int, *args: Any, **kwargs: Any
+    ) -> Any:
+        events.append(
+            {"name": event_name, "ph": phase, "tid": threading.get_native_id(), "ts": time_ns // 1000}
+        )
+        return real(logger, event_name, time_ns, *args, **kwargs)
+
+    with (
+        wrapping(ChromiumEventLogger, "log_event_start", functools.partial(log, "B")),
+        wrapping(ChromiumEventLogger, "log_event_end", functools.partial(log, "E")),
+    ):
+        yield events

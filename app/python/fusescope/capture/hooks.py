@@ -9,29 +9,20 @@ from typing import Any
 from unittest import mock
 
 import torch
-import torch._dynamo  # It notes the real nn.Module.__call__ on import, so it must come before the patch.
 from torch import nn
 from torch.utils._pytree import tree_leaves
 
 from fusescope import native
-from fusescope.adapters import dynamo
+from fusescope.adapters import dynamo, modules, nvfuser, thunder
+from fusescope.adapters.dynamo import real_compile
+from fusescope.adapters.modules import call_module
 from fusescope.capture.imports import when_imported
 from fusescope.capture.nvfuser_source import NvfuserSource
-from fusescope.capture.replay import new_caller
 from fusescope.capture.router import Router
 from fusescope.capture.session import Session, in_backward
-from fusescope.capture.thunder_lines import keep_source_lines
 from fusescope.capture.whole_step import time_whole_step
+from fusescope.native import Json
 from fusescope.plans.planned import PlannedCompiler
-
-_COMPILE = torch.compile
-_MODULE_CALL = nn.Module.__call__
-# Past its recompile limit Dynamo runs code eagerly, unseen. Regions have fixed sizes, so graphs should too.
-_DYNAMO_SETTINGS = {
-    "recompile_limit": 256,
-    "accumulated_recompile_limit": 4096,
-    "automatic_dynamic_shapes": False,
-}
 
 
 def kind_of(callee: Any) -> object:
@@ -39,13 +30,7 @@ def kind_of(callee: Any) -> object:
 
 
 def _is_compiled(callee: Any) -> bool:
-    return (
-        isinstance(callee, torch._dynamo.OptimizedModule)
-        or getattr(callee, "_compiled_call_impl", None) is not None
-        or hasattr(callee, "_torchdynamo_orig_callable")
-        or type(callee).__name__ in ("ThunderModule", "ThunderFXCompiledObject")
-        or (isinstance(callee, types.FunctionType) and hasattr(callee, "_lc_cd"))
-    )
+    return dynamo.has_compiled(callee) or thunder.has_compiled(callee)
 
 
 def _holds_compiled(callee: Any) -> bool:
@@ -80,13 +65,14 @@ class Hooks(contextlib.ExitStack):
         session.epilogue = functools.partial(time_whole_step, session, self.close, planned)
         self._is_capturing = planned is None
         self._entries.enter_context(session.steps.watch_optimizers())
-        self._patch_entries()
+        self._module_calls = self._entries.enter_context(modules.ModuleCalls(self._module_hook()))
+        self._entries.enter_context(dynamo.replacing_compile(self._compile_hook()))
         if self._is_capturing:
-            self.callback(when_imported("nvfuser_direct", self._patch_nvfuser))
-            self.enter_context(torch._dynamo.config.patch(_DYNAMO_SETTINGS))
+            self.callback(when_imported(nvfuser.PACKAGE, self._patch_nvfuser))
+            self.enter_context(dynamo.compiling_every_size())
         if session.source != "nvfuser":
-            self._patch_backends()
-            self._entries.callback(when_imported("thunder", self._patch_thunder))
+            self.enter_context(dynamo.replacing_backends(self._for_inductor, self._for_other_backend))
+            self._entries.callback(when_imported(thunder.PACKAGE, self._patch_thunder))
 
     def call_outermost(self, callee: Any, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         """Calls `function` on behalf of `callee`, through Dynamo if the script has not compiled it."""
@@ -125,40 +111,25 @@ class Hooks(contextlib.ExitStack):
                 return function(*args, **kwargs)
             return self._route(callee, "eager", args, kwargs)
 
-    def _patch(self, owner: Any, name: str, replacement: Any) -> None:
-        self.enter_context(mock.patch.object(owner, name, replacement))
-
     @contextlib.contextmanager
     def _model_running(self) -> Iterator[None]:
-        """Lifts the patch on modules meanwhile, so that Dynamo sees torch as it is."""
-        was_inside, self._inside = self._inside, True
-        call, nn.Module.__call__ = nn.Module.__call__, _MODULE_CALL
-        try:
+        with mock.patch.object(self, "_inside", True), self._module_calls.lifted():
             yield
-        finally:
-            self._inside = was_inside
-            if self._sees_entries:
-                nn.Module.__call__ = call
-
-    def _without_ddp_split(self) -> Any:
-        """Dynamo's split at DDP's buckets is no part of an eager script, and refuses small buckets."""
-        return (
-            torch._dynamo.config.patch(optimize_ddp=False) if self._is_capturing else contextlib.nullcontext()
-        )
 
     def _through_dynamo(self, callee: Any, incumbent: str) -> Callable[..., Any]:
         kind = kind_of(callee)
         if kind not in self._callers:
             backend = functools.partial(self._router.compile, incumbent=incumbent)
-            self._callers[kind] = torch._dynamo.optimize(backend)(new_caller())
+            self._callers[kind] = torch._dynamo.optimize(backend)(dynamo.new_caller())
         return lambda *args, **kwargs: self._callers[kind](callee, args, kwargs)
 
     def _route(self, callee: Any, incumbent: str, args: Any, kwargs: Any) -> Any:
         kind = kind_of(callee)
         if kind in self._refused:
             return callee(*args, **kwargs)
+        unsplit = dynamo.without_ddp_split() if self._is_capturing else contextlib.nullcontext()
         try:
-            with mock.patch.object(self, "_routing", True), self._without_ddp_split():
+            with mock.patch.object(self, "_routing", True), unsplit:
                 return self._through_dynamo(callee, incumbent)(*args, **kwargs)
         except torch._dynamo.exc.TorchDynamoException as error:
             self._refused.add(kind)
@@ -171,8 +142,7 @@ class Hooks(contextlib.ExitStack):
         self, hook: Callable[..., Any], like: Callable[..., Any], for_good: Callable[[], Callable[..., Any]]
     ) -> Callable[..., Any]:
         """The script keeps the function that it is given, so the hook has to come out of that."""
-        forwarder = functools.wraps(like)(dynamo.new_forwarder(hook))
-        forwarder.__dict__.pop("_torchdynamo_inline", None)
+        forwarder = dynamo.new_stand_in(like, hook)
         self._entries.callback(lambda: dynamo.redirect(forwarder, for_good()))
         return forwarder
 
@@ -182,28 +152,30 @@ class Hooks(contextlib.ExitStack):
     def _jitted_for_good(self, jitted: Callable[..., Any], original: Any) -> Callable[..., Any]:  # noqa: ARG002
         return jitted
 
-    def _patch_entries(self) -> None:
-        def call_module(module: nn.Module, *args: Any, **kwargs: Any) -> Any:
+    def _module_hook(self) -> Callable[..., Any]:
+        def call(module: nn.Module, *args: Any, **kwargs: Any) -> Any:
             if torch.compiler.is_compiling():
-                return _MODULE_CALL(module, *args, **kwargs)
-            return self.call_outermost(module, functools.partial(_MODULE_CALL, module), args, kwargs)
+                return call_module(module, *args, **kwargs)
+            return self.call_outermost(module, functools.partial(call_module, module), args, kwargs)
 
-        @functools.wraps(_COMPILE)
+        return call
+
+    def _compile_hook(self) -> Callable[..., Any]:
+        @functools.wraps(real_compile)
         def compile_(model: Any = None, **options: Any) -> Any:
             if not self._sees_entries:  # The script has kept this function.
-                return _COMPILE(model, **options)
+                return real_compile(model, **options)
             if model is None:
                 return functools.partial(compile_, **options)
-            is_thunders = sys._getframe(1).f_code.co_name == "make_compiled"
+            is_thunders = thunder.hands_over_to_inductor(sys._getframe(1))
             if is_thunders and self._is_capturing and self._session.source != "nvfuser":
                 self._capture.thunder.note_work_for_inductor()
                 return model
             with self._model_running():
-                compiled = _COMPILE(model, **options)
+                compiled = real_compile(model, **options)
             return self._counted(compiled) if isinstance(compiled, types.FunctionType) else compiled
 
-        self._entries.enter_context(mock.patch.object(nn.Module, "__call__", call_module))
-        self._entries.enter_context(mock.patch.object(torch, "compile", compile_))
+        return compile_
 
     def _counted(self, compiled: Callable[..., Any]) -> Callable[..., Any]:
         @torch.compiler.disable
@@ -221,48 +193,26 @@ class Hooks(contextlib.ExitStack):
 
         return self._until_closed(call, compiled, lambda: self._compiled_for_good(compiled))
 
-    def _patch_backends(self) -> None:
-        run_inductor, run_other = (
-            torch._TorchCompileInductorWrapper.__call__,
-            torch._TorchCompileWrapper.__call__,
-        )
+    def _for_inductor(self, module: Any, inputs: Any, default: Any, options: Json) -> Any:
+        return self._router.compile(module, inputs, "inductor", inductor_options=options, default=default)
 
-        def inductor(wrapper: Any, module: Any, inputs: Any, **options: Any) -> Any:
-            default = functools.partial(run_inductor, wrapper, module, inputs, **options)
-            return self._router.compile(
-                module, inputs, "inductor", inductor_options=wrapper.config, default=default
-            )
-
-        def other(wrapper: Any, module: Any, inputs: Any) -> Any:
-            default = functools.partial(run_other, wrapper, module, inputs)
-            if type(wrapper.compiler_fn).__name__ == "ThunderCompiler":
-                return self._router.compile(
-                    module, inputs, "nvfuser", thunder_compiler=wrapper.compiler_fn, default=default
-                )
-            return self._router.compile(
-                module, inputs, "eager" if "eager" in wrapper.compiler_name else None, default=default
-            )
-
-        self._patch(torch._TorchCompileInductorWrapper, "__call__", inductor)
-        self._patch(torch._TorchCompileWrapper, "__call__", other)
+    def _for_other_backend(self, module: Any, inputs: Any, default: Any, backend: Any, name: str) -> Any:
+        if thunder.is_backend(backend):
+            return self._router.compile(module, inputs, "nvfuser", thunder_compiler=backend, default=default)
+        return self._router.compile(module, inputs, "eager" if "eager" in name else None, default=default)
 
     def _patch_thunder(self) -> None:
-        thunder = sys.modules["thunder"]
-        jit = thunder.jit
-
-        @functools.wraps(jit)
-        def counted_jit(function: Any, *args: Any, **options: Any) -> Any:
-            jitted = jit(function, *args, **options)
-            if not self._sees_entries or (isinstance(function, torch.fx.GraphModule) and self._inside):
-                return jitted
-            if not isinstance(jitted, nn.Module):
-                return self._counted(self._thunder_or_fx(jitted, function))
-            jitted._forward_fn = self._thunder_or_fx(jitted._forward_fn, function)
-            return jitted
-
-        self._entries.enter_context(mock.patch.object(thunder, "jit", counted_jit))
+        self._entries.enter_context(thunder.replacing_jit(self._jitted))
         if self._is_capturing:
-            self.callback(when_imported("thunder.executors.nvfuserex_impl", self._patch_fusions))
+            self.callback(when_imported(thunder.FUSIONS_MODULE, self._patch_fusions))
+
+    def _jitted(self, original: Any, jitted: Any) -> Any:
+        if not self._sees_entries or (isinstance(original, torch.fx.GraphModule) and self._inside):
+            return jitted
+        if not isinstance(jitted, nn.Module):
+            return self._counted(self._thunder_or_fx(jitted, original))
+        thunder.wrap_forward(jitted, lambda forward: self._thunder_or_fx(forward, original))
+        return jitted
 
     def _thunder_or_fx(self, jitted: Callable[..., Any], original: Any) -> Callable[..., Any]:
         @torch.compiler.disable
@@ -275,31 +225,19 @@ class Hooks(contextlib.ExitStack):
         return self._until_closed(call, jitted, lambda: self._jitted_for_good(jitted, original))
 
     def _patch_fusions(self) -> None:
-        keep_source_lines(self._patch)
-        wrapper_type = sys.modules["thunder.executors.nvfuserex_impl"].FusionDefinitionWrapper
-        real_call = wrapper_type.__call__
+        def call(wrapper: Any, args: Any, run: Callable[[], Any]) -> Any:
+            with mock.patch.object(self, "_inside_thunder", True), self._model_running():
+                return self._capture.thunder.call(wrapper, args, run)
 
-        def call(wrapper: Any, *args: Any) -> Any:
-            self._inside_thunder = True
-            try:
-                with self._model_running():
-                    return self._capture.thunder.call(wrapper, args, lambda: real_call(wrapper, *args))
-            finally:
-                self._inside_thunder = False
-
-        self._patch(wrapper_type, "__call__", call)
+        self.enter_context(thunder.keeping_source_lines())
+        self.enter_context(thunder.replacing_fusion_calls(call))
 
     def _patch_nvfuser(self) -> None:
-        definition_type = sys.modules["nvfuser_direct"].FusionDefinition
-        real_execute = definition_type.execute
-
-        def execute(fusion: Any, inputs: Any, **kwargs: Any) -> Any:
-            run = functools.partial(real_execute, fusion, inputs, **kwargs)
+        def execute(fusion: Any, inputs: Any, options: Json, run: Callable[[], Any]) -> Any:
             if self._inside_thunder or self._session.source in ("thunder", "fx") or not self._session.active:
                 return run()
-            options = {name: kwargs.get(f"_{name}_options") or [] for name in ("enable", "disable")}
             is_outermost = not self._inside
             with self._model_running():
                 return self._nvfuser.execute(fusion, list(inputs), options, run, is_outermost)
 
-        self._patch(definition_type, "execute", torch.compiler.disable(execute))
+        self.enter_context(nvfuser.replacing_execution(execute))

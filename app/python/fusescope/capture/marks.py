@@ -3,12 +3,12 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
-from unittest import mock
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from fusescope import native
+from fusescope.adapters import inductor
 from fusescope.native import Json
 
 
@@ -57,18 +57,12 @@ class _MarkingOps(TorchDispatchMode):
 @contextlib.contextmanager
 def marking_ops(marks: Marks, label: Callable[[str], str] = str) -> Iterator[None]:
     """Marks each ATen op, and each of Inductor's C++ kernels."""
-    from torch._inductor.codecache import PyCodeCache
 
     def marked(name: str, kernel: Callable[..., Any]) -> Callable[..., Any]:
         return lambda *args: marks.call(name, kernel, *args)
 
-    with contextlib.ExitStack() as stack:
-        for module in {*PyCodeCache.modules}:
-            for name, kernel in list(vars(module).items()):
-                if name.startswith("cpp_") and callable(kernel):
-                    stack.enter_context(mock.patch.object(module, name, marked(name, kernel)))
-        with _MarkingOps(marks, label):
-            yield
+    with inductor.wrapping_cpp_kernels(marked), _MarkingOps(marks, label):
+        yield
 
 
 def on_this_thread() -> contextlib.AbstractContextManager[Any]:

@@ -2,13 +2,13 @@
 
 import contextlib
 import copy
-import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 from torch.utils._pytree import tree_leaves, tree_map
 
+from fusescope.adapters import dynamo, modules, thunder
 from fusescope.arguments import FreshArguments
 from fusescope.capture.model_state import ModelState
 from fusescope.capture.snapshot import Snapshot, snapshot_of
@@ -20,24 +20,11 @@ _TOO_MANY_CALLS = f"a step has more than {_MOST_CALLS} model calls"
 Function = Callable[..., Any]
 
 
-def new_caller() -> Function:
-    """Dynamo keeps compiled code per code object, so each kind of callee gets one of its own."""
-
-    def call(callee: Any, args: Any, kwargs: Any) -> Any:
-        return callee(*args, **kwargs)
-
-    return types.FunctionType(call.__code__.replace(), call.__globals__)
-
-
 def uncompiled(callee: Any) -> Any:
-    for path in ("_orig_mod", "_torchdynamo_orig_callable", "_model", "_func", "_lc_cd.fn"):
-        is_thunders = path == "_lc_cd.fn" or type(callee).__name__.startswith("Thunder")
-        inner = callee
-        for name in path.split("."):
-            inner = getattr(inner, name, None)
-        if inner is not None and (is_thunders or path in ("_orig_mod", "_torchdynamo_orig_callable")):
-            return uncompiled(inner)
-    return callee._call_impl if getattr(callee, "_compiled_call_impl", None) else callee
+    for adapter in (dynamo, thunder):
+        if (original := adapter.original_of(callee)) is not None:
+            return uncompiled(original)
+    return modules.inner_call(callee) if modules.compiled_call(callee) else callee
 
 
 def _own_copy(value: Any) -> Any:

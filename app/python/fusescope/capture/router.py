@@ -7,10 +7,9 @@ import torch
 from torch import fx
 
 from fusescope import availability, native
+from fusescope.adapters import thunder
 from fusescope.capture.fx_source import fx_backend
 from fusescope.capture.session import Session
-from fusescope.capture.thunder_collectives import splitting_at_collectives
-from fusescope.capture.thunder_shortcuts import failing_quickly
 from fusescope.capture.thunder_source import ThunderSource
 from fusescope.plans.graphs import copy_of
 from fusescope.regions.tensors import device_of
@@ -72,7 +71,7 @@ class Router:
         except Exception as error:
             return fall_back(error, example_inputs)
         self.thunder.adopt(split, incumbent)
-        return _FirstChoice(self._session.traced(failing_quickly(split), untouched), fall_back)
+        return _FirstChoice(self._session.traced(thunder.failing_quickly(split), untouched), fall_back)
 
     def _compile_fx(
         self,
@@ -96,11 +95,9 @@ class Router:
 
 def _default_thunder(module: fx.GraphModule, inputs: Sequence[Any]) -> Any:
     """Cuts a model as thunderfx does, by data flow, and a function as thunder.jit does, in program order."""
-    from thunder.dynamo import ThunderCompiler
-
     is_model = any(isinstance(value, torch.nn.Parameter) for value in inputs)
-    with splitting_at_collectives():
-        return ThunderCompiler(fusion_type="dataflow" if is_model else "consecutive")(module, inputs)
+    with thunder.splitting_at_collectives():
+        return thunder.compile_graph(module, inputs, "dataflow" if is_model else "consecutive")
 
 
 class _FirstChoice:

@@ -2,10 +2,10 @@
 
 import atexit
 import json
-import os
 import sys
 
 from fusescope import native
+from fusescope.adapters import inductor
 from fusescope.capture.hooks import Hooks
 from fusescope.capture.session import Session
 from fusescope.plans.applying import AppliedPlan
@@ -17,11 +17,8 @@ def _finish_at_exit(session: Session) -> None:
         if native.is_out_of_memory(error):
             session.notice("The script ran out of memory. Workers share it, unless you give --no-overlap.")
         return
-    if inductor_config := sys.modules.get("torch._inductor.config"):
-        inductor_config.compile_threads = 1  # type: ignore[attr-defined]  # Pools have shut down by now.
-    else:
-        os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
-    session.conclude()
+    with inductor.without_compile_pools():  # They have shut down by now.
+        session.conclude()
 
 
 def capture_this_process(options_json: str) -> None:

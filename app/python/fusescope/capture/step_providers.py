@@ -10,8 +10,8 @@ import torch
 from torch import fx
 
 from fusescope import availability
-from fusescope.capture.replay import Function, Modes, Step, new_caller
-from fusescope.capture.thunder_shortcuts import sharing_kernels
+from fusescope.adapters import dynamo, nvfuser
+from fusescope.capture.replay import Function, Modes, Step
 from fusescope.plans.graphs import compile_graph, copy_of, graph_id
 
 # CUDA graphs are recorded in the second call.
@@ -52,10 +52,11 @@ class StepProvider:
         self._functions: list[Function] = [call.callee for call in step.calls]
         if not self._is_eager:
             callers = {
-                id(callee): torch.compile(new_caller(), backend=self._compile) for callee in self._functions
+                id(callee): torch.compile(dynamo.new_caller(), backend=self._compile)
+                for callee in self._functions
             }
             self._functions = [_through(callers[id(callee)], callee) for callee in self._functions]
-        with sharing_kernels() if name == "thunder" else contextlib.nullcontext():
+        with nvfuser.sharing_kernels() if name == "thunder" else contextlib.nullcontext():
             for call in range(_CALLS_UNTIL_STEADY):
                 self._is_watching = call == 1
                 step.restore()

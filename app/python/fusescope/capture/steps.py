@@ -1,14 +1,13 @@
 """Decides where a script's steps end."""
 
 import contextlib
-import functools
 import time
 from collections.abc import Callable, Hashable
-from typing import Any, Literal, NamedTuple
-from unittest import mock
+from typing import Literal, NamedTuple
 
 import torch
-from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
+
+from fusescope.adapters import optimizers
 
 # Accumulation, or an evaluation before training, can put hundreds of rounds before an optimizer's step.
 _PATIENCE_ROUNDS = 500
@@ -62,38 +61,23 @@ class Steps:
 
     def watch_optimizers(self) -> contextlib.ExitStack:
         """Until the result is closed."""
-        create, scale = torch.optim.Optimizer.__init__, torch.amp.GradScaler.step
-
-        @functools.wraps(create)
-        def init(optimizer: Any, *args: Any, **kwargs: Any) -> None:
-            self.awaits_optimizer = True
-            create(optimizer, *args, **kwargs)
-
-        @functools.wraps(scale)
-        def scaled_step(scaler: Any, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
-            before = read_counts()
-            result = scale(scaler, optimizer, *args, **kwargs)
-            scaler_stepped(optimizer, *before)
-            return result
-
-        read_counts = torch.compiler.disable(lambda: (self.count, self._any_optimizer_steps))
-        scaler_stepped = torch.compiler.disable(self._scaler_stepped)
         stack = contextlib.ExitStack()
-        stack.enter_context(mock.patch.object(torch.optim.Optimizer, "__init__", init))
-        stack.enter_context(mock.patch.object(torch.amp.GradScaler, "step", scaled_step))
-        after = stack.enter_context(register_optimizer_step_post_hook(torch.compiler.disable(self._stepped)))
-        # torch is iterating over these hooks when ours runs, and only the last may remove itself then.
-        go_last = torch.compiler.disable(lambda *_: after.hooks_dict_ref().move_to_end(after.id))
-        stack.enter_context(register_optimizer_step_pre_hook(go_last))
+        stack.enter_context(optimizers.noting_creation(lambda: setattr(self, "awaits_optimizer", True)))
+        stack.enter_context(optimizers.noting_steps(self._stepped))
+        stack.enter_context(optimizers.noting_scaled_steps(self._counts, self._scaler_stepped))
         return stack
 
-    def _stepped(self, optimizer: object, *_: object) -> None:
+    def _counts(self) -> tuple[int, int]:
+        return self.count, self._any_optimizer_steps
+
+    def _stepped(self, optimizer: object) -> None:
         self._any_optimizer_steps += 1
         self._leader = self._leader or id(optimizer)
         if id(optimizer) == self._leader:
             self._end_by_optimizer("optimizer")
 
-    def _scaler_stepped(self, optimizer: object, count_before: int, optimizer_steps_before: int) -> None:
+    def _scaler_stepped(self, optimizer: object, counts_before: tuple[int, int]) -> None:
+        count_before, optimizer_steps_before = counts_before
         if self.count != count_before:
             self._scaled = id(optimizer)
         elif self._any_optimizer_steps == optimizer_steps_before:

@@ -7,10 +7,9 @@ from typing import Any
 from torch import fx, nn
 
 from fusescope import native
+from fusescope.adapters import nvfuser, thunder
 from fusescope.capture.nvfuser_source import describe_alone
 from fusescope.capture.session import Session
-from fusescope.capture.thunder_collectives import only_communicates
-from fusescope.capture.thunder_shortcuts import sharing_kernels
 from fusescope.native import Json
 from fusescope.regions.lines import innermost_line, line_of_node
 from fusescope.regions.nvfuser import describe_outputs
@@ -35,10 +34,9 @@ class ThunderSource:
                 file = module.forward.__code__.co_filename
                 self._nodes_by_file[file] = {node.name: node for node in module.graph.nodes}
                 self._incumbents_by_file[file] = incumbent
-            elif type(module).__name__ == "LazyInductorModule":
-                module.compiled_fn = module.graph_module
-                if not only_communicates(module.graph_module):
-                    self.note_work_for_inductor()
+            piece = thunder.run_inductors_piece_eagerly(module)
+            if piece is not None and not thunder.only_communicates(piece):
+                self.note_work_for_inductor()
 
     def note_work_for_inductor(self) -> None:
         self._session.problem(
@@ -89,7 +87,7 @@ class ThunderSource:
             )
             definition, outputs = describe_alone(fusion.definition(args), args, run)
         else:
-            with sharing_kernels():
+            with nvfuser.sharing_kernels():
                 outputs = self._run_or_stand_in(fusion, args, run)
             definition["nvfuser"]["outputs"] = describe_outputs(args, outputs)
         definition["settings"] = current_settings() | {"nvfuser": fusion.options()}

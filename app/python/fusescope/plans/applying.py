@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import fx, nn
 
-from fusescope.adapters import dynamo
+from fusescope.adapters import dynamo, modules
 from fusescope.capture.hooks import Hooks, kind_of
 from fusescope.capture.steps import StepEnd
 from fusescope.native import Json
@@ -26,6 +26,7 @@ class AppliedPlan(Hooks):
         self._changed_kinds: set[object] = set()
         self._graphs_met: int | None = None  # At the end of the last step
         super().__init__(session, self._planned)
+        self.callback(self._planned.close)
         session.steps.on_step, session.steps.on_notice = self._step_ended, lambda _: None
 
     def _through_dynamo(self, callee: Any, incumbent: str) -> Function:
@@ -39,7 +40,7 @@ class AppliedPlan(Hooks):
             return compiled
 
         if id(callee) not in self._compiled:
-            target = callee._call_impl if isinstance(callee, nn.Module) else callee
+            target = modules.inner_call(callee) if isinstance(callee, nn.Module) else callee
             if kind not in self._compilers:
                 self._compilers[kind] = torch._dynamo.optimize(backend), dynamo.new_forwarder(target)
             optimize, first = self._compilers[kind]
@@ -78,7 +79,7 @@ class AppliedPlan(Hooks):
         for callee, _ in self._compiled.values():
             if planned_form := self._planned_form(callee):
                 # No hook is left to catch it if Dynamo fails on a later path, such as evaluation.
-                torch._dynamo.config.suppress_errors = True
+                self.enter_context(dynamo.falling_back_to_eager())
                 if isinstance(callee, nn.Module):
-                    callee._compiled_call_impl = planned_form  # As Module.compile does
+                    modules.set_compiled_call(callee, planned_form)
         self._compiled.clear()

@@ -10,12 +10,10 @@ from torch import fx
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from fusescope import native
-from fusescope.capture.thunder_shortcuts import failing_quickly
+from fusescope.adapters import inductor, thunder
 from fusescope.regions.lines import line_of_node
 from fusescope.regions.tensors import dtype_name
 
-# Taken now, since the hooks replace it.
-_RUN_INDUCTOR = torch._TorchCompileInductorWrapper.__call__
 _ATTENTION = torch.nn.functional.scaled_dot_product_attention
 
 ATTENTION_BACKENDS = {
@@ -113,8 +111,5 @@ def compile_graph(provider: str, module: fx.GraphModule, inputs: Sequence[Any]) 
     if provider == "eager":
         return module.forward
     if provider == "thunder":
-        from thunder.dynamo import ThunderCompiler
-
-        return failing_quickly(ThunderCompiler(fusion_type="dataflow")(module, list(inputs)))
-    wrapper = torch._TorchCompileInductorWrapper(provider.partition(":")[2] or None, None, None)
-    return _RUN_INDUCTOR(wrapper, module, list(inputs))
+        return thunder.failing_quickly(thunder.compile_graph(module, list(inputs), "dataflow"))
+    return inductor.compile_graph(module, inputs, provider.partition(":")[2])

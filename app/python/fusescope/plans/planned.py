@@ -1,5 +1,6 @@
 """`fusescope.backend`: a torch.compile back end that follows a plan."""
 
+import contextlib
 import functools
 import os
 import sys
@@ -10,6 +11,7 @@ import torch
 from torch import fx
 
 from fusescope import availability, native
+from fusescope.adapters import thunder
 from fusescope.capture.fx_source import fx_backend
 from fusescope.capture.session import Session
 from fusescope.native import Json
@@ -39,6 +41,7 @@ class PlannedCompiler:
         self.graphs_met: set[str] = set()
         self.changes = 0  # Graphs that it has compiled otherwise than the script would
         self._session = session
+        self._swaps: contextlib.ExitStack | None = None
         self._choices = {
             part: {key: entry["use"] for key, entry in plan[part].items()}
             for part in ("graphs", "attention", "regions")
@@ -104,16 +107,16 @@ class PlannedCompiler:
         )
 
     def _swap_thunders_regions(self) -> None:
-        """Thunder's regions are objects of one class with slots, so only the class can be patched."""
-        if not self._moves_regions_from("nvfuser"):
-            return
-        from thunder.executors.nvfuserex_impl import FusionDefinitionWrapper
+        if self._moves_regions_from("nvfuser") and self._swaps is None:
+            self._swaps = contextlib.ExitStack()
+            swaps = ThunderSwaps(self._session, self._choices["regions"])
+            self._swaps.enter_context(thunder.replacing_fusion_calls(swaps.call))
 
-        real = getattr(FusionDefinitionWrapper.__call__, "__wrapped__", FusionDefinitionWrapper.__call__)
-        swaps = ThunderSwaps(self._session, self._choices["regions"])
-        FusionDefinitionWrapper.__call__ = functools.wraps(real)(
-            lambda wrapper, *args: swaps.call(wrapper, args, lambda: real(wrapper, *args))
-        )
+    def close(self) -> None:
+        """Gives Thunder's regions back to nvFuser."""
+        if self._swaps is not None:
+            self._swaps.close()
+            self._swaps = None
 
     def _warn_of_differences(self, device: torch.device) -> None:
         name = torch.cuda.get_device_name(device) if device.type == "cuda" else None

@@ -11,7 +11,7 @@ from torch._functorch.aot_autograd import make_boxed_func
 from torch.fx.experimental.symbolic_shapes import has_free_symbols
 from torch.fx.passes.utils.fuser_utils import fuse_by_partitions
 
-from fusescope.adapters import dynamo
+from fusescope.adapters import dynamo, inductor
 from fusescope.capture.fx_source import RecordedGraph
 from fusescope.capture.session import Session
 from fusescope.capture.thunder_source import ThunderSource
@@ -30,9 +30,7 @@ class _CompiledRegion(nn.Module):
     def __init__(self, module: fx.GraphModule, provider: str) -> None:
         super().__init__()
         self._source = [aten.for_inductor(module)]  # In a list, so that it is no submodule.
-        self._options = torch._inductor.list_mode_options(provider.partition(":")[2] or "default") | {
-            "triton.cudagraphs": False
-        }
+        self._options = inductor.mode_options(provider.partition(":")[2]) | {"triton.cudagraphs": False}
         self._compiled: Callable[..., Any] | None = None
 
     def forward(self, *args: Any) -> Any:

@@ -5,10 +5,8 @@ import linecache
 import traceback
 from collections.abc import Callable, Sequence
 from typing import Any
-from unittest import mock
 
-import torch
-
+from fusescope.adapters import thunder
 from fusescope.native import Json
 from fusescope.regions import aten
 from fusescope.regions.nvfuser import describe_fusion
@@ -28,24 +26,9 @@ class ThunderFusion:
 
     def eager(self) -> Callable[..., Any]:
         """The function that Thunder would hand to torch.compile for this region."""
-        from thunder.executors import torch_compile
-
-        lower = torch_compile.transform_for_execution
-
-        def lower_and_note(*args: Any, **kwargs: Any) -> Any:
-            trace = lower(*args, **kwargs)
-            self._lowered = {
-                output.name: symbol for symbol in trace.bound_symbols for output in symbol.flat_proxy_outs
-            }
-            return trace
-
-        with (
-            mock.patch.object(torch, "compile", lambda function, **_: function),
-            mock.patch.object(torch_compile, "transform_for_execution", lower_and_note),
-        ):
-            function: Callable[..., Any] = torch_compile.make_compiled(
-                [*map(_with_plain_random, self.symbols)], self._inputs, self._outputs
-            )
+        symbols = [*map(_with_plain_random, self.symbols)]
+        function, lowered = thunder.lower_to_eager(symbols, self._inputs, self._outputs)
+        self._lowered = {output.name: symbol for symbol in lowered for output in symbol.flat_proxy_outs}
         return function
 
     def definition(self, args: Sequence[Any]) -> Any:

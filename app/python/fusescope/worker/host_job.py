@@ -12,13 +12,14 @@ import torch
 from torch._inductor.utils import fresh_cache
 
 from fusescope import native, sampling
+from fusescope.adapters.dynamo import timer_events as inductor_events
+from fusescope.adapters.nvfuser import timer_events as nvfuser_events
 from fusescope.native import Json
 from fusescope.regions import aten
 from fusescope.regions.programs import Programs, retrace
 from fusescope.regions.settings import enter_definition
 from fusescope.temporary import temporary_files_in_workspace
 from fusescope.worker import inductor, nvfuser
-from fusescope.worker.host_tracing import inductor_events, nvfuser_events
 from fusescope.worker.serve import Announce, serve
 
 _RECOMPILED = "The program has fixed sizes, so a new size compiles again, with warm caches."

@@ -8,6 +8,7 @@ import torch
 import torch._inductor
 
 from fusescope import native
+from fusescope.adapters.inductor import mode_options
 from fusescope.native import Json
 from fusescope.regions import aten
 from fusescope.regions.inputs import Inputs
@@ -32,7 +33,7 @@ def region_module(programs: Programs, arguments: list[Any]) -> torch.fx.GraphMod
 
 def options_of(programs: Programs, mode: str) -> Json:
     recorded: Json = programs.definition["settings"]["inductor"]
-    return recorded | torch._inductor.list_mode_options(mode or "default") | _FIXED_OPTIONS
+    return recorded | mode_options(mode) | _FIXED_OPTIONS
 
 
 class Inductor(Provider):

@@ -5,16 +5,13 @@ import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
-from unittest import mock
 
 import sympy
-from torch._inductor.codegen.wrapper import PythonWrapperCodegen
 from torch._inductor.dependencies import MemoryDep, StarDep, WeakDep
-from torch._inductor.graph import GraphLowering
-from torch._inductor.scheduler import Scheduler
 from torch._inductor.virtualized import V
 from torch.utils._sympy.functions import FloorDiv, ModularIndexing
 
+from fusescope.adapters import inductor
 from fusescope.native import Json
 from fusescope.regions.tensors import dtype_name
 
@@ -80,30 +77,15 @@ class KernelLog(contextlib.ExitStack):
 
     def __enter__(self) -> "KernelLog":
         self._after(
-            Scheduler,
-            "enter_context",
-            lambda _, node: self._pending.extend([] if node.is_extern() else node.get_nodes()),
+            "node", lambda _, node: self._pending.extend([] if node.is_extern() else node.get_nodes())
         )
-        self._after(
-            PythonWrapperCodegen,
-            "generate_kernel_call",
-            lambda _, name, arguments: self._add_part(name, arguments),
-        )
-        self._after(
-            PythonWrapperCodegen, "generate_workspace_allocation", lambda _, space: self._add_workspace(space)
-        )
-        self._after(GraphLowering, "compile_to_module", lambda module: setattr(self, "module", module))
+        self._after("kernel call", lambda _, name, arguments: self._add_part(name, arguments))
+        self._after("workspace", lambda _, space: self._add_workspace(space))
+        self._after("module", lambda module: setattr(self, "module", module))
         return self
 
-    def _after(self, owner: Any, name: str, note: Any) -> None:
-        real = getattr(owner, name)
-
-        def watched(instance: Any, *args: Any, **kwargs: Any) -> Any:
-            result = real(instance, *args, **kwargs)
-            note(result, *args)
-            return result
-
-        self.enter_context(mock.patch.object(owner, name, watched))
+    def _after(self, event: str, note: Any) -> None:
+        self.enter_context(inductor.after_codegen(event, note))
 
     def _add_step(self, name: str, nodes: Sequence[Any], accesses: list[Json]) -> str:
         """Returns the kernel's segment."""

@@ -6,10 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from torch import fx
-from torch._inductor.codegen.wrapper import PythonWrapperCodegen
-from torch._inductor.graph import GraphLowering
 from torch._inductor.ir import MultiOutput
-from torch._inductor.scheduler import Scheduler
 
 from fusescope.native import Json
 from fusescope.worker.inductor_kernels import KernelLog
@@ -44,9 +41,9 @@ class StepLog(KernelLog):
 
     def __enter__(self) -> "StepLog":
         super().__enter__()
-        self._after(PythonWrapperCodegen, "define_kernel", self._note_code)
-        self._after(Scheduler, "codegen_extern_call", lambda _, node, *__: self._add_library_call(node))
-        self._after(GraphLowering, "codegen", lambda _: self._note_outputs())
+        self._after("kernel definition", self._note_code)
+        self._after("library call", lambda _, node, *__: self._add_library_call(node))
+        self._after("graph", lambda _: self._note_outputs())
         return self
 
     def _note_code(self, _: object, name: str, body: str, *__: Any) -> None:

@@ -1,0 +1,50 @@
+"""torch's modules."""
+
+import contextlib
+from collections.abc import Iterator
+
+import torch._dynamo  # noqa: F401  It notes the real nn.Module.__call__ on import, so it must come first.
+from torch import nn
+
+from fusescope.adapters.patching import Function
+
+call_module: Function = nn.Module.__call__
+
+
+class ModuleCalls(contextlib.AbstractContextManager["ModuleCalls"]):
+    """Sends each call of a module to `hook`. Setting or lifting it flushes all modules' type caches."""
+
+    def __init__(self, hook: Function) -> None:
+        self._hook = hook
+        self._is_set = False
+
+    def __enter__(self) -> "ModuleCalls":
+        self._earlier, nn.Module.__call__, self._is_set = nn.Module.__call__, self._hook, True
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        nn.Module.__call__, self._is_set = self._earlier, False
+
+    @contextlib.contextmanager
+    def lifted(self) -> Iterator[None]:
+        """So that Dynamo sees torch as it is. The patch may be undone meanwhile."""
+        call, nn.Module.__call__ = nn.Module.__call__, call_module
+        try:
+            yield
+        finally:
+            if self._is_set:
+                nn.Module.__call__ = call
+
+
+def inner_call(module: nn.Module) -> Function:
+    """Its hooks and its forward, past any compiled form."""
+    return module._call_impl
+
+
+def compiled_call(module: object) -> Function | None:
+    return getattr(module, "_compiled_call_impl", None)
+
+
+def set_compiled_call(module: nn.Module, function: Function | None) -> None:
+    """As Module.compile does."""
+    module._compiled_call_impl = function
