@@ -4,6 +4,8 @@
 #include "app/cli/commands.h"
 #include "app/cli/progress_bar.h"
 #include "app/cli/subcommands.h"
+#include "core/model/strings.h"
+#include "core/record/providers.h"
 #include "core/record/recorder.h"
 #include "core/report/text.h"
 #include "core/store/reader.h"
@@ -52,9 +54,7 @@ void add_record(CLI::App& app) {
   command->add_option("--regions", options.regions, "Who cuts the regions")
       ->check(CLI::IsMember({"auto", "thunder", "fx", "nvfuser"}))
       ->capture_default_str();
-  command
-      ->add_option("--providers", options.providers,
-                   "Any of nvfuser, inductor, inductor:max-autotune and eager")
+  command->add_option("--providers", options.providers, "Any of " + joined(region_providers(), ", "))
       ->delimiter(',')
       ->allow_extra_args(false);
   command->add_option("--steps", options.steps, "Stop the script after this many steps")

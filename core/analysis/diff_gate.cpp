@@ -45,7 +45,7 @@ class GateKeeper {
 
   // The step that a provider's regions are part of.
   [[nodiscard]] const DiffRow* judged_step(const DiffRow& part) const {
-    const std::string provider = part.provider == kNvfuser ? std::string(kThunder) : *part.provider;
+    const std::string provider(step_provider_of(*part.provider));
     const auto step = std::ranges::find_if(rows_, [&](const DiffRow& row) {
       return row.kind == DiffKind::kStep && !is_profiled(row) && row.ratio_range &&
              row.provider.value_or(provider) == provider;

@@ -86,11 +86,25 @@ Json time_copies(const Json& request) {
   return copies;
 }
 
+Json provider_definitions(const Json& /*request*/) {
+  Json definitions = Json::array();
+  for (const Provider& provider : all_providers()) {
+    definitions.push_back({{"name", provider.name},
+                           {"compiler", provider.compiler},
+                           {"mode", provider.mode},
+                           {"runs_graphs", provider.runs_graphs},
+                           {"needs_gpu", provider.needs_gpu},
+                           {"step_provider", step_provider_of(provider.name)}});
+  }
+  return definitions;
+}
+
 Functions all_functions() {
   Functions functions{
       {"cut", cut},
       {"finish_region", finish_region},
       {"programs", programs},
+      {"providers", provider_definitions},
       {"op_accesses", op_accesses},
       {"time_copies", time_copies},
       {"device", [](const Json& request) -> Json { return find_timed_device(request.at("device")).info(); }},

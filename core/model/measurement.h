@@ -6,12 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "core/model/provider.h"
+
 namespace fusescope {
 
-inline constexpr std::string_view kEager = "eager";
-inline constexpr std::string_view kInductor = "inductor";
-inline constexpr std::string_view kNvfuser = "nvfuser";
-inline constexpr std::string_view kThunder = "thunder";  // Runs whole steps, with nvFuser for their regions
 inline constexpr std::string_view kStatusOk = "ok";
 
 // Kinds of series. The first two hold device time.

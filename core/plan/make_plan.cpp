@@ -94,7 +94,7 @@ class Planner {
       calls[region.incumbent.value_or(std::string(kEager))] += region.calls;
     const std::string usual =
         std::ranges::max_element(calls, {}, [](const auto& entry) { return entry.second; })->first;
-    plan_.incumbent = usual == kNvfuser ? kThunder : usual;
+    plan_.incumbent = step_provider_of(usual);
     if (const Device* device = run.find_device(run.regions.front().device)) {
       floor_ns_ = device->floor_ns;
       if (device->id != "cpu") plan_.gpu = device->name;
@@ -134,7 +134,8 @@ class Planner {
     // A mode with CUDA graphs costs memory and start-up time, so it has to beat the plain compiler firmly.
     std::erase_if(step.samples_ns,
                   [&, plain_ns = step.samples_ns[std::string(kInductor)]](const auto& entry) {
-                    return entry.first.starts_with("inductor:") && !plain_ns.empty() &&
+                    const Provider* provider = find_provider(entry.first);
+                    return provider != nullptr && !provider->mode.empty() && !plain_ns.empty() &&
                            !is_firmly_faster(entry.second, plain_ns, floor_ns_);
                   });
     const Choice choice = choose(step, plan_.incumbent, floor_ns_);

@@ -22,11 +22,9 @@ struct Part {
 
 const std::vector<Part>& parts() {
   static const std::vector<Part> kParts{
-      {"graphs",
-       &Plan::graphs,
-       {"eager", "inductor", "inductor:max-autotune", "inductor:reduce-overhead", "thunder"}},
+      {"graphs", &Plan::graphs, provider_names(&Provider::runs_graphs)},
       {"attention", &Plan::attention, {"default", "flash", "efficient", "cudnn", "math"}},
-      {"regions", &Plan::regions, {"eager", "inductor", "inductor:max-autotune", "nvfuser"}}};
+      {"regions", &Plan::regions, provider_names(&Provider::runs_regions)}};
   return kParts;
 }
 

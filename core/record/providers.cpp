@@ -3,19 +3,24 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "core/model/error.h"
 #include "core/region/definition.h"
 
 namespace fusescope {
 
+std::vector<std::string> region_providers() {
+  std::vector<std::string> names = provider_names(&Provider::runs_regions);
+  std::ranges::reverse(names);  // The subject of a comparison comes before its rival.
+  return names;
+}
+
 void check_provider_names(const std::vector<std::string>& names) {
-  constexpr std::array<std::string_view, 4> kKnown{kNvfuser, kInductor, "inductor:max-autotune", kEager};
+  const std::vector<std::string> known = region_providers();
   for (const std::string& name : names) {
-    if (std::ranges::count(kKnown, name) == 0) {
+    if (std::ranges::count(known, name) == 0) {
       throw InputError(
-          fmt::format("There is no provider '{}'. The providers are {}.", name, fmt::join(kKnown, ", ")));
+          fmt::format("There is no provider '{}'. The providers are {}.", name, fmt::join(known, ", ")));
     }
     if (std::ranges::count(names, name) > 1)
       throw InputError(fmt::format("Name the provider '{}' only once.", name));
@@ -46,7 +51,10 @@ std::vector<std::string> working_providers(const Run& run, const Region& region)
 
 std::vector<std::string> providers_for(const Region& region, const std::vector<std::string>& requested) {
   std::vector<std::string> providers = requested;
-  if (providers.empty()) providers = {std::string(kNvfuser), std::string(kInductor), std::string(kEager)};
+  if (providers.empty()) {
+    providers = region_providers();
+    std::erase_if(providers, [](const std::string& name) { return !find_provider(name)->mode.empty(); });
+  }
   const RegionDefinition definition = definition_of(region);
   std::erase_if(providers, [&](const std::string& name) {
     return name == kNvfuser ? !definition.nvfuser : !definition.aten;

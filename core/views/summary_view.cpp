@@ -129,7 +129,7 @@ void add_costliest_kernel(const StepFigures& step, Findings& findings) {
 // Regions are timed alone and with a cold cache, which can make them cost more than the step that they are
 // in.
 bool exceeds_step(double gain_us, const Steps& steps, const std::string& provider) {
-  const StepFigures* own = find_step(steps, provider == kNvfuser ? kThunder : provider);
+  const StepFigures* own = find_step(steps, step_provider_of(provider));
   return !steps.empty() && gain_us >= (own != nullptr ? own : steps.back())->step_us;
 }
 
@@ -145,7 +145,7 @@ void add_recoverable(const std::vector<Comparison>& comparisons, const Steps& st
   }
   if (incumbents.empty()) return;
   const std::string incumbent = incumbents.size() == 1 ? *incumbents.begin() : "the script's own choices";
-  const StepFigures* step = find_step(steps, incumbent == kNvfuser ? kThunder : incumbent);
+  const StepFigures* step = find_step(steps, step_provider_of(incumbent));
   Finding& finding = findings.emplace_back(Finding{"recoverable", "Against " + incumbent + ", ", firm_us});
   if (firm_us == 0) {
     finding.text += "no provider is firmly faster in any region.";

@@ -13,19 +13,22 @@ from fusescope import availability
 from fusescope.adapters import dynamo, nvfuser
 from fusescope.capture.replay import Function, Modes, Step
 from fusescope.plans.graphs import compile_graph, copy_of, graph_id
+from fusescope.providers import all_providers, provider_named
 
 # CUDA graphs are recorded in the second call.
 _CALLS_UNTIL_STEADY = 3
 
 
 def step_providers(device: torch.device, with_slow_ones: bool = False) -> list[str]:
-    slow = ["inductor:max-autotune", *["inductor:reduce-overhead"] * (device.type == "cuda")]
-    return [
-        "eager",
-        "inductor",
-        *([] if availability.thunder_failure(device) else ["thunder"]),
-        *slow * with_slow_ones,
+    names = [
+        name
+        for name, provider in all_providers().items()
+        if provider.runs_graphs
+        and (with_slow_ones or not provider.mode)
+        and (device.type == "cuda" or not provider.needs_gpu)
+        and not (provider.compiler == "thunder" and availability.thunder_failure(device))
     ]
+    return sorted(names, key=lambda name: bool(provider_named(name).mode))
 
 
 @dataclass

@@ -17,6 +17,7 @@ from fusescope.native import Json
 from fusescope.plans.agreement import disagreement
 from fusescope.plans.planned import PlannedCompiler
 from fusescope.plans.trials import attention_trials, graph_trials
+from fusescope.providers import provider_named
 from fusescope.temporary import temporary_files_in_workspace
 
 _REMEDY = "--no-whole-step leaves this pass out."
@@ -45,7 +46,7 @@ def _step_workload(step: Step, name: str, provider: StepProvider) -> sampling.Wo
             provider.run()
 
     # Without marks, the kernels' names must tell their kinds. CUDA graphs hide their ops anyway.
-    if name in ("eager", "inductor", "thunder") or not torch.cuda.is_initialized():
+    if (name != "plan" and not provider_named(name).mode) or not torch.cuda.is_initialized():
         with contextlib.suppress(Exception):
             return _marked_workload(step, provider.run, run_marked)
     return sampling.Workload(provider.run, step.restore)
@@ -120,7 +121,8 @@ class _StepPass:
         for name in self._names:
             try:
                 # Autotuning times kernels, and so needs the device as much as we do.
-                with self._session.quiet() if name.endswith("autotune") else contextlib.nullcontext():
+                tunes = name != "plan" and "autotune" in provider_named(name).mode
+                with self._session.quiet() if tunes else contextlib.nullcontext():
                     keeps_arguments = not self._planned and not any(
                         provider.graphs for provider in self._providers.values()
                     )

@@ -11,6 +11,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from fusescope import native
 from fusescope.adapters import inductor, thunder
+from fusescope.providers import provider_named
 from fusescope.regions.lines import line_of_node
 from fusescope.regions.tensors import dtype_name
 
@@ -108,8 +109,9 @@ def force_attention(module: fx.GraphModule, backends: Mapping[str, str]) -> bool
 
 
 def compile_graph(provider: str, module: fx.GraphModule, inputs: Sequence[Any]) -> Callable[..., Any]:
-    if provider == "eager":
+    compiler, mode = provider_named(provider).compiler, provider_named(provider).mode
+    if compiler == "eager":
         return module.forward
-    if provider == "thunder":
+    if compiler == "thunder":
         return thunder.failing_quickly(thunder.compile_graph(module, list(inputs), "dataflow"))
-    return inductor.compile_graph(module, inputs, provider.partition(":")[2])
+    return inductor.compile_graph(module, inputs, mode)

@@ -17,6 +17,7 @@ from fusescope.capture.session import Session
 from fusescope.native import Json
 from fusescope.plans.graphs import compile_graph, example_of, force_attention, graph_id, graph_text
 from fusescope.plans.swaps import SwappedGraph, ThunderSwaps
+from fusescope.providers import provider_named
 from fusescope.regions.tensors import device_of
 
 Compiled = Callable[..., Any]
@@ -82,7 +83,7 @@ class PlannedCompiler:
             self._session.notice(f"Graph {identity} keeps its default: {failure}.")
             provider = None
         is_forced = force_attention(module, self._choices["attention"])
-        own = "thunder" if incumbent == "nvfuser" else incumbent
+        own = incumbent and provider_named(incumbent).step_provider
         self.changes += is_forced or provider not in (None, own) or self._moves_regions_from(incumbent)
         if provider not in (None, own):
             return self._compile_as(provider, module, example_inputs)

@@ -15,6 +15,7 @@ from fusescope.adapters import dynamo, inductor
 from fusescope.capture.fx_source import RecordedGraph
 from fusescope.capture.session import Session
 from fusescope.capture.thunder_source import ThunderSource
+from fusescope.providers import provider_named
 from fusescope.regions import aten
 from fusescope.regions.tensors import signature_of
 
@@ -30,7 +31,7 @@ class _CompiledRegion(nn.Module):
     def __init__(self, module: fx.GraphModule, provider: str) -> None:
         super().__init__()
         self._source = [aten.for_inductor(module)]  # In a list, so that it is no submodule.
-        self._options = inductor.mode_options(provider.partition(":")[2]) | {"triton.cudagraphs": False}
+        self._options = inductor.mode_options(provider_named(provider).mode) | {"triton.cudagraphs": False}
         self._compiled: Callable[..., Any] | None = None
 
     def forward(self, *args: Any) -> Any:

@@ -8,6 +8,7 @@ import torch
 
 from fusescope import native, sampling
 from fusescope.native import Json
+from fusescope.providers import provider_named
 from fusescope.regions.inputs import Inputs
 from fusescope.regions.programs import Programs
 from fusescope.worker import check
@@ -92,11 +93,12 @@ class RegionBench:
         }
 
     def _make_provider(self, name: str, inputs: Inputs, configs: bool) -> Provider:
-        if name == "eager":
+        provider = provider_named(name)
+        if provider.compiler == "eager":
             return Eager(self._programs, self._region["origin"])
-        if name == "nvfuser":
+        if provider.compiler == "nvfuser":
             return Nvfuser(self._programs, inputs)
-        return Inductor(self._programs, self._region["origin"], inputs, name.partition(":")[2], configs)
+        return Inductor(self._programs, self._region["origin"], inputs, provider.mode, configs)
 
     def _announce(self, provider: str | None) -> None:
         self._current = provider

@@ -15,6 +15,7 @@ from fusescope import native, sampling
 from fusescope.adapters.dynamo import timer_events as inductor_events
 from fusescope.adapters.nvfuser import timer_events as nvfuser_events
 from fusescope.native import Json
+from fusescope.providers import provider_named
 from fusescope.regions import aten
 from fusescope.regions.programs import Programs, retrace
 from fusescope.regions.settings import enter_definition
@@ -47,7 +48,7 @@ class _Subject:
         else:
             self._arguments = self.inputs.arguments(programs.definition["aten"])
             self._module = inductor.region_module(programs, self._arguments)
-            self._options = inductor.options_of(programs, provider.partition(":")[2])
+            self._options = inductor.options_of(programs, provider_named(provider).mode)
 
     def __call__(self) -> object:
         if self._call is None:
