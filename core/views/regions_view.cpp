@@ -1,6 +1,7 @@
 
 #include "core/analysis/causes.h"
 #include "core/analysis/in_model.h"
+#include "core/analysis/region_name.h"
 #include "core/views/table_builder.h"
 #include "core/views/views.h"
 
@@ -23,6 +24,11 @@ void add_identity_columns(TableBuilder<Row>& table) {
   table.primary("region", "Region", Unit::kText,
                 "An id made from the region's ops, shapes, strides and dtypes.",
                 [](const Row& row) { return row.region->id; });
+  table.primary("name", "Name", Unit::kText, "The class of its module, what its ops do, and its direction.",
+                [](const Row& row) { return region_name(*row.region); });
+  table.detail("module", "Module", Unit::kText,
+               "The path of the module that it comes from; the common parent of several.",
+               [](const Row& row) { return row.region->module; });
   table.detail("family", "Family", Unit::kText, "The same id without the sizes.",
                [](const Row& row) { return row.region->family; });
   table.primary("direction", "Pass", Unit::kText, "Forward or backward.",

@@ -11,7 +11,7 @@ import fusescope
 
 CONTRACT = {
     "regions": "region family direction calls ops source bytes subject rival ratio ratio_low ratio_high "
-    "verdict gap_us incumbent best wall_best recoverable_us headroom_us cause",
+    "verdict gap_us incumbent best wall_best recoverable_us headroom_us cause name module",
     "timings": "region provider cache status checked program device_us wall_us wall_iqr_us kernels "
     "gb_per_s peak_percent peak_memory_bytes",
     "kernels": "kernel label region provider segment context count total_us median_us bytes measured_bytes "
@@ -99,6 +99,8 @@ def test_the_decoder_is_recorded_forward_and_backward(decoders, incumbent):
     # Two layers rotate a query and a key each.
     rotary = [(row["direction"], row["calls"]) for row in regions if row["source"] == "decoder_train.py:12"]
     assert sorted(rotary) == [("backward", 4), ("forward", 4)]
+    names = {row["name"] for row in regions if row["source"] == "decoder_train.py:12"}
+    assert names == {"Block: rotary", "Block: rotary, backward"}
 
 
 def test_compiling_the_script_changes_no_region(decoders):

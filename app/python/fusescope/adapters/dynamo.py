@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
+from torch import fx
 from torch._dynamo.external_utils import wrap_inline
 
 from fusescope.adapters import modules
@@ -124,3 +125,32 @@ def timer_events() -> Iterator[list[Json]]:
         wrapping(ChromiumEventLogger, "log_event_end", functools.partial(log, "E")),
     ):
         yield events
+
+
+def is_wrapper(kind: type) -> bool:
+    return issubclass(kind, torch._dynamo.OptimizedModule)
+
+
+def plain_path(path: str) -> str:
+    """Of a module, as it would be had the script compiled nothing."""
+    return ".".join(part for part in path.split(".") if part != "_orig_mod")
+
+
+def modules_of(node: fx.Node) -> list[tuple[int | None, str, type]] | None:
+    """The id, expression and class of each module that Dynamo had entered when it traced the node.
+
+    A gradient has those of its forward op. None for an op that only autograd has made.
+    """
+    stack = node.meta.get("fwd_nn_module_stack") or node.meta.get("nn_module_stack") or {}
+    if (
+        not stack
+        and "fwd_nn_module_stack" not in node.meta
+        and node.meta.get("partitioner_tag") == "is_backward"
+    ):
+        return None
+    keys = (key.partition("@")[0] for key in stack)
+    return [
+        (int(key) if key.isdigit() else None, expression, kind)
+        for key, (expression, kind) in zip(keys, stack.values(), strict=True)
+        if isinstance(kind, type)
+    ]

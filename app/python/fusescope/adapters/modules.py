@@ -1,6 +1,7 @@
 """torch's modules."""
 
 import contextlib
+import types
 from collections.abc import Iterator
 
 import torch._dynamo  # noqa: F401  It notes the real nn.Module.__call__ on import, so it must come first.
@@ -48,3 +49,8 @@ def compiled_call(module: object) -> Function | None:
 def set_compiled_call(module: nn.Module, function: Function | None) -> None:
     """As Module.compile does."""
     module._compiled_call_impl = function
+
+
+def called_in(frame: types.FrameType) -> nn.Module | None:
+    """The module, if this is the frame of its call."""
+    return frame.f_locals["self"] if frame.f_code is nn.Module._call_impl.__code__ else None

@@ -12,6 +12,7 @@ from torch.utils._pytree import tree_leaves
 
 from fusescope import native
 from fusescope.capture.inplace import restore_updates_in_place
+from fusescope.capture.module_paths import Stack, common_parent
 from fusescope.capture.session import Session
 from fusescope.native import Json
 from fusescope.regions.aten import GraphDescription, producer_of, value_name
@@ -139,7 +140,7 @@ class RecordedGraph:
     """Stands in for a compiled graph. Runs it eagerly, and describes it once for each set of shapes."""
 
     def __init__(
-        self, module: fx.GraphModule, session: Session, incumbent: str | None, settings: Json
+        self, module: fx.GraphModule, session: Session, incumbent: str | None, settings: Json, around: Stack
     ) -> None:
         restore_updates_in_place(module)
         self._boxed_call = True  # On the instance, from where Dynamo's wrapper copies it.
@@ -147,6 +148,7 @@ class RecordedGraph:
         self._session = session
         self._incumbent = incumbent
         self._settings = settings
+        self._around = around
         self.groups = cut(module.graph)
         self.region_ids: dict[tuple[Any, ...], list[str | None]] = {}  # One for each group
 
@@ -192,7 +194,10 @@ class RecordedGraph:
                 },
                 "settings": self._settings,
             }
-            return self._session.add_region(definition, lines, "fx", self._incumbent)
+            working = [node for node in group if not getattr(node.target, "is_view", False)]
+            module = common_parent(self._session.modules.stack_of(node, self._around) for node in working)
+            module = module or common_parent([self._around])  # Autograd's own sums know no more than that.
+            return self._session.add_region(definition, lines, "fx", self._incumbent, module)
         except (KeyError, TypeError, native.MeasureError) as error:
             reason = native.summary_of(observer.failure or error)
             self._session.problem("not captured", f"A region could not be stored, and is left out: {reason}")
@@ -205,10 +210,10 @@ def fx_backend(
     inductor_options: Mapping[str, Any] | None,
     make_graph: Callable[..., Callable[..., Any]] = RecordedGraph,
 ) -> Callable[..., Any]:
-    settings = current_settings(inductor_options)
+    settings, around = current_settings(inductor_options), session.modules.running()
 
     def record(module: fx.GraphModule, _: Sequence[Any]) -> Callable[..., Any]:
-        return make_graph(module, session, incumbent, settings)
+        return make_graph(module, session, incumbent, settings, around)
 
     return aot_autograd(
         fw_compiler=record,

@@ -84,6 +84,7 @@ class Hooks(contextlib.ExitStack):
             self._session.count([] if self._is_capturing else ["model"])  # Steps end only once they had work.
             if not self._sees_entries:  # The step that has just ended was the last.
                 return function(*args, **kwargs)
+            self._session.modules.enter(callee)
         if isinstance(callee, nn.parallel.DistributedDataParallel):
             # Its own code only sets up the reduction of gradients.
             return self._noted(callee, functools.partial(self._call_container, function), args, kwargs)

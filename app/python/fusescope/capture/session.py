@@ -13,6 +13,7 @@ import torch
 
 from fusescope import native
 from fusescope.capture.ending import StopScript, die_silently_with_parent, end_script
+from fusescope.capture.module_paths import ModulePaths, Place
 from fusescope.capture.replay import Replay
 from fusescope.capture.steps import StepEnd, Steps
 from fusescope.capture.versions import version_facts
@@ -60,6 +61,7 @@ class Session:
         self.reference = reference
         self.steps = Steps(self._step_ended, self.notice, self._round_ended)
         self.rank: int | None = None
+        self.modules = ModulePaths()
         self.origins: set[str] = set()
         # Set while the uncaptured share is timed. It is given the eager form of each traced graph to run.
         self.run_eagerly: Callable[[Callable[[], Any]], Any] | None = None
@@ -112,7 +114,12 @@ class Session:
             self.notice(f"Taking {source} regions: {reason}.")
 
     def add_region(
-        self, definition: Json, lines: list[Json], origin: str, incumbent: str | None
+        self,
+        definition: Json,
+        lines: list[Json],
+        origin: str,
+        incumbent: str | None,
+        module: Place | None = None,
     ) -> str | None:
         """Returns the region's id, or None if it does no work."""
         region = native.call("finish_region", definition=definition, lines=lines)
@@ -120,6 +127,7 @@ class Session:
             self._regions.add(region["id"])
             self.origins.add(origin)
             direction = "backward" if in_backward() else "forward"
+            region["module"], region["module_class"] = module or (None, None)
             self.send(
                 "region", region=region | {"origin": origin, "direction": direction, "incumbent": incumbent}
             )

@@ -8,6 +8,7 @@ from torch import fx, nn
 
 from fusescope import native
 from fusescope.adapters import nvfuser, thunder
+from fusescope.capture.module_paths import Place, Stack, common_parent
 from fusescope.capture.nvfuser_source import describe_alone
 from fusescope.capture.session import Session
 from fusescope.native import Json
@@ -25,6 +26,7 @@ class ThunderSource:
         self._region_ids: dict[tuple[Any, ...], list[str]] = {}
         self._failed: set[int] = set()
         self._nodes_by_file: dict[str, dict[str, fx.Node]] = {}
+        self._modules_around_file: dict[str, Stack] = {}
         self._incumbents_by_file: dict[str, str | None] = {}
 
     def adopt(self, split: nn.Module, incumbent: str | None) -> None:
@@ -34,6 +36,7 @@ class ThunderSource:
                 file = module.forward.__code__.co_filename
                 self._nodes_by_file[file] = {node.name: node for node in module.graph.nodes}
                 self._incumbents_by_file[file] = incumbent
+                self._modules_around_file[file] = self._session.modules.running()
             piece = thunder.run_inductors_piece_eagerly(module)
             if piece is not None and not thunder.only_communicates(piece):
                 self.note_work_for_inductor()
@@ -91,7 +94,9 @@ class ThunderSource:
                 outputs = self._run_or_stand_in(fusion, args, run)
             definition["nvfuser"]["outputs"] = describe_outputs(args, outputs)
         definition["settings"] = current_settings() | {"nvfuser": fusion.options()}
-        region_id = self._session.add_region(definition, lines, "thunder", self._incumbent_of(fusion))
+        region_id = self._session.add_region(
+            definition, lines, "thunder", self._incumbent_of(fusion), self.module_of(fusion.symbols)
+        )
         return [region_id] if region_id else [], outputs
 
     def _incumbent_of(self, fusion: ThunderFusion) -> str | None:
@@ -100,12 +105,24 @@ class ThunderSource:
         # Some symbols of a backward trace have no file. They belong to the graph that was adopted last.
         return (known or [*self._incumbents_by_file.values()][-1:] or ["nvfuser"])[0]
 
+    def module_of(self, symbols: Sequence[Any]) -> Place | None:
+        """Only Dynamo's graphs know their modules, and a script's own thunder.jit makes none."""
+        return common_parent(
+            self._session.modules.stack_of(node, self._modules_around_file[symbol.source_filename])
+            for symbol in symbols
+            if (node := self._node_of(symbol))
+        )
+
+    def _node_of(self, symbol: Any) -> fx.Node | None:
+        file, positions = symbol.source_filename, symbol.source_positions
+        if file not in self._nodes_by_file or not positions:
+            return None
+        name = linecache.getline(file, positions.lineno).partition("=")[0].partition(":")[0].strip()
+        return self._nodes_by_file[file].get(name)
+
     def _line_of(self, symbol: Any) -> list[Json]:
         file, positions = symbol.source_filename, symbol.source_positions
-        if not file or not positions:
-            return []
-        if file not in self._nodes_by_file:
+        if file and positions and file not in self._nodes_by_file:
             return innermost_line([(file, positions.lineno)])
-        name = linecache.getline(file, positions.lineno).partition("=")[0].partition(":")[0].strip()
-        node = self._nodes_by_file[file].get(name)
+        node = self._node_of(symbol)
         return line_of_node(node) if node else []

@@ -1,0 +1,95 @@
+"""Each region's module, and its name."""
+
+import json
+
+import pytest
+import torch
+from support import SAMPLE, view
+from torch import nn
+
+from fusescope import availability
+from fusescope.capture.hooks import Hooks
+from fusescope.capture.session import Session
+from fusescope.capture.thunder_source import ThunderSource
+
+
+class Gate(nn.Module):
+    def __init__(self, breaks):
+        super().__init__()
+        self.breaks = breaks
+        self.mix, self.squash, self.out = nn.Linear(8, 8, False), nn.Tanh(), nn.Linear(8, 8, False)
+
+    def forward(self, x):
+        x = self.out(self.squash(self.mix(x)))
+        if self.breaks:
+            torch._dynamo.graph_break()
+        return self.out(self.squash(x).exp())
+
+
+class Model(nn.Module):
+    def __init__(self, breaks=False):
+        super().__init__()
+        self.layers = nn.ModuleList([Gate(breaks), Gate(breaks)])
+
+    def forward(self, x):
+        return self.layers[1](self.layers[0](x)).sin()
+
+
+def captured(folder, call):
+    torch._dynamo.reset()
+    with Hooks(Session(str(folder), "fx")) as hooks:
+        call(hooks).sum().backward()
+    torch._dynamo.reset()
+    messages = map(json.loads, next(folder.glob("*.jsonl")).read_text().splitlines())
+    regions = [message["region"] for message in messages if message["event"] == "region"]
+    return {" ".join(region["ops"]): (region["module"], region["module_class"]) for region in regions}
+
+
+@pytest.mark.parametrize("breaks", [False, True])
+@pytest.mark.parametrize("prepare", [lambda model: model, lambda model: torch.compile(model.forward)])
+def test_a_region_has_the_common_parent_of_its_ops(tmp_path, prepare, breaks):
+    places = captured(tmp_path, lambda _: prepare(Model(breaks))(torch.rand(4, 8)))
+    assert places["tanh"] == ("layers.0.squash", "Tanh")
+    assert places["tanh exp"] == ("layers.0", "Gate")
+    assert places["sin"] == places["cos mul"] == ("", "Model")
+    assert places["tanh_backward"][1] == "Tanh"
+    assert places["mul tanh_backward"][1] == "Gate"
+
+
+def test_a_function_has_no_module_but_the_model_that_it_calls_has(tmp_path):
+    model, last = Model(), nn.Linear(8, 8, False)
+
+    def function(x):
+        return last(model(x)).cos()
+
+    places = captured(
+        tmp_path, lambda hooks: hooks.call_outermost(function, function, [torch.rand(4, 8)], {})
+    )
+    assert places["tanh"] == ("layers.0.squash", "Tanh")
+    assert places["cos"] == (None, None)
+
+
+def test_thunders_symbols_lead_to_their_modules(tmp_path, monkeypatch):
+    """Without a GPU it makes no regions, but of these symbols it would."""
+    thunder = pytest.importorskip("thunder")
+    monkeypatch.setattr(availability, "thunder_failure", lambda _: None)
+    adopted, adopt = [], ThunderSource.adopt
+    monkeypatch.setattr(ThunderSource, "adopt", lambda *args: adopted.append(args) or adopt(*args))
+    with Hooks(Session(str(tmp_path))):
+        Model()(torch.rand(4, 8))
+    [(source, split, _)] = adopted
+    [jitted] = [module for module in split.children() if hasattr(module, "_lc_cd")]
+    symbols = [symbol for symbol in thunder.last_traces(jitted)[0].bound_symbols if symbol.sym.name == "tanh"]
+    assert source.module_of(symbols[:1]) == ("layers.0.squash", "Tanh")
+    assert source.module_of(symbols) == ("", "Model")
+
+
+def test_a_run_without_modules_has_names():
+    names = {(row["source"], row["name"]) for row in view(SAMPLE)}
+    assert names >= {
+        ("modeling_llama.py:158", "rotary"),
+        ("modeling_llama.py:158", "rotary, backward"),
+        ("modeling_llama.py:65", "norm"),
+        ("modeling_llama.py:66", "norm, backward"),
+        ("activations.py:103", "sigmoid"),
+    }
