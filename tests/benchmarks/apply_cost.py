@@ -2,7 +2,7 @@
 
     python tests/benchmarks/apply_cost.py [--steps N] [MODEL]
 
-It needs transformers, timm and a GPU to itself. It exits with 1 if the cost is above 1%.
+It needs transformers and a GPU to itself. It exits with 1 if the cost is above 1%.
 """
 
 import argparse
