@@ -84,6 +84,7 @@ std::optional<Interval> decile_range(const NamedKernel& before, const NamedKerne
       before.deciles_ns.front() <= 0)
     return std::nullopt;
   std::vector<double> ratios;
+  ratios.reserve(before.deciles_ns.size());
   for (std::size_t index = 0; index < before.deciles_ns.size(); ++index) {
     ratios.push_back(after.deciles_ns.at(index) / after.spread_count /
                      (before.deciles_ns.at(index) / before.spread_count));

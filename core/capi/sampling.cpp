@@ -89,6 +89,7 @@ char* fusescope_sample(const char* request, const FusescopeWorkload* workloads, 
   return reply_with([&]() -> Json {
     const Json json = Json::parse(request);
     std::vector<Workload> converted;
+    converted.reserve(count);
     for (size_t index = 0; index < count; ++index)
       converted.push_back(workload_of(workloads[index], json.at("parts").at(index)));
     TimedDevice& device = find_timed_device(json.at("device"));

@@ -40,6 +40,7 @@ std::string plain_label(double value) { return fmt::format("{:.10g}", value); }
 
 std::pair<double, double> extent(const Plot& plot, const PlotAxis& axis, double PlotPoint::*position) {
   std::vector<double> positions;
+  positions.reserve(axis.guides.size());
   for (const PlotMark& guide : axis.guides) positions.push_back(guide.at);
   for (const PlotSeries& series : plot.series) {
     for (const PlotPoint& point : series.points) positions.push_back(point.*position);

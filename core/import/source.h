@@ -6,7 +6,7 @@
 
 #include "core/import/import.h"
 
-struct gzFile_s;
+struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's
 
 namespace fusescope {
 

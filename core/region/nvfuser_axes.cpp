@@ -174,7 +174,7 @@ class DefinitionFollower {
       return without_dims(*input, AxisTrace::literal(op, 1, "dims"));
     }
     if (is_one_of(name, {"expand", "reshape"})) {
-      const Axes axes = axes_from(AxisTrace::literal(op, 1, name == "expand" ? "shape" : "new_shape"));
+      Axes axes = axes_from(AxisTrace::literal(op, 1, name == "expand" ? "shape" : "new_shape"));
       name == "expand" ? system_.tie_trailing(*input, axes) : system_.tie_reshape(*input, axes);
       return axes;
     }

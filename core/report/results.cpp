@@ -158,6 +158,7 @@ void add_problem_notes(RunResults& results) {
 std::string machine_text(const Table& facts) {
   std::vector<std::string> parts;
   const Table devices = facts.where("section", "device");
+  parts.reserve(devices.rows.size());
   for (std::size_t row = 0; row < devices.rows.size(); ++row) parts.push_back(text_at(devices, row, "value"));
   return parts.empty() ? "No device was measured." : fmt::format("{}", fmt::join(parts, "; "));
 }

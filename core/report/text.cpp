@@ -81,6 +81,7 @@ std::string table_text(const Table& table) {
 
 std::string table_csv(const Table& table) {
   std::vector<std::string> fields;
+  fields.reserve(table.columns.size());
   for (const Column& column : table.columns) fields.push_back(csv_field(column.key));
   std::string text = fmt::format("{}\n", fmt::join(fields, ","));
   for (const auto& row : table.rows) {

@@ -8,7 +8,6 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
-#include <ranges>
 #include <set>
 #include <sstream>
 #include <thread>
@@ -134,8 +133,8 @@ void kill_processes(const KillTargets& targets) {
     is_any_left = false;
     // Children first: the kernel wakes a frozen group whose parent dies.
     const std::vector<ProcessStatus> processes = find_targets(targets, known);
-    for (const ProcessStatus& process : std::views::reverse(processes))
-      is_any_left |= (process.is_linker() && round < kLinkerRounds) || kill(process.pid, SIGKILL) == 0;
+    for (auto process = processes.rbegin(); process != processes.rend(); ++process)
+      is_any_left |= (process->is_linker() && round < kLinkerRounds) || kill(process->pid, SIGKILL) == 0;
   }
   if (targets.group != 0) killpg(targets.group, SIGKILL);
 }

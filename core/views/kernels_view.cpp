@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/analysis/comparison.h"
 #include "core/analysis/kernel_figures.h"
 #include "core/analysis/kernel_label.h"
 #include "core/analysis/step_figures.h"

@@ -42,6 +42,7 @@ void add_identity_columns(TableBuilder<Row>& table) {
   table.primary("ranks", "Ranks", Unit::kText, "The processes of a distributed job that ran it.",
                 [](const Row& row) {
                   std::vector<std::string> ranks;
+                  ranks.reserve(row.region->ranks.size());
                   for (const std::int64_t rank : row.region->ranks) ranks.push_back(std::to_string(rank));
                   return ranks.empty() ? Cell() : Cell(ranks);
                 });

@@ -23,6 +23,7 @@ Trace calls_trace() { return fixture("cupti_trace.json", "calls"); }
 
 std::vector<std::string> labels_of(const TracedCall& call) {
   std::vector<std::string> labels;
+  labels.reserve(call.kernels.size());
   for (const Kernel& kernel : call.kernels) labels.push_back(kernel_label(kernel.name));
   return labels;
 }

@@ -214,6 +214,7 @@ TEST_F(Sampler, KernelsGetTheBytesOfTheirPartUnlessTheyShareIt) {
        .run_parts = [&](CallTimer& timer) { call(&timer); },
        .parts = {part("1", "_g1", 10), part("11", "_g11", 20), part("one", {}, 30), part("two", {}, 40)}});
   std::vector<std::pair<std::string, std::int64_t>> found;
+  found.reserve(measurement.kernels.size());
   for (const Kernel& kernel : measurement.kernels)
     found.emplace_back(*kernel.segment, total_bytes(kernel.traffic).value_or(-1));
   EXPECT_EQ(found, (decltype(found){{"11", 20}, {"one", 30}, {"two", -1}, {"two", -1}}));

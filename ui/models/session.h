@@ -59,7 +59,7 @@ class Session : public QObject {
 
   // `work(const Run&)` runs on a pool thread. `show` gets its result on this one, if that run is still open.
   template <typename Work, typename Show>
-  void compute(QObject* receiver, Work work, Show show) {
+  void compute(QObject* receiver, const Work& work, const Show& show) {
     const auto result = std::make_shared<std::invoke_result_t<Work, const Run&>>();
     run_aside(
         receiver, [open = current_, result, work] { *result = work(open->run); },
@@ -70,7 +70,7 @@ class Session : public QObject {
 
   // The same for each run that opens.
   template <typename Work, typename Show>
-  void derive(QObject* receiver, Work work, Show show) {
+  void derive(QObject* receiver, const Work& work, const Show& show) {
     connect(this, &Session::opened, receiver, [=, this] { compute(receiver, work, show); });
   }
 

@@ -72,7 +72,7 @@ QScatterSeries* make_series(const Plot& plot, const PlotSeries& source, bool cro
 }
 
 template <typename Iterator>
-QLineSeries* make_line(Iterator first, Iterator last) {
+QLineSeries* make_line(Iterator first, const Iterator& last) {
   QList<QPointF> points;
   for (; first != last; ++first) points.emplace_back(first->x, first->y);
   auto* line = new QLineSeries;
