@@ -9,7 +9,8 @@ option(FUSESCOPE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSani
 option(FUSESCOPE_FUZZ "Build the fuzz targets with libFuzzer and the sanitizers. Needs clang." OFF)
 # Parsing headers takes most of the time, for the compiler and for clang-tidy alike.
 option(CMAKE_UNITY_BUILD "Compile each folder's sources together" ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16 CACHE STRING "The most sources in one unit, or 0 for a whole folder")
+option(FUSESCOPE_PCH "Precompile the headers that most folders include" OFF)
 set(FUSESCOPE_GUI AUTO CACHE STRING "Build the desktop app: ON, OFF, or AUTO if Qt 6 is found")
 set(FUSESCOPE_TORCH AUTO CACHE STRING "Build the C++ benchmarker: ON, OFF, or AUTO if Python has a usable torch")
 
@@ -21,6 +22,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_COMPILE_OPTIONS_PIE -fPIC)  # So that programs can share precompiled headers with libraries
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
@@ -31,6 +33,8 @@ endif()
 if(FUSESCOPE_FUZZ OR FUSESCOPE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
+else()
+  set(FUSESCOPE_NO_UNDEFINED LINKER:--no-undefined)  # clang leaves the sanitizers' symbols to the program.
 endif()
 
 include(cmake/Dependencies.cmake)
@@ -48,6 +52,10 @@ if(FUSESCOPE_TESTS)
   add_subdirectory(tests)
 elseif(FUSESCOPE_FUZZ)
   add_subdirectory(tests/fuzz)
+endif()
+
+if(FUSESCOPE_PCH)
+  include(cmake/Precompiled.cmake)
 endif()
 
 include(cmake/Install.cmake)

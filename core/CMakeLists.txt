@@ -31,7 +31,7 @@ file(GLOB capi_sources CONFIGURE_DEPENDS capi/*.cpp)
 add_library(fusescope_capi SHARED ${capi_sources})
 set_target_properties(fusescope_capi PROPERTIES OUTPUT_NAME fusescope)
 target_link_libraries(fusescope_capi PRIVATE fusescope_measure fusescope_host fusescope_import fusescope_plan)
-target_link_options(fusescope_capi PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+target_link_options(fusescope_capi PRIVATE LINKER:--exclude-libs,ALL ${FUSESCOPE_NO_UNDEFINED})
 
 if(FUSESCOPE_TORCH_FOUND)
   add_subdirectory(torch)

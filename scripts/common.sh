@@ -14,5 +14,30 @@ install_packages() {
   echo "Installing ${missing[*]}" >&2
   [ "$(id -u)" = 0 ] || as_root=(sudo)
   "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${missing[@]}" >/dev/null
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq ${apt_options:-} "${missing[@]}" >/dev/null
 }
+
+# Installs Python packages into the environment that is named first. uv takes a fraction of pip's time, and links
+# a second environment's torch from its cache. It does not read pip's settings, so pip is used if they name an
+# index, or if uv fails.
+install_python() {
+  local python=$1/bin/python
+  shift
+  if ! .venv/bin/pip config list | grep -qE 'index(-url)?=' &&
+    { [ -x .venv/bin/uv ] || .venv/bin/pip install --quiet uv; } &&
+    .venv/bin/uv pip install --quiet --python "$python" "$@"; then
+    return
+  fi
+  .venv/bin/pip --python "$python" install --quiet "$@"
+}
+
+# Installs clang, its sanitizers and clang-tidy, and sets clang_suffix to the ending of their names. Version 22 is
+# taken where apt has it, since its clang-tidy skips the system's headers, which are more than half of the work.
+install_clang() {
+  clang_suffix=
+  if command -v clang-tidy-22 >/dev/null || [ -n "$(apt-cache show clang-tidy-22 2>/dev/null)" ]; then clang_suffix=-22; fi
+  apt_options=--no-install-recommends install_packages {clang,clang-tidy}$clang_suffix "libclang-rt$clang_suffix-dev"
+}
+
+# For CMake, in builds that are made whole. Large units and precompiled headers slow only a rebuild.
+whole_build=(FUSESCOPE_PCH=ON CMAKE_UNITY_BUILD_BATCH_SIZE=0)

@@ -2,7 +2,7 @@ add_library(fusescope_torch SHARED arguments.cpp benchmark.cpp copy.cpp)
 target_include_directories(fusescope_torch PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:fusescope/include>)
 target_link_libraries(fusescope_torch PUBLIC fusescope::libtorch PRIVATE fusescope_measure fusescope_views)
-target_link_options(fusescope_torch PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+target_link_options(fusescope_torch PRIVATE LINKER:--exclude-libs,ALL ${FUSESCOPE_NO_UNDEFINED})
 # The first path leads from fusescope/_native to a torch in the same site-packages.
 # Both make torch's OpenMP library win over the system's, so that the cache flush runs on torch's threads.
 set_target_properties(fusescope_torch PROPERTIES

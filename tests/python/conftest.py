@@ -1,13 +1,38 @@
+import fcntl
+import os
+import shutil
+
 import pytest
 from support import CPU_ONLY, DECODER, SMALL_TRAIN, record
+
+WORKER = os.environ.get("PYTEST_XDIST_WORKER")  # As "gw0"
+
+if WORKER:
+    # With cores of its own, a worker's measurements do not wait for another's, and no thread spins in vain.
+    cores = sorted(os.sched_getaffinity(0))
+    count = min(len(cores), int(os.environ["PYTEST_XDIST_WORKER_COUNT"]))
+    os.sched_setaffinity(0, cores[int(WORKER.removeprefix("gw")) % count :: count])
+    # Otherwise each process that compiles starts another torch to try the CPU's vector instructions.
+    os.environ["TORCHINDUCTOR_VEC_ISA_OK"] = "1"
+
+
+def recorded_once(tmp_path_factory, script):
+    """With its whole step, on the CPU, for all workers. Tests that add to it work on a copy."""
+    base = tmp_path_factory.getbasetemp()
+    run = (base.parent if WORKER else base) / script.stem / "run.fusescope"
+    run.parent.mkdir(exist_ok=True)
+    with (run.parent / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not run.exists():
+            shutil.move(record(tmp_path_factory.mktemp("draft"), script, whole_step=True, **CPU_ONLY), run)
+    return run
 
 
 @pytest.fixture(scope="session")
 def decoder(tmp_path_factory):
-    """The eager decoder on the CPU, with its whole step. Tests that add to it work on a copy."""
-    return record(tmp_path_factory.mktemp("decoder"), DECODER, whole_step=True, **CPU_ONLY)
+    return recorded_once(tmp_path_factory, DECODER)
 
 
 @pytest.fixture(scope="session")
 def small(tmp_path_factory):
-    return record(tmp_path_factory.mktemp("small"), SMALL_TRAIN, whole_step=True, **CPU_ONLY)
+    return recorded_once(tmp_path_factory, SMALL_TRAIN)

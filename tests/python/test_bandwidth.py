@@ -6,6 +6,7 @@ from support import ROOT, assert_all_measured, record
 
 import fusescope
 
+pytestmark = pytest.mark.all_cores  # So that some kernels are compiled for, and timed on, several threads
 MB = 1_000_000
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
 

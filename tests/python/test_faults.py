@@ -37,6 +37,7 @@ def last_line(done):
     return done.stderr.splitlines()[-1]
 
 
+@pytest.mark.all_cores
 def test_each_fault_costs_one_row(tmp_path):
     write_script(tmp_path, FAULTY_INDUCTOR, "sitecustomize.py")
     source = """
@@ -57,6 +58,7 @@ def test_each_fault_costs_one_row(tmp_path):
     assert len(view(run, "problems", severity="error")) == 4
 
 
+@pytest.mark.all_cores
 @pytest.mark.skipif(not Path("/proc/self/schedstat").exists(), reason="this kernel keeps no wait times")
 def test_a_busy_machine_is_noticed():
     spin = [sys.executable, "-c", "print(flush=True)\nwhile True: pass"]
