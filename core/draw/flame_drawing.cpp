@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/model/quantity_text.h"
 #include "core/model/strings.h"
 
 namespace fusescope {

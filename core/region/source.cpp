@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/ops/op_traits.h"
+#include "core/region/definition.h"
 
 namespace fusescope {
 namespace {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "core/views/sweep_tables.h"
 #include "core/views/table_builder.h"
