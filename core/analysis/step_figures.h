@@ -1,16 +1,9 @@
 #pragma once
 
-#include <array>
-
 #include "core/model/run.h"
+#include "core/ops/work_kind.h"
 
 namespace fusescope {
-
-inline constexpr std::array<std::string_view, 8> kWorkKinds{
-    "fused", "matmul", "attention", "convolution", "communication", "copy", "other", "idle"};
-
-// From the op that launched it where that tells, and otherwise from the kernel's name.
-[[nodiscard]] std::string_view work_kind(const KernelTotal& total);
 
 struct KindFigures {
   std::string_view kind;

@@ -1,5 +1,7 @@
 #include "core/analysis/whole_steps.h"
 
+#include <algorithm>
+
 namespace fusescope {
 
 std::map<std::string, WholeStep> whole_steps(const Run& run) {
@@ -9,6 +11,15 @@ std::map<std::string, WholeStep> whole_steps(const Run& run) {
       steps[profile.provider.value_or("")] = {profile.status, profile.steps_ns, !profile.taken_by_others(),
                                               &profile};
   }
+  const bool is_quiet = std::ranges::count(run.problems, "unsteady step", &Problem::kind) +
+                            std::ranges::count(run.problems, "busy machine", &Problem::kind) ==
+                        0;
+  // The ranks of a job take one time, so the first stands for all.
+  const auto real = std::ranges::find(run.real_steps, kLiveOrigin, &RealStep::origin);
+  if (real == run.real_steps.end()) return steps;
+  const auto profile = std::ranges::find(run.kernel_profiles, kTracedContext, &KernelProfile::context);
+  steps["real step"] = {std::string(kStatusOk), real->steps_ns, is_quiet,
+                        profile == run.kernel_profiles.end() ? nullptr : &*profile};
   return steps;
 }
 

@@ -1,26 +1,26 @@
 #include "core/import/chrome_trace.h"
 
 #include <algorithm>
+#include <limits>
 
+#include "core/import/frame_names.h"
 #include "core/import/launch_table.h"
 #include "core/model/strings.h"
 #include "core/ops/op_traits.h"
+#include "core/ops/work_kind.h"
+#include "core/trace/roles.h"
 
 namespace fusescope {
 namespace {
 
 using Event = TraceEvent;
 
-template <typename Key>
-std::uint32_t number_of(std::map<Key, std::uint32_t>& numbers, Key key) {
-  return numbers.try_emplace(std::move(key), numbers.size()).first->second;
-}
+// Sums and differences of two times then stay within 64 bits.
+constexpr std::int64_t kLatestNs = std::int64_t{2} * 1'000'000'000'000'000'000;
 
-template <typename Key>
-std::vector<const Key*> by_number(const std::map<Key, std::uint32_t>& numbers) {
-  std::vector<const Key*> keys(numbers.size());
-  for (const auto& [key, number] : numbers) keys[number] = &key;
-  return keys;
+std::optional<std::int64_t> sane_ns(const Event& event, Event::Field field) {
+  const auto ns = event.nanoseconds(field);
+  return ns && std::abs(*ns) < kLatestNs ? ns : std::nullopt;
 }
 
 // "[8, 1, 1]", however it is spaced, becomes "8, 1, 1".
@@ -32,24 +32,39 @@ std::optional<std::string> extents_text(std::string_view list) {
   return joined(extents, ", ");
 }
 
-KernelTotal total_like(const std::array<std::string, 8>& key, const TracedOp* op, bool is_only_kernel) {
-  const auto& [kind, device, name, grid, block, registers, shared_bytes, bytes] = key;
-  KernelTotal total{.kernel = {name, kind, extents_text(grid), extents_text(block),
-                               as_integer(parse_number(registers)), as_integer(parse_number(shared_bytes))}};
-  if (const auto moved = parse_number(bytes))
-    total.kernel.traffic = traffic_of_bytes(*moved * (contains(name, "DtoD") ? 2 : 1), "from the trace");
-  if (op == nullptr) return total;
-  total.op = op->name;
-  // Autotuning, and a graph's replay, put other kernels under a Triton op.
-  if (kind != "kernel" || !is_only_kernel ||
-      (op->name.starts_with("triton_") && !name.starts_with("triton_")))
-    return total;
-  if (!op->config.empty()) total.kernel.config = op->config;
-  if (const auto touched = op_bytes(*op)) {
-    total.kernel.traffic = traffic_of_bytes(touched->bytes, touched->basis);
-    if (!total.kernel.traffic.empty()) total.note = touched->basis;
+std::optional<ScopeKind> kind_of_scope(const std::string& category, const std::string& name) {
+  if (name.starts_with("ProfilerStep#") && category != "gpu_user_annotation") return ScopeKind::kStep;
+  if (is_one_of(category, {"cpu_op", "Operator"})) return ScopeKind::kOp;
+  if (is_one_of(category, {"cuda_runtime", "cuda_driver", "Runtime", "Driver", "overhead"}))
+    return ScopeKind::kApi;
+  if (category == "python_function") return ScopeKind::kFrame;
+  return category == "user_annotation" ? std::optional(ScopeKind::kAnnotation) : std::nullopt;
+}
+
+// Empty for what says nothing of a step, as most API calls do.
+std::optional<Label> label_for(const Event& event, ScopeKind kind) {
+  const std::string name = valid_text(event[Event::kName]);
+  if (kind == ScopeKind::kFrame) return python_label(name);
+  if (kind == ScopeKind::kStep) return Label{kind, "step"};
+  if (name.starts_with("## Call CompiledFxGraph")) return Label{ScopeKind::kOp, std::string(kGraphOp)};
+  Label label{kind, name};
+  const Role role = role_of(label);
+  if (kind == ScopeKind::kApi && role == Role::kNone) return std::nullopt;
+  if (role == Role::kOptimizer || role == Role::kLoader) label.kind = ScopeKind::kAnnotation;
+  if (!does_work(role)) return label;
+  label.arguments = {event[Event::kShapes],    event[Event::kStrides],
+                     event[Event::kTypes],     event[Event::kValues],
+                     event[Event::kGigabytes], valid_text(event[Event::kKernelArguments])};
+  if (!label.arguments.config.empty() && !event[Event::kWarps].empty())
+    label.arguments.config += ",num_warps=" + valid_text(event[Event::kWarps]);
+  return label;
+}
+
+// Learning rates and the like change from step to step, and would give each call a label of its own.
+void append_without_fractions(std::string& key, std::string_view values) {
+  for (const std::string_view value : split(values, '"')) {
+    if (!contains(value, ".")) key += value;
   }
-  return total;
 }
 
 }  // namespace
@@ -61,8 +76,8 @@ void ChromeTrace::add(const Event& event) {
   const std::string& name = event[Event::kName];
   if (phase == "B" || phase == "E") {
     const auto time_ns = static_cast<double>(event.nanoseconds(Event::kStart).value_or(0));
-    phase == "B" ? scopes_.begin(thread_of(event), name, time_ns)
-                 : scopes_.end(thread_of(event), name, time_ns);
+    const std::uint32_t thread = thread_number(event[Event::kThread]);
+    phase == "B" ? scopes_.begin(thread, name, time_ns) : scopes_.end(thread, name, time_ns);
   }
   is_nvfusers_ |= name == "TRACE_START" || (phase == "B" && name.starts_with("Fusion"));
   if (phase != "X") return;
@@ -72,128 +87,99 @@ void ChromeTrace::add(const Event& event) {
     add_launch(event, "copy");
   } else if (is_one_of(category, {"gpu_memset", "Memset"})) {
     add_launch(event, "memset");
-  } else if (name.starts_with("ProfilerStep#") && category != "gpu_user_annotation") {
-    if (const auto duration_ns = event.nanoseconds(Event::kDuration); duration_ns > 0)
-      steps_ns_.push_back(static_cast<double>(*duration_ns));
-  } else if (is_one_of(category, {"cpu_op", "Operator"})) {
-    add_op(event);
-  } else if (is_one_of(category, {"cuda_runtime", "cuda_driver", "Runtime", "Driver"}) &&
-             contains_any(name, {"Launch", "Mem"})) {
-    calls_.push_back({event.integer(Event::kCorrelation).value_or(-1),
-                      event.integer(Event::kExternalId).value_or(0),
-                      event.nanoseconds(Event::kStart).value_or(0), thread_of(event)});
+  } else if (const auto kind = kind_of_scope(category, name)) {
+    add_scope(event, *kind);
   }
 }
 
 void ChromeTrace::add_launch(const Event& event, const char* kind) {
   const std::string& device = event[event[Event::kDevice].empty() ? Event::kProcess : Event::kDevice];
-  const std::uint32_t kernel = number_of(
-      kernel_numbers_, {kind, device, event[Event::kName], event[Event::kGrid], event[Event::kBlock],
-                        event[Event::kRegisters], event[Event::kSharedBytes], event[Event::kBytes]});
-  launches_.push_back(
-      {event.integer(Event::kCorrelation).value_or(-2), event.integer(Event::kExternalId).value_or(0),
-       event.nanoseconds(Event::kStart).value_or(0), event.nanoseconds(Event::kDuration), kernel});
+  key_ = kind + device;
+  for (const Event::Field field :
+       {Event::kName, Event::kGrid, Event::kBlock, Event::kRegisters, Event::kSharedBytes, Event::kBytes})
+    (key_ += '\n') += event[field];
+  const auto [number, is_new] = launch_label_numbers_.try_emplace(key_, trace_.launch_labels.size());
+  if (is_new) {
+    Kernel kernel{valid_text(event[Event::kName]),
+                  kind,
+                  extents_text(event[Event::kGrid]),
+                  extents_text(event[Event::kBlock]),
+                  as_integer(parse_number(event[Event::kRegisters])),
+                  as_integer(parse_number(event[Event::kSharedBytes]))};
+    if (const auto moved = parse_number(event[Event::kBytes]))
+      kernel.traffic = traffic_of_bytes(*moved * (contains(kernel.name, "DtoD") ? 2 : 1), "from the trace");
+    trace_.launch_labels.push_back({"cuda:" + valid_text(device), std::move(kernel)});
+  }
+  trace_.launches.push_back({sane_ns(event, Event::kStart).value_or(0), sane_ns(event, Event::kDuration),
+                             event.integer(Event::kCorrelation).value_or(0),
+                             event.integer(Event::kExternalId).value_or(0), number->second,
+                             static_cast<std::uint32_t>(event.integer(Event::kStream).value_or(0))});
 }
 
-void ChromeTrace::add_op(const Event& event) {
-  TracedOp op{event[Event::kName]};
-  if (has_byte_rule(op.name))
-    op = {op.name,
-          event[Event::kShapes],
-          event[Event::kStrides],
-          event[Event::kTypes],
-          event[Event::kGigabytes],
-          event[Event::kKernelArguments]};
-  if (!op.config.empty() && !event[Event::kWarps].empty()) op.config += ",num_warps=" + event[Event::kWarps];
-  const std::int64_t start_ns = event.nanoseconds(Event::kStart).value_or(0);
-  ops_.push_back({event.integer(Event::kExternalId).value_or(0), start_ns,
-                  start_ns + event.nanoseconds(Event::kDuration).value_or(0), thread_of(event),
-                  number_of(op_numbers_, std::move(op))});
-}
-
-std::uint32_t ChromeTrace::thread_of(const Event& event) {
-  return number_of(thread_numbers_, event[Event::kThread]);
-}
-
-// Some versions of torch give a launch no external id, or a wrong one. The op that was running decides then.
-void ChromeTrace::find_ops() {
-  constexpr int kMostSiblings = 64;
-  const auto place = [](const OpEvent& op) { return std::tuple(op.thread, op.start_ns, -op.end_ns); };
-  std::ranges::sort(ops_, {}, place);
-  std::ranges::sort(calls_, {}, &ApiCall::correlation);
-  std::vector<const OpEvent*> by_id;
-  by_id.reserve(ops_.size());
-  for (const OpEvent& op : ops_) by_id.push_back(&op);
-  std::ranges::sort(by_id, {}, &OpEvent::external_id);
-  for (Launch& launch : launches_) {
-    const auto call = std::ranges::lower_bound(calls_, launch.correlation, {}, &ApiCall::correlation);
-    const bool has_call = call != calls_.end() && call->correlation == launch.correlation;
-    const auto runs_during_call = [&](const OpEvent& op) {
-      return op.start_ns <= call->start_ns && call->start_ns <= op.end_ns;
-    };
-    const std::int64_t id = launch.external_id == 0 && has_call ? call->external_id : launch.external_id;
-    const auto named = std::ranges::lower_bound(by_id, id, {}, &OpEvent::external_id);
-    if (id != 0 && named != by_id.end() && (*named)->external_id == id &&
-        (!has_call || runs_during_call(**named)))
-      launch.op = *named;
-    if (launch.op != nullptr || !has_call) continue;
-    auto op =
-        std::ranges::upper_bound(ops_, std::tuple(call->thread, call->start_ns, std::int64_t{0}), {}, place);
-    for (int step = 0;
-         step < kMostSiblings && launch.op == nullptr && op != ops_.begin() && (--op)->thread == call->thread;
-         ++step) {
-      if (runs_during_call(*op)) launch.op = &*op;
+std::optional<std::uint32_t> ChromeTrace::label_of(const Event& event, ScopeKind kind) {
+  const std::string_view name = event[Event::kName];
+  key_ = static_cast<char>(kind);
+  if (kind != ScopeKind::kStep)
+    key_ += kind == ScopeKind::kFrame ? name.substr(0, name.find(" at 0x")) : name;
+  if (kind == ScopeKind::kOp && !event[Event::kShapes].empty()) {
+    const auto [works, is_new] = works_by_op_.try_emplace(event[Event::kName]);
+    if (is_new) works->second = does_work(role_of({kind, event[Event::kName]}));
+    if (works->second) {
+      for (const Event::Field field : {Event::kShapes, Event::kStrides, Event::kTypes})
+        (key_ += '\n') += event[field];
+      append_without_fractions(key_, event[Event::kValues]);
     }
   }
+  if (kind == ScopeKind::kOp)
+    ((key_ += event[Event::kGigabytes]) += event[Event::kKernelArguments]) += event[Event::kWarps];
+  const auto [number, is_new] = label_numbers_.try_emplace(key_);
+  if (!is_new) return number->second;
+  if (std::optional<Label> label = label_for(event, kind)) {
+    number->second = trace_.labels.size();
+    trace_.labels.push_back(std::move(*label));
+  }
+  return number->second;
 }
 
-void ChromeTrace::add_kernel_profiles(Imported& file, std::optional<std::int64_t> rank) {
-  find_ops();
-  const auto kernels = by_number(kernel_numbers_);
-  const auto ops = by_number(op_numbers_);
-  std::vector<const OpEvent*> launchers;
-  for (const Launch& launch : launches_) {
-    if (kernels[launch.kernel]->front() == "kernel") launchers.push_back(launch.op);
+void ChromeTrace::add_scope(const Event& event, ScopeKind kind) {
+  const auto label = label_of(event, kind);
+  const auto start_ns = sane_ns(event, Event::kStart);
+  if (!label || !start_ns) return;
+  trace_.scopes.push_back(
+      {*start_ns, *start_ns + std::max<std::int64_t>(0, sane_ns(event, Event::kDuration).value_or(0)),
+       event.integer(kind == ScopeKind::kApi ? Event::kCorrelation : Event::kExternalId).value_or(0), *label,
+       thread_number(event[Event::kThread]),
+       static_cast<std::int32_t>(event.integer(Event::kSequence).value_or(kNoSequence))});
+}
+
+std::uint32_t ChromeTrace::thread_number(const std::string& name) {
+  return thread_numbers_.try_emplace(name, thread_numbers_.size()).first->second;
+}
+
+// A frame that was running when tracing began keeps the line of that moment, whichever line runs.
+void ChromeTrace::forget_lines_of_early_frames() {
+  std::int64_t first_ns = std::numeric_limits<std::int64_t>::max();
+  for (const Scope& scope : trace_.scopes) {
+    const ScopeKind kind = trace_.labels[scope.label].kind;
+    if (kind == ScopeKind::kStep || kind == ScopeKind::kOp) first_ns = std::min(first_ns, scope.start_ns);
   }
-  std::ranges::sort(launchers);
-  std::map<std::string, LaunchTable> tables;
-  std::map<std::tuple<std::uint32_t, const TracedOp*, bool>, std::size_t> rows;
-  for (const Launch& launch : launches_) {
-    const KernelKey& kernel = *kernels[launch.kernel];
-    LaunchTable& table = tables[kernel[1]];
-    const TracedOp* op = launch.op == nullptr ? nullptr : ops[launch.op->op];
-    const auto [first, last] = std::equal_range(launchers.begin(), launchers.end(), launch.op);
-    const bool is_only_kernel = last - first == 1;
-    const auto [row, is_new] = rows.try_emplace({launch.kernel, op, is_only_kernel});
-    if (is_new) row->second = table.row_for(total_like(kernel, op, is_only_kernel));
-    table.add(row->second, launch.duration_ns ? std::optional<double>(*launch.duration_ns) : std::nullopt);
-    table.add_interval(launch.start_ns, launch.duration_ns.value_or(0));
+  // Those are also the frames inside which the profiler was started.
+  std::int64_t started_ns = std::numeric_limits<std::int64_t>::min();
+  for (const Scope& scope : trace_.scopes) {
+    if (scope.start_ns <= first_ns && contains(trace_.labels[scope.label].file, "torch/autograd/profiler.py"))
+      started_ns = std::max(started_ns, scope.start_ns);
   }
-  for (auto& [device, table] : tables) {
-    const std::string suffix =
-        (rank ? ", rank " + std::to_string(*rank) : "") + (tables.size() > 1 ? ", cuda:" + device : "");
-    KernelProfile& profile = table.finish(file, suffix);
-    profile.device = "cuda:" + device;
-    profile.rank = rank;
-    profile.steps_ns = steps_ns_;
+  for (const Scope& scope : trace_.scopes) {
+    Label& label = trace_.labels[scope.label];
+    if (label.name == "<module>" || (scope.start_ns <= started_ns && scope.end_ns > first_ns)) label.line = 0;
   }
 }
 
-void ChromeTrace::finish(Imported& file, std::optional<std::int64_t> rank) {
-  const std::vector<HostScope> scopes = scopes_.scopes();
-  if (events_ == 0) return;
-  file.add_format(is_nvfusers_ ? "NVFUSER_TRACE" : "torch.profiler trace");
-  add_kernel_profiles(file, rank);
-  if (!scopes.empty())
-    file.run.host_profiles.push_back(
-        {.name = file.name, .provider = std::string(is_nvfusers_ ? kNvfuser : "unknown"), .scopes = scopes});
-  file.add_damage(scopes_.unpaired(),
-                  "Some scopes lack their begin or their end, so only what ended within them is counted");
-  if (launches_.empty() && scopes.empty()) {
-    add_problem(file.run.problems,
-                {"warning", "no kernels", 1,
-                 file.name + ": The trace holds no GPU work. Profile with ProfilerActivity.CUDA."});
-  }
+Trace ChromeTrace::take_trace() {
+  forget_lines_of_early_frames();
+  label_numbers_ = {};
+  launch_label_numbers_ = {};
+  return std::move(trace_);
 }
 
 }  // namespace fusescope

@@ -1,60 +1,41 @@
 #pragma once
 
-#include <deque>
-#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
 
-#include "core/import/readers.h"
 #include "core/import/trace_event.h"
-#include "core/ops/op_bytes.h"
+#include "core/model/trace.h"
 #include "core/trace/scope_tree.h"
 
 namespace fusescope {
 
-// Reads the events of torch.profiler and of NVFUSER_TRACE, in any order. It keeps some tens of bytes for each
-// op and launch, since a kernel can be joined to its op only at the end.
+// Reads the events of torch.profiler and of NVFUSER_TRACE, in any order. It keeps some tens of bytes for
+// each.
 class ChromeTrace {
  public:
   void add(const TraceEvent& event);
-  void finish(Imported& file, std::optional<std::int64_t> rank);
+
+  [[nodiscard]] bool is_empty() const { return events_ == 0; }
+  [[nodiscard]] bool is_nvfusers() const { return is_nvfusers_; }
+  [[nodiscard]] const ScopeTree& host_scopes() const { return scopes_; }
+  [[nodiscard]] Trace take_trace();
+
+  // Of a thread by its name in the file.
+  [[nodiscard]] std::uint32_t thread_number(const std::string& name);
 
  private:
-  struct OpEvent {
-    std::int64_t external_id = 0;
-    std::int64_t start_ns = 0;
-    std::int64_t end_ns = 0;
-    std::uint32_t thread = 0;
-    std::uint32_t op = 0;
-  };
-  struct ApiCall {
-    std::int64_t correlation = 0;
-    std::int64_t external_id = 0;
-    std::int64_t start_ns = 0;
-    std::uint32_t thread = 0;
-  };
-  struct Launch {
-    std::int64_t correlation = 0;
-    std::int64_t external_id = 0;
-    std::int64_t start_ns = 0;
-    std::optional<std::int64_t> duration_ns;
-    std::uint32_t kernel = 0;
-    const OpEvent* op = nullptr;
-  };
-  // Kind, device, name, grid, block, registers, shared bytes and the bytes of a copy
-  using KernelKey = std::array<std::string, 8>;
-
   void add_launch(const TraceEvent& event, const char* kind);
-  void add_op(const TraceEvent& event);
-  [[nodiscard]] std::uint32_t thread_of(const TraceEvent& event);
-  void find_ops();
-  void add_kernel_profiles(Imported& file, std::optional<std::int64_t> rank);
+  void add_scope(const TraceEvent& event, ScopeKind kind);
+  [[nodiscard]] std::optional<std::uint32_t> label_of(const TraceEvent& event, ScopeKind kind);
+  void forget_lines_of_early_frames();
 
-  std::map<TracedOp, std::uint32_t> op_numbers_;
-  std::map<KernelKey, std::uint32_t> kernel_numbers_;
-  std::map<std::string, std::uint32_t> thread_numbers_;
-  std::deque<OpEvent> ops_;
-  std::deque<ApiCall> calls_;
-  std::deque<Launch> launches_;
-  std::vector<double> steps_ns_;
+  Trace trace_;
+  std::unordered_map<std::string, std::optional<std::uint32_t>> label_numbers_;
+  std::unordered_map<std::string, bool> works_by_op_;
+  std::unordered_map<std::string, std::uint32_t> launch_label_numbers_;
+  std::unordered_map<std::string, std::uint32_t> thread_numbers_;
+  std::string key_;  // Kept for its buffer
   ScopeTree scopes_;
   bool is_nvfusers_ = false;
   std::int64_t events_ = 0;

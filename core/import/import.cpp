@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/import/merge.h"
 #include "core/import/readers.h"
@@ -69,8 +70,12 @@ Run import_file(const fs::path& path, const std::string& name, const ImportOptio
     file.add_damage(1, "Its gzip stream is damaged or cut off, and what follows is lost");
   file.run.facts.push_back({"file", name, joined(file.formats, ", ")});
   try {
-    // Names come from anywhere, and need not be UTF-8.
-    return Json::parse(json_text(file.run));
+    // Names come from anywhere, and need not be UTF-8. Those in traces have been made so already.
+    Run large{.real_steps = std::exchange(file.run.real_steps, {}),
+              .traces = std::exchange(file.run.traces, {})};
+    Run run = Json::parse(json_text(file.run));
+    run.append(std::move(large));
+    return run;
   } catch (const Json::type_error&) {
     // JSON has null for infinity.
     throw InputError(fmt::format(
@@ -85,6 +90,8 @@ std::string short_name(const fs::path& path, const std::vector<fs::path>& paths)
 }
 
 }  // namespace
+
+std::string valid_text(const std::string& text) { return Json::parse(json_text(text)); }
 
 void Imported::add_format(const std::string& format) {
   if (std::ranges::count(formats, format) == 0) formats.push_back(format);

@@ -2,7 +2,7 @@
 #include <set>
 
 #include "core/import/benchmark_json.h"
-#include "core/import/chrome_trace.h"
+#include "core/import/trace_figures.h"
 #include "core/model/error.h"
 #include "core/model/strings.h"
 
@@ -32,14 +32,24 @@ class JsonWalker {
  public:
   JsonWalker(Source& source, Imported& file) : source_(source), file_(file) {}
 
+  // For a file that is known to be one trace.
+  ChromeTrace take_events(Json& header) {
+    if (!take('{') || !read_members()) throw InputError("it is cut off");
+    header = std::move(header_);
+    return std::move(trace_);
+  }
+
   void walk() {
     const bool is_whole = take('[') ? read_list(true) : take('{') && read_members();
     const Json& rank =
         header_["distributedInfo"].is_object() ? header_["distributedInfo"]["rank"] : header_["no rank"];
-    trace_.finish(file_, rank.is_number_integer() ? std::optional<std::int64_t>(rank) : std::nullopt);
+    const std::set<std::string> devices = device_names();
+    add_trace(trace_, rank.is_number_integer() ? std::optional<std::int64_t>(rank) : std::nullopt,
+              devices.size() == 1 ? std::optional(*devices.begin()) : std::nullopt, file_);
     damaged_ += add_benchmarks(header_, benchmarks_, file_);
     if (file_.formats.empty()) return;
-    add_device_names();
+    if (!devices.empty())
+      file_.run.facts.push_back({"device", file_.name, joined({devices.begin(), devices.end()}, ", ")});
     file_.add_damage(damaged_,
                      "Some entries are damaged, as by a control byte or a stray backslash, and are left out");
     file_.add_damage(is_whole ? 0 : 1,
@@ -137,7 +147,7 @@ class JsonWalker {
     return true;
   }
 
-  void add_device_names() {
+  std::set<std::string> device_names() {
     std::set<std::string> names;
     for (const char* key : {"deviceProperties", "computeProperties", "devices"}) {
       for (const Json& device : header_[key]) {
@@ -146,8 +156,7 @@ class JsonWalker {
       }
     }
     names.erase("");
-    if (!names.empty())
-      file_.run.facts.push_back({"device", file_.name, joined({names.begin(), names.end()}, ", ")});
+    return names;
   }
 
   Source& source_;
@@ -161,6 +170,13 @@ class JsonWalker {
 };
 
 }  // namespace
+
+ChromeTrace read_events(const std::filesystem::path& path, Json& header) {
+  const ImportOptions options;
+  Source source(path, options);
+  Imported file{path.filename(), options};
+  return JsonWalker(source, file).take_events(header);
+}
 
 void read_json(Source& source, Imported& file) {
   const std::size_t start = start_of_json(source.peek().substr(0, kHeadBytes));

@@ -17,6 +17,9 @@ struct Imported {
   void add_remark(const std::string& kind, const std::string& what);
 };
 
+// Names come from anywhere, and need not be UTF-8.
+[[nodiscard]] std::string valid_text(const std::string& text);
+
 void read_json(Source& source, Imported& file);
 void read_text(Source& source, Imported& file);
 void read_database(Source& source, const std::filesystem::path& path, Imported& file);

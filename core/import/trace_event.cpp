@@ -33,7 +33,10 @@ constexpr std::array kArgumentKeys{Key{"External id", Field::kExternalId},
                                    Key{"Input type", Field::kTypes},
                                    Key{"kernel_num_gb", Field::kGigabytes},
                                    Key{"kernel_kwargs", Field::kKernelArguments},
-                                   Key{"num_warps", Field::kWarps}};
+                                   Key{"num_warps", Field::kWarps},
+                                   Key{"Concrete Inputs", Field::kValues},
+                                   Key{"Sequence number", Field::kSequence},
+                                   Key{"stream", Field::kStream}};
 
 // The names of its methods are RapidJSON's.
 class FieldPicker : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, FieldPicker> {

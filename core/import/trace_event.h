@@ -36,6 +36,9 @@ class TraceEvent {
     kGigabytes,
     kKernelArguments,
     kWarps,
+    kValues,
+    kSequence,
+    kStream,
     kFieldCount
   };
 

@@ -9,6 +9,7 @@
 #include "core/measure/gpu_wait.h"
 #include "core/model/error.h"
 #include "core/stats/quantile.h"
+#include "core/trace/matching.h"
 
 namespace fusescope {
 namespace {
@@ -72,20 +73,22 @@ std::vector<KernelTotal> add_up(std::vector<KernelTotal> launches,
   return totals;
 }
 
-// Watching ops can change which kernels some of them launch, so only kernels that it left alone get an op.
 void name_ops(std::vector<KernelTotal>& launches, const Workload& workload,
               const std::vector<TimedCall>& parts) {
-  using Key = std::pair<std::string, std::optional<std::string>>;
-  std::map<Key, std::vector<std::string>> ops;
+  std::vector<std::string> watched;
+  std::vector<std::string> ops;
   for (std::size_t index = 0; index < parts.size(); ++index) {
-    for (const Kernel& kernel : parts[index].kernels)
-      ops[{kernel.name, kernel.grid}].push_back(workload.parts[index].name);
+    for (const Kernel& kernel : parts[index].kernels) {
+      watched.push_back(launch_key(kernel));
+      ops.push_back(workload.parts[index].name);
+    }
   }
-  std::map<Key, std::vector<KernelTotal*>> alike;
-  for (KernelTotal& launch : launches) alike[{launch.kernel.name, launch.kernel.grid}].push_back(&launch);
-  for (const auto& [key, group] : alike) {
-    for (std::size_t index = 0; ops[key].size() == group.size() && index < group.size(); ++index)
-      group[index]->op = ops[key][index];
+  std::vector<std::string> unwatched;
+  unwatched.reserve(launches.size());
+  for (const KernelTotal& launch : launches) unwatched.push_back(launch_key(launch.kernel));
+  const auto matches = match_by_order(unwatched, watched);
+  for (std::size_t index = 0; index < launches.size(); ++index) {
+    if (matches[index]) launches[index].op = ops[*matches[index]];
   }
 }
 

@@ -25,7 +25,8 @@ void add_rows(const Run& run, const KernelProfile& profile, bool imported_copies
   const std::ptrdiff_t first = std::ssize(rows);
   const Device* device = run.find_device(profile.device.value_or(""));
   for (const KernelTotal& total : profile.kernels) {
-    if ((profile.context == kImportedContext && total.kernel.kind != "kernel") != imported_copies) continue;
+    const bool is_copy = total.kernel.kind == "copy" || total.kernel.kind == "memset";
+    if ((profile.context == kImportedContext && is_copy) != imported_copies) continue;
     const auto median_us = to_us(total.median_ns);
     rows.push_back({{.kernel = &total.kernel,
                      .count = total.count,

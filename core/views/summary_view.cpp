@@ -10,6 +10,7 @@
 #include "core/model/strings.h"
 #include "core/views/table_builder.h"
 #include "core/views/views.h"
+#include "core/views/real_step_summary.h"
 
 namespace fusescope {
 namespace {
@@ -17,13 +18,6 @@ namespace {
 constexpr double kNotableShare = 0.02;  // Of a step
 constexpr std::size_t kLongestLabel = 70;
 
-struct Finding {
-  std::string topic;
-  std::string text;
-  std::optional<double> worth_us;
-};
-
-using Findings = std::vector<Finding>;
 using Steps = std::vector<const StepFigures*>;
 
 const StepFigures* find_step(const Steps& steps, std::string_view provider) {
@@ -31,18 +25,18 @@ const StepFigures* find_step(const Steps& steps, std::string_view provider) {
   return found == steps.end() ? nullptr : *found;
 }
 
-void add_step_times(const Steps& steps, Findings& findings) {
+void add_step_times(const Steps& steps, SummaryLines& lines) {
   std::vector<std::string> times;
   for (const StepFigures* step : steps)
     times.push_back(fmt::format("{} under {}", time_text(*step->step_us), step->title));
   if (times.empty()) return;
   const auto taken = steps.front()->profile->taken_by_others();
   const std::string doubt = taken ? fmt::format(", but other programs took {} meanwhile.", *taken) : ".";
-  findings.push_back({"step", "The model's step takes " + joined(times, ", ") + doubt});
+  lines.push_back({"step", "Forward and backward alone take " + joined(times, ", ") + doubt});
 }
 
 // One provider's fused kernel does what is a copy or a small op under another, so those kinds count as one.
-void add_largest_difference(const StepFigures& first, const StepFigures& second, Findings& findings) {
+void add_largest_difference(const StepFigures& first, const StepFigures& second, SummaryLines& lines) {
   const auto& [slow, fast] =
       first.step_us > second.step_us ? std::tie(first, second) : std::tie(second, first);
   std::map<std::string, std::pair<double, double>> times_us;
@@ -60,7 +54,7 @@ void add_largest_difference(const StepFigures& first, const StepFigures& second,
   if (!is_firm || us.first <= us.second || us.first - us.second > slow.step_us || slow.kinds.empty() ||
       fast.kinds.empty())
     return;
-  findings.push_back(
+  lines.push_back(
       {"largest difference",
        fmt::format("The largest difference between {} and {} is {}: {} against {}, of a gap of {} per step.",
                    slow.title, fast.title, kind, time_text(us.first), time_text(us.second),
@@ -75,7 +69,7 @@ std::string_view attention_family(const KernelTotal& total) {
   return contains(name, "flash") ? "flash" : "other";
 }
 
-void add_attention_kernels(const Steps& steps, Findings& findings) {
+void add_attention_kernels(const Steps& steps, SummaryLines& lines) {
   std::set<std::string_view> families;
   std::vector<std::string> uses;
   for (const StepFigures* step : steps) {
@@ -91,28 +85,23 @@ void add_attention_kernels(const Steps& steps, Findings& findings) {
         fmt::format("{} under {} ({})", family, step->title, time_text(step->kind_us("attention"))));
   }
   if (families.size() > 1)
-    findings.push_back({"attention", "The attention kernels differ: " + joined(uses, ", ") + "."});
+    lines.push_back({"attention", "The attention kernels differ: " + joined(uses, ", ") + "."});
 }
 
-// CUTLASS names its kernels after the alignment that they can count on. Those without tensor cores never do.
-void add_unaligned_matmuls(const StepFigures& step, Findings& findings) {
+void add_unaligned_matmuls(const StepFigures& step, SummaryLines& lines) {
   double total_us = 0;
   for (const KernelTotal& total : step.profile->kernels) {
-    const std::string& name = total.kernel.name;
-    const std::size_t at = name.find("align1");
-    const bool is_unaligned =
-        contains(name, "align2") || (at != std::string::npos && !name.substr(at).starts_with("align16"));
-    if (is_unaligned && !contains(name, "simt") && work_kind(total) == "matmul")
+    if (is_unaligned_matmul(total.kernel.name) && work_kind(total) == "matmul")
       total_us += total.total_ns.value_or(0) / 1000;
   }
   if (total_us <= kNotableShare * step.sum_us) return;
-  findings.push_back(
+  lines.push_back(
       {"unaligned matmul", fmt::format("{} spends {} in matmul kernels for unaligned sizes. Pad such a size, "
                                        "often the vocabulary, to a multiple of 8.",
                                        step.title, time_text(total_us))});
 }
 
-void add_costliest_kernel(const StepFigures& step, Findings& findings) {
+void add_costliest_kernel(const StepFigures& step, SummaryLines& lines) {
   std::map<std::string, double> kernel_us;
   for (const KernelTotal& total : step.profile->kernels)
     kernel_us[total.kernel.name] += total.total_ns.value_or(0) / 1000;
@@ -120,7 +109,7 @@ void add_costliest_kernel(const StepFigures& step, Findings& findings) {
   const auto& [name, us] =
       *std::ranges::max_element(kernel_us, {}, [](const auto& entry) { return entry.second; });
   const double busy_us = step.sum_us - step.kind_us("idle");
-  findings.push_back(
+  lines.push_back(
       {"costliest kernel",
        fmt::format("In {}, the costliest kernel is {}: {} of {} on the device.", step.title,
                    shortened(kernel_label(name), kLongestLabel), time_text(us), time_text(busy_us))});
@@ -133,7 +122,7 @@ bool exceeds_step(double gain_us, const Steps& steps, const std::string& provide
   return !steps.empty() && gain_us >= (own != nullptr ? own : steps.back())->step_us;
 }
 
-void add_recoverable(const std::vector<Comparison>& comparisons, const Steps& steps, Findings& findings) {
+void add_recoverable(const std::vector<Comparison>& comparisons, const Steps& steps, SummaryLines& lines) {
   double firm_us = 0;
   std::set<std::string> incumbents;
   for (const Comparison& comparison : comparisons) {
@@ -146,23 +135,23 @@ void add_recoverable(const std::vector<Comparison>& comparisons, const Steps& st
   if (incumbents.empty()) return;
   const std::string incumbent = incumbents.size() == 1 ? *incumbents.begin() : "the script's own choices";
   const StepFigures* step = find_step(steps, step_provider_of(incumbent));
-  Finding& finding = findings.emplace_back(Finding{"recoverable", "Against " + incumbent + ", ", firm_us});
+  SummaryLine& line = lines.emplace_back(SummaryLine{"recoverable", "Against " + incumbent + ", ", firm_us});
   if (firm_us == 0) {
-    finding.text += "no provider is firmly faster in any region.";
+    line.text += "no provider is firmly faster in any region.";
   } else if (exceeds_step(firm_us, steps, incumbent)) {
-    finding.worth_us.reset();
-    finding.text +=
+    line.worth_us.reset();
+    line.text +=
         "other providers are firmly faster in some regions. But the isolated gaps add up to more than the "
         "whole step, so they do not tell what it would win.";
   } else {
-    finding.text += fmt::format(
+    line.text += fmt::format(
         "the providers that are firmly faster in a region would win back {} {}, going by isolated times.",
         time_text(firm_us), step == nullptr ? "per step" : "of a step of " + time_text(*step->step_us));
   }
 }
 
 void add_largest_gap(const Run& run, const std::vector<Comparison>& comparisons, const Steps& steps,
-                     Findings& findings) {
+                     SummaryLines& lines) {
   const Comparison* firm = first_firm_gap(comparisons);
   if (firm == nullptr) return;
   const Region& region = *firm->region;
@@ -172,7 +161,7 @@ void add_largest_gap(const Run& run, const std::vector<Comparison>& comparisons,
   const std::string place =
       fmt::format("is in region {}{}, where {} loses", region.id,
                   region.source.empty() ? "" : " (" + place_text(region.source.front()) + ")", loser);
-  findings.push_back(
+  lines.push_back(
       {"largest gap",
        is_credible
            ? fmt::format("The largest firm gap, {} per step, {}. {}.", time_text(*firm->gap_us), place,
@@ -192,26 +181,27 @@ Table summary_view(const Run& run) {
     if (step.profile->context == kStepContext && step.step_us) steps.push_back(&step);
   }
   std::ranges::stable_sort(steps, {}, &StepFigures::step_us);
-  Findings findings;
-  add_step_times(steps, findings);
+  SummaryLines lines = real_step_summary(run);
+  add_step_times(steps, lines);
   const StepFigures* inductor = find_step(steps, kInductor);
   const StepFigures* other = find_step(steps, find_step(steps, kThunder) != nullptr ? kThunder : kEager);
   if (inductor != nullptr && other != nullptr && !inductor->profile->shared_device())
-    add_largest_difference(*inductor, *other, findings);
-  add_attention_kernels(steps, findings);
+    add_largest_difference(*inductor, *other, lines);
+  add_attention_kernels(steps, lines);
   for (const StepFigures& step : all) {
-    if (step.profile->context == kImportedContext) add_costliest_kernel(step, findings);
-    add_unaligned_matmuls(step, findings);
+    if (step.profile->context == kImportedContext) add_costliest_kernel(step, lines);
+    // A real step has a finding for it, with a price.
+    if (step.profile->context == kStepContext || run.real_steps.empty()) add_unaligned_matmuls(step, lines);
   }
   const std::vector<Comparison> comparisons = compare_regions(run);
-  add_recoverable(comparisons, steps, findings);
-  add_largest_gap(run, comparisons, steps, findings);
+  add_recoverable(comparisons, steps, lines);
+  add_largest_gap(run, comparisons, steps, lines);
 
-  TableBuilder table("summary", findings);
-  table.primary("topic", "Topic", Unit::kText, "What the finding is about.", &Finding::topic);
+  TableBuilder table("summary", lines);
+  table.primary("topic", "Topic", Unit::kText, "What the finding is about.", &SummaryLine::topic);
   table.detail("worth_us", "Worth us", Unit::kMicroseconds, "The time per step that is at stake.",
-               &Finding::worth_us);
-  table.primary("finding", "Finding", Unit::kText, "One sentence or two.", &Finding::text);
+               &SummaryLine::worth_us);
+  table.primary("finding", "Finding", Unit::kText, "One sentence or two.", &SummaryLine::text);
   return table.take();
 }
 

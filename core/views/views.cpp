@@ -15,14 +15,31 @@ struct NamedView {
   Table (*make)(const Run&);
 };
 
-constexpr std::array kViews{NamedView{"regions", regions_view},   NamedView{"summary", summary_view},
-                            NamedView{"timings", timings_view},   NamedView{"kernels", kernels_view},
-                            NamedView{"copies", copies_view},     NamedView{"configs", configs_view},
-                            NamedView{"traffic", traffic_view},   NamedView{"segments", segments_view},
-                            NamedView{"edges", edges_view},       NamedView{"causes", causes_view},
-                            NamedView{"steps", steps_view},       NamedView{"trials", trials_view},
-                            NamedView{"host", host_view},         NamedView{"sweeps", sweeps_view},
-                            NamedView{"problems", problems_view}, NamedView{"facts", facts_view}};
+constexpr std::array kViews{NamedView{"regions", regions_view},
+                            NamedView{"summary", summary_view},
+                            NamedView{"findings", findings_view},
+                            NamedView{"phases", phases_view},
+                            NamedView{"ops", ops_view},
+                            NamedView{"modules", modules_view},
+                            NamedView{"delays", delays_view},
+                            NamedView{"compiles", compiles_view},
+                            NamedView{"memory", memory_view},
+                            NamedView{"ranks", ranks_view},
+                            NamedView{"annotations", annotations_view},
+                            NamedView{"timings", timings_view},
+                            NamedView{"kernels", kernels_view},
+                            NamedView{"copies", copies_view},
+                            NamedView{"configs", configs_view},
+                            NamedView{"traffic", traffic_view},
+                            NamedView{"segments", segments_view},
+                            NamedView{"edges", edges_view},
+                            NamedView{"causes", causes_view},
+                            NamedView{"steps", steps_view},
+                            NamedView{"trials", trials_view},
+                            NamedView{"host", host_view},
+                            NamedView{"sweeps", sweeps_view},
+                            NamedView{"problems", problems_view},
+                            NamedView{"facts", facts_view}};
 
 }  // namespace
 

@@ -11,6 +11,15 @@
 namespace fusescope {
 
 [[nodiscard]] Table summary_view(const Run& run);
+[[nodiscard]] Table findings_view(const Run& run);
+[[nodiscard]] Table phases_view(const Run& run);
+[[nodiscard]] Table ops_view(const Run& run);
+[[nodiscard]] Table modules_view(const Run& run);
+[[nodiscard]] Table delays_view(const Run& run);
+[[nodiscard]] Table compiles_view(const Run& run);
+[[nodiscard]] Table memory_view(const Run& run);
+[[nodiscard]] Table ranks_view(const Run& run);
+[[nodiscard]] Table annotations_view(const Run& run);
 [[nodiscard]] Table regions_view(const Run& run);
 [[nodiscard]] Table timings_view(const Run& run);
 [[nodiscard]] Table kernels_view(const Run& run);

@@ -1,0 +1,36 @@
+#include <fmt/core.h>
+
+#include "core/findings/rules.h"
+#include "core/model/strings.h"
+
+namespace fusescope {
+namespace {
+
+constexpr std::size_t kLongestLineBytes = 80;
+
+}  // namespace
+
+void find_host_code(Ledger& ledger) {
+  const Delay delay = ledger.delay(Cause::kHostCode);
+  if (!ledger.is_notable(delay.cost_ns)) return;
+  const std::string advice = "Run that code less often, make it cheaper, or move it to a loader's workers.";
+  if (!delay.what) {
+    return ledger.add({"host code",
+                       delay.cost_ns,
+                       {},
+                       {},
+                       fmt::format("{} while the host runs no op.", ledger.waits(delay.cost_ns)),
+                       "The trace does not show whether it runs Python, compiles or waits. Profile with "
+                       "with_stack=True, or use `fusescope trace`."});
+  }
+  // A built-in function has no frame in a live trace, but the line names it.
+  const bool has_text = delay.source && !delay.source->text.empty();
+  const std::string function = *delay.what == "<module>" ? "the script's top level" : *delay.what + "()";
+  ledger.add({"host code", delay.cost_ns, delay.source, delay.module,
+              fmt::format("{} for Python code that launches nothing, above all in {}{}{}.",
+                          ledger.waits(delay.cost_ns), function, where_text(delay.source),
+                          has_text ? ": `" + shortened(delay.source->text, kLongestLineBytes) + "`" : ""),
+              advice});
+}
+
+}  // namespace fusescope

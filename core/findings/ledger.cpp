@@ -1,0 +1,126 @@
+#include "core/findings/ledger.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "core/model/quantity_text.h"
+
+namespace fusescope {
+namespace {
+
+constexpr double kNotableShare = 0.03;  // Of the step
+
+}  // namespace
+
+Ledger::Ledger(const RealStep& step)
+    : step_(step),
+      launch_ns_(delay(Cause::kLaunch).cost_ns),
+      slack_ns_(step.is_on_cpu() ? std::numeric_limits<double>::infinity()
+                                 : std::max(0.0, priced_step_ns(step) - step.host_ns.value_or(0))) {}
+
+bool Ledger::is_notable(double ns) const { return ns > 0 && ns >= kNotableShare * priced_step_ns(step_); }
+
+const CompileEvent* Ledger::compile_event(std::string_view event) const {
+  const CompileEvent* commonest = nullptr;
+  for (const CompileEvent& own : step_.compiles) {
+    if (own.event == event && (commonest == nullptr || own.count > commonest->count)) commonest = &own;
+  }
+  return commonest;
+}
+
+Delay Ledger::delay(Cause cause) const {
+  std::optional<Delay> all;
+  for (const Delay& own : step_.delays) {  // Costliest first
+    if (own.cause != cause) continue;
+    if (!all) {
+      all = own;
+      continue;
+    }
+    all->cost_ns += own.cost_ns;
+    all->count += own.count;
+    if (all->source == own.source && all->module != own.module) all->module.reset();
+  }
+  return all.value_or(Delay{cause});
+}
+
+Ops Ledger::ops(const std::function<bool(const OpTotal&)>& is_wanted) const {
+  Ops found;
+  for (const OpTotal& op : step_.ops) {
+    if (!claimed_.contains(&op) && !op.kernels.empty() && op.op != "compiling" && is_wanted(op))
+      found.push_back(&op);
+  }
+  return found;
+}
+
+double Ledger::launching_ns(const Ops& ops) const {
+  std::map<Phase, double> launches;
+  for (const OpTotal& op : step_.ops) launches[op.phase] += op.launches;
+  double ns = 0;
+  for (const PhaseTotal& phase : step_.phases) {
+    for (const OpTotal* op : ops) {
+      if (op->phase == phase.phase && op->launches > 0)
+        ns += phase.host_ns.value_or(0) * op->launches / launches[phase.phase];
+    }
+  }
+  return ns;
+}
+
+Price Ledger::claim(const Ops& ops, double device_ns, double host_ns) {
+  claimed_.insert(ops.begin(), ops.end());
+  const double launch_gain_ns = std::min(host_ns, launch_ns_);
+  launch_ns_ -= launch_gain_ns;
+  slack_ns_ += host_ns - launch_gain_ns;
+  const double device_gain_ns = std::min(device_ns, slack_ns_);
+  slack_ns_ -= device_gain_ns;
+  return {launch_gain_ns + device_gain_ns, device_ns - device_gain_ns};
+}
+
+void Ledger::add(Finding finding) {
+  finding.step = &step_;
+  if (finding.changes_results) finding.advice += " This changes numerical results.";
+  if (is_notable(finding.blocked_ns)) {
+    finding.advice += fmt::format(" The host limits this step, so {} more can be won only once it keeps up.",
+                                  time_text(finding.blocked_ns / 1e3));
+  }
+  findings_.push_back(std::move(finding));
+}
+
+void Ledger::add(Finding finding, const Ops& ops, const Price& price) {
+  finding.worth_ns = price.worth_ns;
+  finding.blocked_ns = price.blocked_ns;
+  if (!finding.source && !ops.empty()) {
+    finding.source = ops.front()->source;
+    finding.module = ops.front()->module;
+  }
+  add(std::move(finding));
+}
+
+std::string Ledger::per_step(double ns) const {
+  return fmt::format("{} per step ({:.0f}%)", time_text(ns / 1e3), 100 * ns / priced_step_ns(step_));
+}
+
+std::string Ledger::waits(double ns) const {
+  return (step_.is_on_cpu() ? "The script waits " : "The GPU waits ") + per_step(ns);
+}
+
+double device_ns_of(const Ops& ops) {
+  double sum_ns = 0;
+  for (const OpTotal* op : ops) sum_ns += op->device_ns;
+  return sum_ns;
+}
+
+bool is_of_model(const OpTotal& op) { return op.phase == Phase::kForward || op.phase == Phase::kBackward; }
+
+std::string where_text(const std::optional<SourceLine>& source, const std::optional<std::string>& module) {
+  return (module ? " in " + *module : "") +
+         (!source ? "" : (source->line > 0 ? " at " : " in ") + place_text(*source));
+}
+
+std::string how_often(double count) {
+  if (count < 0.95) return "in some steps";
+  return count < 1.5 ? "once per step" : fmt::format("{:.0f} times per step", count);
+}
+
+}  // namespace fusescope

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "core/findings/finding.h"
+
+namespace fusescope {
+
+using Ops = std::vector<const OpTotal*>;
+
+struct Price {
+  double worth_ns = 0;
+  double blocked_ns = 0;
+};
+
+// The findings of one step, and the time that none of them has claimed yet.
+class Ledger {
+ public:
+  explicit Ledger(const RealStep& step);
+
+  [[nodiscard]] const RealStep& step() const { return step_; }
+  [[nodiscard]] bool is_notable(double ns) const;
+  [[nodiscard]] const CompileEvent* compile_event(std::string_view event) const;
+
+  // All of a cause, as one delay at its costliest place.
+  [[nodiscard]] Delay delay(Cause cause) const;
+  [[nodiscard]] double launch_ns() const { return launch_ns_; }
+  // The host's time for them, going by their share of each phase's launches.
+  [[nodiscard]] double launching_ns(const Ops& ops) const;
+  // Those that no finding has claimed, costliest first.
+  [[nodiscard]] Ops ops(const std::function<bool(const OpTotal&)>& is_wanted) const;
+  // Shorter kernels win only as much as the host leaves room for, and fewer launches only while the device
+  // waits.
+  Price claim(const Ops& ops, double device_ns, double host_ns = 0);
+
+  void add(Finding finding);
+  // Takes the place from the costliest op.
+  void add(Finding finding, const Ops& ops, const Price& price);
+  [[nodiscard]] std::vector<Finding> take() { return std::move(findings_); }
+
+  // "15.2 ms per step (51%)"
+  [[nodiscard]] std::string per_step(double ns) const;
+  // "The GPU waits 15.2 ms per step (51%)", or on the CPU "The script waits ..."
+  [[nodiscard]] std::string waits(double ns) const;
+
+ private:
+  const RealStep& step_;
+  double launch_ns_ = 0;
+  double slack_ns_ = 0;
+  std::set<const OpTotal*> claimed_;
+  std::vector<Finding> findings_;
+};
+
+[[nodiscard]] double device_ns_of(const Ops& ops);
+[[nodiscard]] bool is_of_model(const OpTotal& op);
+// " at train.py:12", " in layers.3", both or neither.
+[[nodiscard]] std::string where_text(const std::optional<SourceLine>& source,
+                                     const std::optional<std::string>& module = {});
+// "once per step", "12 times per step" or "in some steps"
+[[nodiscard]] std::string how_often(double count);
+
+}  // namespace fusescope

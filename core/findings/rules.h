@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/findings/ledger.h"
+
+// Each rule adds at most one finding. They rest on ops, shapes and events, and so hold for any model.
+namespace fusescope {
+
+void find_input(Ledger& ledger);
+void find_transfer(Ledger& ledger);
+void find_sync(Ledger& ledger);
+void find_host_code(Ledger& ledger);
+void find_allocator(Ledger& ledger);
+void find_recompile(Ledger& ledger);
+void find_graph_break(Ledger& ledger);
+void find_optimizer(Ledger& ledger);
+void find_attention(Ledger& ledger);
+void find_precision(Ledger& ledger);
+void find_alignment(Ledger& ledger);
+void find_layout(Ledger& ledger);
+void find_fusion(Ledger& ledger);
+void find_launch(Ledger& ledger);
+// `waiting_ns` is the part of the exposed time that a slower rank is to blame for.
+void find_communication(Ledger& ledger, double waiting_ns);
+
+struct Straggler {
+  const RealStep* slow = nullptr;
+  const RealStep* waiter = nullptr;
+  double waiting_ns = 0;
+};
+
+// Of the ranks of one job.
+[[nodiscard]] std::optional<Straggler> straggler_among(std::vector<const RealStep*> ranks);
+// `of_slow_rank` are that rank's own findings.
+void find_straggler(Ledger& ledger, const Straggler& straggler, const std::vector<Finding>& of_slow_rank);
+
+// Pointwise ops, norms, reductions and copies of an eager model, and the part of their time that fusing wins.
+[[nodiscard]] bool is_fusible(const OpTotal& op);
+inline constexpr double kFusedAwayShare = 0.5;
+
+// However small it is
+inline constexpr double kLeastMatmulNs = 5'000;
+
+}  // namespace fusescope

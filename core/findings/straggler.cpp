@@ -1,0 +1,50 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/findings/rules.h"
+#include "core/ops/op_traits.h"
+
+namespace fusescope {
+namespace {
+
+// Healthy ranks differ by some percent from step to step.
+constexpr double kLeastWaitingShare = 0.1;
+
+}  // namespace
+
+// A collective ends at once on all ranks, so it is shortest on the one that comes last.
+std::optional<Straggler> straggler_among(std::vector<const RealStep*> ranks) {
+  std::erase_if(ranks, [](const RealStep* step) { return !step->exposed_communication_ns; });
+  if (ranks.size() < 2) return std::nullopt;
+  std::ranges::stable_sort(ranks, {}, &RealStep::exposed_communication_ns);
+  const RealStep* waiter = ranks[ranks.size() / 2];
+  const double waiting_ns = std::min(*waiter->exposed_communication_ns - *ranks[0]->exposed_communication_ns,
+                                     priced_step_ns(*waiter));
+  if (waiting_ns < kLeastWaitingShare * priced_step_ns(*waiter)) return std::nullopt;
+  return Straggler{ranks[0], waiter, waiting_ns};
+}
+
+void find_straggler(Ledger& ledger, const Straggler& straggler, const std::vector<Finding>& of_slow_rank) {
+  const std::int64_t rank = straggler.slow->rank.value_or(0);
+  Finding finding{"straggler",
+                  straggler.waiting_ns,
+                  {},
+                  {},
+                  fmt::format("The other ranks wait {} in their collectives for rank {}.",
+                              ledger.per_step(straggler.waiting_ns), rank),
+                  "Compare that rank with the others in the `phases` view: it may have more data, more to "
+                  "log, or a slower device."};
+  const auto reason = std::ranges::find_if(of_slow_rank, [&](const Finding& own) {
+    return is_one_of(own.kind, {"input", "host code", "recompile", "transfer", "allocator", "sync"}) &&
+           own.worth_ns > straggler.waiting_ns / 2;
+  });
+  if (reason != of_slow_rank.end()) {
+    finding.source = reason->source;
+    finding.text += " On that rank: " + reason->text;
+    finding.advice = reason->advice;
+  }
+  ledger.add(std::move(finding));
+}
+
+}  // namespace fusescope

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/import/chrome_trace.h"
+#include "core/import/readers.h"
+#include "core/model/json.h"
+#include "core/trace/steps.h"
+
+namespace fusescope {
+
+// Reads a file that torch.profiler has just written. `header` gets all but its events.
+[[nodiscard]] ChromeTrace read_events(const std::filesystem::path& path, Json& header);
+
+// Adds the trace to the file's run, or if it is large, some of its steps.
+void keep_trace(Trace trace, const std::vector<StepSpan>& steps, Imported& file);
+
+// Adds the kernels of each device to the file's run, as they are in `work`.
+void add_kernel_profiles(const Join& join, std::span<const Work> work, const std::vector<StepSpan>& steps,
+                         Imported& file);
+
+// Adds all that the events give: kernels, host scopes, real steps, and the trace itself.
+void add_trace(ChromeTrace& events, std::optional<std::int64_t> rank,
+               const std::optional<std::string>& device_name, Imported& file);
+
+}  // namespace fusescope

@@ -1,0 +1,142 @@
+#include "core/trace/op_totals.h"
+
+#include <algorithm>
+
+#include "core/model/strings.h"
+#include "core/ops/work_kind.h"
+#include "core/trace/host_timeline.h"
+
+namespace fusescope {
+namespace {
+
+double length_of(const Work* work) { return static_cast<double>(work->end_ns - work->start_ns); }
+
+// A sum is unknown once any of its terms is.
+void add_known(std::optional<double>& sum, const std::optional<double>& term, bool is_first) {
+  sum = term && (is_first || sum) ? std::optional(sum.value_or(0) + *term) : std::nullopt;
+}
+
+}  // namespace
+
+void OpTotals::add(const std::vector<Work>& work, const PhaseTimeline& phases) {
+  std::map<ScopeId, Call> calls;
+  for (const Work& piece : work) {
+    Call call{join_.place_of(piece), phases.at(piece.issued_ns)};
+    call.has_own_op =
+        call.place.op != kNoScope && !call.place.is_compiling && does_work(index_.role(call.place.op));
+    if (call.has_own_op) {
+      calls.try_emplace(call.place.op, call).first->second.work.push_back(&piece);
+    } else {
+      call.work = {&piece};
+      add_call(call);
+    }
+  }
+  for (const auto& [op, call] : calls) add_call(call);
+}
+
+void OpTotals::add_call(const Call& call) {
+  static const OpCost kUnknown;
+  const OpCost* cost = &kUnknown;
+  if (call.has_own_op) {
+    const auto [known, is_new] = costs_.try_emplace(index_.scope(call.place.op).label);
+    if (is_new) known->second = cost_of(index_.label(call.place.op));
+    cost = &known->second;
+  }
+  OpTotal& row = rows_[row_for(call, *std::ranges::max(call.work, {}, length_of), *cost)];
+  add_known(row.flops, cost->flops, row.count == 0);
+  add_known(row.least_flops, cost->least_flops, row.count == 0);
+  add_known(row.bytes, cost->bytes, row.count == 0);
+  row.count += 1;
+  double call_ns = 0;
+  for (const Work* work : call.work) {
+    const std::string& name = kernel_name(*work);
+    auto kernel = std::ranges::find(row.kernels, name, &KernelShare::name);
+    if (kernel == row.kernels.end()) kernel = row.kernels.insert(kernel, {name});
+    kernel->device_ns += length_of(work);
+    call_ns += length_of(work);
+    row.launches += 1;
+  }
+  row.device_ns += call_ns;
+  for (ScopeId mark = call.place.annotation; mark != kNoScope;
+       mark = index_.nearest(index_.parent(mark), Role::kUsersMark))
+    annotated_ns_[index_.label(mark).name] += call_ns;
+}
+
+std::size_t OpTotals::row_for(const Call& call, const Work& longest, const OpCost& cost) {
+  const Place& place = call.place;
+  const auto label = [&](ScopeId id) -> std::int64_t {
+    return id == kNoScope ? -1 : static_cast<std::int64_t>(index_.scope(id).label);
+  };
+  const std::int64_t flags = static_cast<int>(call.phase) * 8 + (place.is_compiled ? 4 : 0) +
+                             (place.is_between_graphs ? 2 : 0) + (place.is_compiling ? 1 : 0);
+  const auto [known, is_new] = rows_by_labels_.try_emplace(
+      {label(place.op), label(place.within), label(place.module), label(place.frame), label(place.annotation),
+       flags, longest.launch == nullptr ? 0 : longest.launch->label});
+  if (!is_new) return known->second;
+
+  const Kernel kernel = join_.kernel_of(longest);
+  OpTotal row{place.is_compiling ? "compiling" : name_of(place.op),
+              cost.shapes,
+              cost.dtype,
+              call.phase,
+              module_of(call),
+              line_of(index_, place.frame),
+              std::string(work_kind(kernel, name_of(place.op).value_or(""))),
+              name_of(place.within),
+              name_of(place.annotation),
+              place.is_compiled || place.is_compiling,
+              place.is_between_graphs};
+  if (!call.has_own_op && longest.call != kNoScope &&
+      contains(index_.label(longest.call).name, "GraphLaunch")) {
+    row.op = "CUDA graph";
+    row.compiled = true;
+  }
+  if (row.within) row.within = row.within->substr(row.within->rfind(' ') + 1);  // Without autograd's prefix
+  row.tensors = cost.tensors;
+  const Key key{row.op,         row.shapes,
+                row.dtype,      row.phase,
+                row.module,     row.source,
+                row.kind,       row.within,
+                row.annotation, call.has_own_op || place.is_compiling ? Text() : kernel.name,
+                row.compiled,   row.between_graphs};
+  const auto [position, is_new_row] = rows_by_key_.try_emplace(key, rows_.size());
+  if (is_new_row) rows_.push_back(std::move(row));
+  return known->second = position->second;
+}
+
+OpTotals::Text OpTotals::name_of(ScopeId id) const { return id == kNoScope ? Text() : index_.label(id).name; }
+
+// A loss is often a plain function beside the modules.
+OpTotals::Text OpTotals::module_of(const Call& call) const {
+  if (call.place.module != kNoScope) return name_of(call.place.module);
+  const Text function = name_of(call.place.frame);
+  const bool is_of_model =
+      call.phase == Phase::kForward || (call.phase == Phase::kBackward && call.place.has_forward_frame);
+  if (!is_of_model || !function || function->empty() || function->starts_with('<') ||
+      index_.label(call.place.frame).line == 0)
+    return std::nullopt;
+  return *function + std::string(kFunctionSuffix);
+}
+
+const std::string& OpTotals::kernel_name(const Work& work) const {
+  return work.launch == nullptr ? index_.label(work.op).name
+                                : join_.trace().launch_labels[work.launch->label].kernel.name;
+}
+
+void OpTotals::finish(RealStep& step) {
+  const auto steps = static_cast<double>(step.traced_steps);
+  for (OpTotal& row : rows_) {
+    for (double* figure : {&row.count, &row.launches, &row.device_ns}) *figure /= steps;
+    for (std::optional<double>* figure : {&row.flops, &row.least_flops, &row.bytes}) {
+      if (*figure) **figure /= steps;
+    }
+    for (KernelShare& kernel : row.kernels) kernel.device_ns /= steps;
+    std::ranges::stable_sort(row.kernels, std::greater{}, &KernelShare::device_ns);
+  }
+  std::ranges::stable_sort(rows_, std::greater{}, &OpTotal::device_ns);
+  step.ops = std::move(rows_);
+  for (AnnotationTotal& annotation : step.annotations)
+    annotation.device_ns = annotated_ns_[annotation.name] / steps;
+}
+
+}  // namespace fusescope

@@ -1,0 +1,119 @@
+#include "core/views/real_step_summary.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/analysis/roofline.h"
+#include "core/findings/finding.h"
+#include "core/model/quantity_text.h"
+#include "core/model/strings.h"
+
+namespace fusescope {
+namespace {
+
+constexpr std::size_t kTopFindings = 3;
+constexpr double kLargePercent = 5;
+
+std::string ns_text(double ns) { return time_text(ns / 1000); }
+
+bool lacks_marks(const Run& run, const RealStep& step) {
+  return std::ranges::any_of(run.problems, [&](const Problem& problem) {
+    return problem.kind == "no step marks" &&
+           step.name.starts_with(problem.message.substr(0, problem.message.rfind(": ")));
+  });
+}
+
+std::string step_sentence(const Run& run, const RealStep& step) {
+  std::string text = step.is_live() ? "The real step" : fmt::format("The step in {}", step.name);
+  if (!step.is_live() && lacks_marks(run, step))
+    text = step.name + " has no step marks, so all of it counts as one step. That";
+  if (step.is_live() && step.rank) text += fmt::format(" of rank {}", *step.rank);
+  text += " takes " + ns_text(step.step_ns());
+  if (step.compiler)
+    text += step.compiler == "eager" ? ", and runs eagerly" : ", and runs under " + *step.compiler;
+  if (priced_step_ns(step) > (1 - kLargePercent / 100) * step.step_ns()) return text + ".";
+  return text + fmt::format(". Without the profiler it would take roughly {}, and prices rest on that.",
+                            ns_text(priced_step_ns(step)));
+}
+
+void add_top_findings(const RealStep& step, const std::vector<Finding>& all, SummaryLines& lines) {
+  std::vector<const Finding*> own;
+  for (const Finding& finding : all) {
+    if (finding.step == &step) own.push_back(&finding);
+  }
+  const auto is_large = [](const Finding* finding) {
+    return finding->percent().value_or(kLargePercent) >= kLargePercent;
+  };
+  if (std::ranges::none_of(own, is_large) && !step.ops.empty())
+    lines.push_back(
+        {"nothing large",
+         fmt::format("Nothing large: no known remedy would win {:.0f}% of the step.", kLargePercent)});
+  for (std::size_t place = 0; place < std::min(own.size(), kTopFindings); ++place) {
+    const Finding& finding = *own[place];
+    const std::string price = finding.worth_ns ? ", worth " + ns_text(*finding.worth_ns) : "";
+    lines.push_back(
+        {finding.kind,
+         fmt::format("{}. {}{}: {} {}", place + 1, finding.kind, price, finding.text, finding.advice),
+         finding.worth_ns ? std::optional(*finding.worth_ns / 1000) : std::nullopt});
+  }
+}
+
+std::string phase_sentence(const RealStep& step) {
+  std::vector<std::string> parts;
+  double device_ns = 0;
+  for (const PhaseTotal& phase : step.phases) {
+    if (phase.time_ns > 0)
+      parts.push_back(fmt::format("{} {}", phase_name(phase.phase), ns_text(phase.time_ns)));
+    device_ns += phase.device_ns.value_or(0);
+  }
+  const std::string text = "Its phases: " + joined(parts, ", ") + ".";
+  if (step.ops.empty()) return text;
+  const double idle_percent = std::max(0.0, 100 * (1 - device_ns / step.step_ns()));
+  return text + fmt::format(" {} for {:.0f}% of it.", step.is_on_cpu() ? "No op works" : "The GPU is idle",
+                            idle_percent);
+}
+
+std::optional<std::string> roofline_sentence(const RealStep& step) {
+  const StepRoofline roofline = roofline_of(step);
+  if (!step.peaks || !roofline.limit_us) return std::nullopt;
+  std::string text;
+  if (roofline.peak_percent) {
+    const bool is_partial = roofline.without_flops_percent >= 1;
+    text = fmt::format("It reaches {}{:.0f}% of the {} peak FLOP/s{}. ", is_partial ? "at least " : "",
+                       *roofline.peak_percent, step.peaks->basis,
+                       is_partial ? fmt::format("; the FLOPs of {:.0f}% of the device's time are unknown",
+                                                *roofline.without_flops_percent)
+                                  : "");
+  }
+  text += fmt::format("At the roofline the same ops would take {}", time_text(*roofline.limit_us));
+  if (roofline.without_limit_percent >= 1)
+    text += fmt::format(", counting as they are the {:.0f}% of their time that has no known limit",
+                        *roofline.without_limit_percent);
+  return text + ".";
+}
+
+std::string memory_sentence(const StepMemory& memory) {
+  const auto size = [](std::int64_t bytes) { return bytes_text(static_cast<double>(bytes)); };
+  return fmt::format("Peak memory ({}) is {}, with {} of weights, {} of gradients and {} of optimizer state.",
+                     memory.basis, size(memory.peak_bytes), size(memory.weight_bytes),
+                     size(memory.gradient_bytes), size(memory.optimizer_bytes));
+}
+
+}  // namespace
+
+SummaryLines real_step_summary(const Run& run) {
+  const std::vector<Finding> findings = findings_of(run);
+  SummaryLines lines;
+  for (const RealStep* step : leading_steps(run)) {
+    if (step->step_ns() <= 0) continue;
+    lines.push_back({"real step", step_sentence(run, *step)});
+    add_top_findings(*step, findings, lines);
+    lines.push_back({"phases", phase_sentence(*step)});
+    if (const auto sentence = roofline_sentence(*step)) lines.push_back({"roofline", *sentence});
+    if (step->memory) lines.push_back({"memory", memory_sentence(*step->memory)});
+  }
+  return lines;
+}
+
+}  // namespace fusescope
