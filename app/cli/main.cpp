@@ -50,11 +50,14 @@ int run(int argc, char** argv) {
   // The app has its own options and help.
   if (argc > 1 && std::string_view(argv[1]) == "gui") gui_command({argv + 2, argv + argc});
 
-  CLI::App app("Times the fusion regions of a PyTorch script under nvFuser, torch.compile and eager.",
-               "fusescope");
+  CLI::App app(
+      "Explains a PyTorch script's step, and times its fusion regions under nvFuser, torch.compile and "
+      "eager.",
+      "fusescope");
   app.set_version_flag("--version", "fusescope " FUSESCOPE_VERSION);
   app.require_subcommand(1);
   MainArguments arguments;
+  add_trace(app);
   add_record(app);
   add_sweep(app);
   add_host(app);

@@ -30,7 +30,7 @@ void record_command(RecordOptions options, bool quiet) {
   options.output = record(options, ProgressBar().observer());
   if (quiet) return;
   const Run run = read_run(options.output);
-  std::cout << ranking_text(run) << '\n' << summary_text(run) << std::flush;
+  std::cout << summary_text(run) << '\n' << ranking_text(run) << std::flush;
   print_caveats(run, options.output);
   print_saved(options.output);
 }
@@ -57,9 +57,12 @@ void add_record(CLI::App& app) {
   command->add_option("--providers", options.providers, "Any of " + joined(region_providers(), ", "))
       ->delimiter(',')
       ->allow_extra_args(false);
-  command->add_option("--steps", options.steps, "Stop the script after this many steps")
-      ->check(CLI::Range(1, 1'000'000))
-      ->capture_default_str();
+  const CLI::Option* steps =
+      command
+          ->add_option("--steps", options.steps,
+                       "Capture this many steps, and stop the script then, without tracing its real step")
+          ->check(CLI::Range(1, 1'000'000))
+          ->capture_default_str();
   command->add_flag("--clean-up", options.clean_up,
                     "Let the script's finally and atexit handlers run, which may save, and do not kill it");
   command->add_option("--reference", arguments->reference,
@@ -67,7 +70,8 @@ void add_record(CLI::App& app) {
   command->add_flag("--counters", options.counters,
                     "Measure each GPU kernel's DRAM bytes with hardware counters");
   command->add_flag("--configs", options.configs, "Time every autotuning candidate of each Triton kernel");
-  command->add_flag("!--no-whole-step", options.whole_step, "Do not time the whole step under each compiler");
+  command->add_flag("!--no-whole-step", options.whole_step,
+                    "Do not trace the real step, nor time forward and backward under each compiler");
   command->add_flag("--candidates", options.candidates,
                     "Also time the step under max-autotune and reduce-overhead, for `plan`. This is slow.");
   add_worker_options(*command, options);
@@ -75,7 +79,8 @@ void add_record(CLI::App& app) {
                     "Start workers only after the script, which then has all the memory");
   command->add_option("--captured", arguments->captured)->group("");  // For fusescope.record()
   command->add_option("command", options.command, "SCRIPT.py or a command, and its arguments");
-  command->callback([arguments, &options] {
+  command->callback([arguments, &options, steps] {
+    if (options.whole_step && steps->count() == 0) options.real_step = RealStepTracing::kAfterCapture;
     options.output = arguments->output;
     if (!arguments->captured.empty()) options.captured = arguments->captured;
     if (!arguments->reference.empty()) options.reference = arguments->reference;

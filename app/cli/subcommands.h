@@ -12,6 +12,7 @@ namespace fusescope::cli {
 // --timeout, and --workers where there can be several. Also says where Python and the package are.
 void add_worker_options(CLI::App& command, WorkerOptions& options, bool has_workers = true);
 
+void add_trace(CLI::App& app);
 void add_record(CLI::App& app);
 void add_sweep(CLI::App& app);
 void add_host(CLI::App& app);

@@ -129,8 +129,11 @@ std::vector<Comparison> compare_regions(const Run& run) {
 
 const Comparison* first_firm_gap(const std::vector<Comparison>& comparisons) {
   const auto firm = std::ranges::find_if(comparisons, [](const Comparison& entry) {
-    return entry.verdict && (entry.verdict->word == "faster" || entry.verdict->word == "slower") &&
-           entry.gap_us > 0;
+    if (!entry.verdict || (entry.verdict->word != "faster" && entry.verdict->word != "slower")) return false;
+    // A script that is compiled never runs the region eagerly, so it can win nothing where eager loses.
+    const bool eager_loses = (entry.verdict->word == "slower" ? entry.subject : entry.rival) == kEager;
+    return entry.gap_us > 0 &&
+           !(eager_loses && entry.region->incumbent.value_or(std::string(kEager)) != kEager);
   });
   return firm == comparisons.end() ? nullptr : &*firm;
 }

@@ -5,12 +5,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <sstream>
 #include <utility>
 
 #include "core/model/error.h"
 #include "core/record/resume.h"
+#include "core/store/reader.h"
 #include "core/system/kill.h"
 
 namespace fusescope {
@@ -46,6 +48,8 @@ std::string hook_settings(const RecordOptions& options, const Workspace& workspa
                     {"steps", options.steps},
                     {"clean_up", options.clean_up},
                     {"whole_step", options.whole_step},
+                    {"real_step", std::array{"never", "after capture", "alone"}.at(
+                                      static_cast<std::size_t>(options.real_step))},
                     {"candidates", options.candidates},
                     {"plan", options.plan ? Json(fs::absolute(*options.plan).string()) : Json()},
                     {"reference", options.reference}});
@@ -55,8 +59,10 @@ std::unique_ptr<Process> start(const RecordOptions& options, const Workspace& wo
                                const RecordObserver& observer) {
   const std::vector<std::string> command = command_to_run(options);
   observer.on_notice(fmt::format(
-      "The script really runs until it is {} after step {}, so whatever it writes until then is real.",
-      options.clean_up ? "told to exit" : "killed", options.steps));
+      "The script really runs until it is {} {}, so whatever it writes until then is real.",
+      options.clean_up ? "told to exit" : "killed",
+      options.real_step == RealStepTracing::kNever ? fmt::format("after step {}", options.steps)
+                                                   : "after its traced steps, mostly the 15th to 25th"));
   const std::string settings = hook_settings(options, workspace);
   Environment environment = workspace.for_child(current_environment());
   environment[kCaptureVariable] = settings;
@@ -80,7 +86,8 @@ Capture::Capture(const RecordOptions& options, const Workspace& workspace, const
       spool_(options.captured.value_or(workspace.spool())),
       process_(options.captured ? nullptr : start(options, workspace, observer)),
       timeout_s_(kStepTimeoutFactor * options.timeout_s),
-      needs_regions_(!options.plan) {}
+      needs_regions_(!options.plan && options.real_step != RealStepTracing::kAlone),
+      traces_after_capture_(options.real_step == RealStepTracing::kAfterCapture) {}
 
 void Capture::poll() {
   if (finished_) return;
@@ -144,7 +151,7 @@ void Capture::publish_regions() {
 }
 
 void Capture::publish_step() {
-  news_.kernel_profiles = run_.kernel_profiles;
+  std::ranges::copy(run_.kernel_profiles, std::back_inserter(news_.kernel_profiles));
   news_.trials = run_.trials;
 }
 
@@ -161,6 +168,10 @@ void Capture::take_step_message(const std::string& event, const Json& message) {
     in_epilogue_ ? publish_regions() : publish_step();
   } else if (event == "awaited") {
     awaited_ = message.at("profiles").get<std::vector<KernelProfile>>();
+  } else if (event == "real_step") {
+    Run traced = read_run(message.at("run").get<std::string>());
+    has_real_step_ = true;
+    news_.append(std::move(traced));
   } else if (event == "wants_device") {
     wants_device_ = true;
   } else if (event == "releases_device") {
@@ -202,6 +213,8 @@ void Capture::take(const Json& message, SpoolFile& file) {
     if (notices_.insert(message.at("message")).second) observer_.on_notice(message.at("message"));
   } else if (event == "stopped") {
     stopped_by_us_ = true;
+  } else if (event == "traced") {
+    stopped_by_us_ = was_traced_to_end_ = true;
   } else if (event == "awaits_kill") {
     file.awaits_kill = true;
   } else if (event == "failed") {
@@ -214,7 +227,18 @@ void Capture::take(const Json& message, SpoolFile& file) {
 void Capture::finish(const std::optional<ProcessExit>& exit) {
   finished_ = true;
   if (failure_) throw MeasureError(*failure_);
-  if (exit && !exit->succeeded && !stopped_by_us_ && !in_epilogue_) {
+  const bool has_failed = exit && !exit->succeeded && !in_epilogue_;
+  const bool was_being_traced =
+      stopped_by_us_ ? traces_after_capture_ && !was_traced_to_end_ : has_real_step_;
+  if (has_failed && was_being_traced) {
+    const Problem problem{
+        "warning", "script failed", 1,
+        fmt::format(
+            "The command failed with {} before its real step was traced in full. Its own message is above.",
+            exit->description)};
+    observer_.on_notice(problem.message);
+    add_problem(news_.problems, problem);
+  } else if (has_failed && !stopped_by_us_) {
     throw MeasureError(
         fmt::format("The command failed with {}, so nothing was recorded. Its own message is above; check "
                     "that it runs without "

@@ -46,6 +46,7 @@ class Capture {
   // What has changed in it since the last call. The whole step's figures come at once, when all are there.
   [[nodiscard]] Run take_news();
 
+  [[nodiscard]] bool has_real_step() const { return has_real_step_; }
   [[nodiscard]] bool is_timing_step() const { return in_epilogue_; }
   [[nodiscard]] bool has_stopped_script() const { return stopped_by_us_; }
 
@@ -84,12 +85,15 @@ class Capture {
   std::int64_t local_ranks_ = 0;   // As many as may run under this command
   double timeout_s_;
   bool needs_regions_;
+  bool traces_after_capture_;
   std::chrono::steady_clock::time_point last_heard_;
   std::vector<KernelProfile> awaited_;  // Of the whole step
   bool in_epilogue_ = false;            // The script is done, and its process is timing the whole step.
   bool wants_device_ = false;
   bool has_device_ = false;
-  bool stopped_by_us_ = false;
+  bool stopped_by_us_ = false;  // Or at least, all that it had to capture is captured.
+  bool has_real_step_ = false;
+  bool was_traced_to_end_ = false;
   bool finished_ = false;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -15,6 +16,9 @@ struct WorkerOptions {
   std::string python;             // Runs a bare script, and the workers of a sweep
   std::filesystem::path package;  // The folder of the Python package
 };
+
+// When the script's real step is traced.
+enum class RealStepTracing : std::uint8_t { kNever, kAfterCapture, kAlone };
 
 struct RecordOptions : WorkerOptions {
   std::vector<std::string> command;  // A script and its arguments, or any command
@@ -34,6 +38,8 @@ struct RecordOptions : WorkerOptions {
   bool candidates = false;  // Whether the step is also timed under torch.compile's slow modes
   std::optional<std::filesystem::path> plan;  // Run the command under it, and verify it instead of recording
   bool whole_step = true;                     // Whether the model's step is timed too
+
+  RealStepTracing real_step = RealStepTracing::kNever;
 
   bool overlap = true;  // Whether workers compile while the script still runs
 };

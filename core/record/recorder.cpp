@@ -98,6 +98,12 @@ class Recorder {
     for (const Region& region : regions) schedule(region);
     take(capture_->take_news());
     if (capture_->finished()) unsaved_.append({.problems = unmet_options(options_, regions)});
+    if (capture_->finished() && options_.whole_step && !options_.command.empty() &&
+        !capture_->has_real_step()) {
+      unsaved_.problems.push_back({"info", "real step", 1,
+                                   "The real step was not traced, since the script did not run on after the "
+                                   "captured steps. `fusescope trace` needs no capture."});
+    }
     if (capture_->finished() && earlier_ && was_capture_stopped(*earlier_))
       unsaved_.facts.push_back(capture_fact(true));
     // The whole step may take minutes. But a script that may yet fail must not cost an older run.

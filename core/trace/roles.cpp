@@ -64,8 +64,7 @@ Role role_of_op(const std::string& name) {
   if (name.starts_with("autograd::engine") || name.starts_with("torch::autograd::") ||
       (contains(name, "Backward") && !contains(name, "::")))
     return Role::kBackwardNode;
-  const bool is_bookkeeping =
-      contains_any(name, {"profiler::", "inductor::", "torch::distributed::", "fusescope::"});
+  const bool is_bookkeeping = contains_any(name, {"profiler::", "inductor::", "torch::distributed::"});
   return contains(name, "::") && !is_bookkeeping ? Role::kOtherOp : Role::kNone;
 }
 

@@ -15,8 +15,6 @@ from fusescope.adapters import modules
 from fusescope.adapters.patching import Function, Patch, replacing, wrapping
 from fusescope.native import Json
 
-real_compile: Function = torch.compile
-
 
 def new_caller() -> Function:
     """Dynamo keeps compiled code per code object, so each kind of callee gets one of its own."""

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
-from fusescope.adapters.patching import Patch, replacing
+from fusescope.adapters.patching import Function, Patch, replacing
 
 
 def noting_creation(note: Callable[[], None]) -> Patch:
@@ -31,6 +31,19 @@ def noting_steps(after: Callable[[object], None]) -> Iterator[None]:
         go_last = torch.compiler.disable(lambda *_: handle.hooks_dict_ref().move_to_end(handle.id))
         with register_optimizer_step_pre_hook(go_last):
             yield
+
+
+@contextlib.contextmanager
+def around_steps(before: Callable[[object], None], after: Callable[[], None]) -> Iterator[None]:
+    with (
+        register_optimizer_step_pre_hook(torch.compiler.disable(lambda optimizer, *_: before(optimizer))),
+        register_optimizer_step_post_hook(torch.compiler.disable(lambda *_: after())),
+    ):
+        yield
+
+
+def zero_grad_through(wrap: Callable[[Function], Function]) -> Patch:
+    return replacing(torch.optim.Optimizer, "zero_grad", wrap(torch.optim.Optimizer.zero_grad))
 
 
 def noting_scaled_steps(before: Callable[[], Any], after: Callable[[object, Any], None]) -> Patch:

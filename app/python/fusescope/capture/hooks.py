@@ -14,7 +14,6 @@ from torch.utils._pytree import tree_leaves
 
 from fusescope import native
 from fusescope.adapters import dynamo, modules, nvfuser, thunder
-from fusescope.adapters.dynamo import real_compile
 from fusescope.adapters.modules import call_module
 from fusescope.capture.imports import when_imported
 from fusescope.capture.nvfuser_source import NvfuserSource
@@ -162,6 +161,8 @@ class Hooks(contextlib.ExitStack):
         return call
 
     def _compile_hook(self) -> Callable[..., Any]:
+        real_compile = torch.compile
+
         @functools.wraps(real_compile)
         def compile_(model: Any = None, **options: Any) -> Any:
             if not self._sees_entries:  # The script has kept this function.

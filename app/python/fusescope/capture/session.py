@@ -58,6 +58,8 @@ class Session:
         self.mark: Callable[[str], AbstractContextManager[None]] | None = None
         # Times the whole step. It runs once the script has no more to do.
         self.epilogue: Callable[[], None] = lambda: None
+        # Takes over once the last step is captured. Without it, the script is stopped.
+        self.afterwards: Callable[[], None] | None = None
         self.reference = reference
         self.steps = Steps(self._step_ended, self.notice, self._round_ended)
         self.rank: int | None = None
@@ -81,6 +83,11 @@ class Session:
     def active(self) -> bool:
         """Data loader workers and other forks are not part of the step."""
         return os.getpid() == self._pid and not self._stopping and torch.utils.data.get_worker_info() is None
+
+    @property
+    def folder(self) -> Path:
+        """The recorder's own, which it removes."""
+        return self._path.parent.parent
 
     def send(self, event: str, **fields: Any) -> None:
         with self._path.open("ab") as file:
@@ -144,7 +151,7 @@ class Session:
     @contextmanager
     def quiet(self) -> Iterator[None]:
         """No worker runs meanwhile. Within fusescope.record, none has started."""
-        grant = self._path.parent.parent / "quiet"
+        grant = self.folder / "quiet"
         self.send("wants_device")
         while self._last_step and not grant.exists():
             time.sleep(0.02)
@@ -187,7 +194,7 @@ class Session:
 
     def fail(self, message: str) -> None:
         self.send("failed", message=message)
-        self._stop()
+        self.stop()
 
     def _first_time(self, key: str) -> bool:
         is_new = key not in self._said
@@ -213,14 +220,20 @@ class Session:
         if self._last_step and step.number >= self._last_step:
             try:
                 self.finish()
-                self.notice(f"Stopping the script after step {step.number}. --steps changes that.")
+                if not self.afterwards:
+                    self.notice(f"Stopping the script after step {step.number}. --steps changes that.")
                 self.send("stopped")
                 self.conclude()
+                if self.afterwards:
+                    self._stopping = True
+                    self.notice("Letting the script go on with its own compilers, to trace its real step.")
+                    self.afterwards()
+                    return
             except Exception as error:  # In the script, it would start the handlers.
                 self.problem("whole step", f"Capture could not be concluded: {native.summary_of(error)}")
-            self._stop()
+            self.stop()
 
-    def _stop(self) -> NoReturn:
+    def stop(self) -> NoReturn:
         self._stopping = True
         if self._last_step:
             end_script(self.send, self._clean_up)

@@ -1,0 +1,61 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "app/cli/commands.h"
+#include "app/cli/installation.h"
+#include "app/cli/progress_bar.h"
+#include "app/cli/subcommands.h"
+#include "core/record/tracing.h"
+#include "core/report/text.h"
+#include "core/store/reader.h"
+#include "core/system/output_file.h"
+
+namespace fusescope::cli {
+namespace {
+
+constexpr int kMostTracedSteps = 1'000'000;
+
+struct TraceArguments {
+  RecordOptions options;
+  std::string output;
+};
+
+void trace_command(RecordOptions options) {
+  if (options.output.empty()) options.output = default_output(options.command);
+  refuse_input_as_output(options.output, {options.command.begin(), options.command.end()});
+  trace_script(options, ProgressBar().observer());
+  const Run run = read_run(options.output);
+  std::cout << summary_text(run) << std::flush;
+  print_caveats(run, options.output);
+  std::cerr << fmt::format(
+      "Saved {0}. `fusescope show {0} findings` has more, as do phases, ops and modules.\n",
+      options.output.string());
+}
+
+}  // namespace
+
+void add_trace(CLI::App& app) {
+  const auto arguments = std::make_shared<TraceArguments>();
+  RecordOptions& options = arguments->options;
+  options.python = python_executable();
+  options.package = package_folder();
+  options.steps = kMostTracedSteps;
+  CLI::App* command = app.add_subcommand("trace", "Measure a script's real step, and name what slows it");
+  // All that follows the script's name belongs to the script.
+  command->positionals_at_end();
+  command->add_option("-o,--output", arguments->output, "The run to write [default: SCRIPT.fusescope]");
+  command->add_flag("--force", options.replace, "Replace an existing run");
+  command->add_option("--steps", options.steps, "Stop the script after this many steps at the latest")
+      ->check(CLI::Range(1, kMostTracedSteps));
+  command->add_flag("--clean-up", options.clean_up,
+                    "Let the script's finally and atexit handlers run, which may save, and do not kill it");
+  command->add_option("command", options.command, "SCRIPT.py or a command, and its arguments");
+  command->callback([arguments] {
+    arguments->options.output = arguments->output;
+    trace_command(arguments->options);
+  });
+}
+
+}  // namespace fusescope::cli

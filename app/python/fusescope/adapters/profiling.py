@@ -1,0 +1,102 @@
+"""The private parts of torch that tracing needs: its profiler, autograd, loaders and job store."""
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch.utils.data import dataloader
+
+from fusescope.adapters.patching import Patch, replacing
+from fusescope.native import Json
+
+Wrap = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+_MATH_OPS = ("mm", "convolution", "attention")
+
+
+def backward_through(wrap: Wrap) -> Patch:
+    """Both backward() and grad() come this way."""
+    return replacing(torch.autograd, "_engine_run_backward", wrap(torch.autograd._engine_run_backward))
+
+
+def graph_replays_through(wrap: Wrap) -> Patch:
+    return replacing(torch.cuda.CUDAGraph, "replay", wrap(torch.cuda.CUDAGraph.replay))
+
+
+def batches_through(wrap: Wrap) -> Patch:
+    iterator = dataloader._BaseDataLoaderIter
+    return replacing(iterator, "__next__", wrap(iterator.__next__))
+
+
+def workers_of(iterator: Any) -> int:
+    return getattr(iterator, "_num_workers", 0)
+
+
+def ready_batches(iterator: Any) -> int:
+    """Those that are queued, and those that have come out of turn."""
+    try:
+        return iterator._data_queue.qsize() + sum(len(task) == 2 for task in iterator._task_info.values())
+    except (AttributeError, OSError, ValueError):  # It has no workers, or has shut them down.
+        return 0
+
+
+def is_profiling() -> bool:
+    return bool(torch.autograd._profiler_enabled())
+
+
+def before_profilers_start(listener: Callable[[], None]) -> Patch:
+    profile = torch.autograd.profiler.profile
+    prepare = profile._prepare_trace
+
+    @functools.wraps(prepare)
+    def prepare_trace(profiler: Any) -> None:
+        listener()
+        prepare(profiler)
+
+    return replacing(profile, "_prepare_trace", prepare_trace)
+
+
+def _ops_of(profiler: Any) -> Iterator[Any]:
+    waiting = list(profiler.profiler.kineto_results.experimental_event_tree())
+    while waiting:
+        event = waiting.pop()
+        waiting.extend(event.children)
+        if event.name.startswith("aten::"):
+            yield event
+
+
+def _dtype_of(tensor: Any) -> str:
+    return str(tensor.dtype).removeprefix("torch.")
+
+
+def exact_arguments(profiler: Any) -> tuple[dict[int, list[Json]], set[str]]:
+    """What the exported file leaves out, by the id of each op; and the dtypes of matmuls and the like."""
+    by_op: dict[int, list[Json]] = {}
+    math_dtypes = set()
+    for op in _ops_of(profiler):
+        positions: dict[object, int] = {}
+        for position, argument in enumerate(op.extra_fields.inputs):
+            tensors = argument if isinstance(argument, list) else [argument]
+            if not tensors or not isinstance(tensors[0], torch._C._profiler._TensorMetadata):
+                continue
+            if any(part in op.name for part in _MATH_OPS) and not positions:
+                math_dtypes.add(_dtype_of(tensors[0]))
+            # Two views of one buffer can differ in an offset, which is not recorded.
+            first = positions.setdefault(tuple(tensor.impl_ptr for tensor in tensors), position)
+            if first != position:
+                by_op.setdefault(op.correlation_id, []).append({"position": position, "same_as": first})
+            elif isinstance(argument, list):
+                shapes, dtype = [tensor.sizes for tensor in tensors], _dtype_of(tensors[0])
+                by_op.setdefault(op.correlation_id, []).append(
+                    {"position": position, "shapes": shapes, "dtype": dtype}
+                )
+    return by_op, math_dtypes
+
+
+def agreed_number(key: str, proposal: int | None) -> int | None:
+    """The first number that any rank proposes, without a collective that the script would have to expect."""
+    store = torch.distributed.distributed_c10d._get_default_store()
+    if proposal is not None:
+        return int(store.compare_set(key, "", str(proposal)))
+    return int(store.get(key)) if store.check([key]) else None

@@ -1,0 +1,1 @@
+"""Watches the script's real step, with its own compilers."""

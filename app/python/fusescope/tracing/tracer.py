@@ -1,0 +1,243 @@
+"""Waits until the script's steps are steady, traces a few more, and reports them."""
+
+import contextlib
+import os
+import statistics
+from collections.abc import Hashable
+
+import torch
+
+from fusescope import native
+from fusescope.adapters import dynamo_events, inductor_sites, profiling
+from fusescope.capture.session import Session
+from fusescope.capture.steps import StepEnd, Steps
+from fusescope.capture.versions import version_facts
+from fusescope.native import Json
+from fusescope.tracing import hardware
+from fusescope.tracing.module_names import ModuleNames, live_modules
+from fusescope.tracing.passes import Pass
+from fusescope.tracing.phase_marks import COMPILE, PhaseMarks
+from fusescope.tracing.step_log import StepLog
+
+_SLOW_STEP_NS = 5e8  # From here on, one traced step has to do.
+_STEPS_FOR_RANKS_TO_HEAR = 2
+
+
+class Tracer(contextlib.ExitStack):
+    """Must be made before the script compiles anything or makes its optimizer. It stops the script when done.
+
+    `last_step` is given where nothing else is recorded.
+    """
+
+    def __init__(self, session: Session, last_step: int | None = None) -> None:
+        super().__init__()
+        self._session, self._last_step = session, last_step
+        self._compiles = self.enter_context(
+            dynamo_events.CompileEvents(self._compile_begins, self._compile_ends)
+        )
+        self._marks = self.enter_context(PhaseMarks(self._call_begins, self._compiles))
+        self._steps = Steps(self._step_ends)
+        self.enter_context(self._steps.watch_optimizers())
+        self._log = StepLog()
+        self._pid: int | None = None  # While it is watching
+        self._has_begun = False
+        self._steady: Json | None = None
+        self._memory: Json | None = None
+        self._core_wait_share: float | None = None
+        self._passes: list[Pass] = []  # That have started
+        self._planned: list[Pass] = []
+        self._is_starting_pass = False
+
+    @property
+    def is_watching(self) -> bool:
+        return self._pid == os.getpid()
+
+    def start(self) -> None:
+        self._pid = os.getpid()
+        self._steps.on_notice = self._session.notice
+        self._compiles.start()
+        self._marks.start()
+        self.enter_context(inductor_sites.sites_in_generated_code())
+        self.enter_context(profiling.before_profilers_start(self._profiler_starts))
+        self._log.begin_step()
+
+    def report(self) -> None:
+        """With what has been seen so far."""
+        if not self.is_watching:
+            return
+        self._pid = None
+        self._marks.stop()
+        try:
+            self._stop_pass()
+            if len(self._log) == 0 and self._marks.scopes:
+                self._log.end_step(None, max(end_ns for _, _, end_ns in self._marks.scopes))
+            if len(self._log) > 0:
+                self._send_step()
+        except Exception as error:  # In the script, it would start the handlers.
+            self._session.problem(
+                "real step", f"The real step could not be traced: {native.summary_of(error)}", "error"
+            )
+
+    def _call_begins(self, callee: Hashable) -> None:
+        if not self.is_watching or torch.utils.data.get_worker_info() is not None:
+            return
+        if not self._has_begun:
+            self._has_begun = True
+            self._session.begin()
+            if len(self._log) == 0:  # What came before the first call is the script's start-up.
+                self._log.begin_step()
+        self._steps.call_begins(callee)
+
+    def _running_pass(self) -> Pass | None:
+        return self._passes[-1] if self._passes and self._passes[-1].is_running else None
+
+    def _compile_begins(self) -> None:
+        if (running := self._running_pass()) and running.frames:
+            running.frames.pause()
+
+    def _compile_ends(self, start_ns: int, end_ns: int) -> None:
+        self._log.compiles = True
+        self._marks.scopes.append((COMPILE, start_ns, end_ns))
+        if (running := self._running_pass()) and running.frames:
+            running.frames.resume()
+
+    def _profiler_starts(self) -> None:
+        """Two cannot run at once, and the script's must not fail."""
+        if self.is_watching and not self._is_starting_pass:
+            self._stop_pass()
+            self._planned.clear()
+            self._session.problem(
+                "real step",
+                "The script starts torch.profiler, which slows its steps and can keep them untraced. "
+                "Turn it off, or give its file to `fusescope import`.",
+                once=True,
+            )
+
+    def _step_ends(self, _: StepEnd) -> None:
+        if not self.is_watching:
+            return
+        if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
+            # From now on the optimizer steps inside a CUDA graph, where no hook runs.
+            self._log.compiles, self._steps.awaits_optimizer = True, False
+            return
+        try:
+            goes_on = self._advance()
+        except Exception as error:
+            self._session.problem("real step", f"Tracing stopped early: {native.summary_of(error)}")
+            goes_on = False
+        if goes_on:
+            self._log.begin_step()
+        else:
+            self.report()
+            self._session.send("traced")
+            self._session.stop()
+
+    def _advance(self) -> bool:
+        """Returns whether more steps are needed."""
+        step = self._log.end_step(self._marks.loader)
+        self._session.begin()
+        if running := self._running_pass():
+            running.add_step(step)
+            if not running.is_complete:
+                return True
+            running.stop()
+        if len(self._log) == self._last_step:
+            return False
+        on_gpu = self._log.device.type == "cuda"
+        if len(self._log) == 1:
+            native.call("watch_cores")
+        if len(self._log) == 1 and on_gpu:
+            torch.cuda.reset_peak_memory_stats(self._log.device)
+        elif len(self._log) == 1:
+            # The script may be short. On a GPU this has to wait, since a profiler leaves launches slower.
+            self._start_pass(Pass(has_detail=True, on_gpu=False, steps=1, lead_in=0))
+            return True
+        if self._steady is None:
+            if not self._is_time_to_trace():
+                return True
+            self._plan_passes(on_gpu)
+        return bool(self._planned) and self._start_pass(self._planned.pop(0))
+
+    def _is_time_to_trace(self) -> bool:
+        """A rank that starts a profiler holds up the others, so all have to do it after the same step."""
+        steady = self._log.steady_steps()
+        if self._session.rank is not None:
+            proposal = len(self._log) + _STEPS_FOR_RANKS_TO_HEAR if steady else None
+            last_step = profiling.agreed_number("fusescope last untraced step", proposal)
+            if last_step is None or len(self._log) < last_step:
+                return False
+            steady = steady or self._log.steady_steps(is_over=True) | {"doubt": None}  # type: ignore[operator]
+        self._steady = steady
+        return steady is not None
+
+    def _plan_passes(self, on_gpu: bool) -> None:
+        assert self._steady
+        self._core_wait_share = native.call("core_wait_share")
+        self._memory = hardware.memory_of(self._log.device, live_modules(), self._marks.optimizers.values())
+        steps_ns = self._log.untraced(self._steady, [])["steps_ns"]
+        is_slow = statistics.mean(steps_ns) > _SLOW_STEP_NS and self._session.rank is None
+        if self._steady["keeps_compiling"]:
+            self._planned = [Pass(True, on_gpu, steps=1, lead_in=0)]
+        else:
+            steps, lead_in = (1, int(on_gpu)) if is_slow else (2, 1)
+            self._planned = [
+                Pass(has_detail, on_gpu, steps, lead_in) for has_detail in (True, False)[: 1 + on_gpu]
+            ]
+
+    def _start_pass(self, planned: Pass) -> bool:
+        if profiling.is_profiling():
+            return False
+        self._is_starting_pass = True
+        try:
+            planned.start(self._session.folder / f"pass-{os.getpid()}-{len(self._passes)}.json")
+        finally:
+            self._is_starting_pass = False
+        self._passes.append(planned)
+        return True
+
+    def _stop_pass(self) -> None:
+        if running := self._running_pass():
+            running.stop()
+
+    def _send_step(self) -> None:
+        steady = self._steady or self._log.steady_steps(is_over=True)
+        assert steady
+        run = str(self._session.folder / f"real-step-{os.getpid()}")
+        modules = live_modules()
+        names = ModuleNames(modules)
+        detail = next((own for own in reversed(self._passes) if own.frames and own.steps), None)
+        timeline = next((own for own in self._passes if not own.frames and own.is_complete), None)
+        saved = {
+            name: own and own.seen(self._marks.scopes, names)
+            for name, own in (("detail", detail), ("timeline", timeline))
+        }
+        device = self._log.device
+        known = {
+            "device": str(device),
+            "rank": self._session.rank,
+            "compiler": " and ".join(sorted(self._compiles.backends)) or "eager",
+            "compiles": self._compiles.events(),
+            "modules": names.tree(len(detail.kept_steps)) if detail else [],
+            "memory": self._memory or hardware.memory_of(device, modules, self._marks.optimizers.values()),
+            **(hardware.peaks_of(device, detail.math_dtypes) if detail else {}),
+        }
+        untraced = self._log.untraced(steady, self._marks.scopes)
+        native.call(
+            "save_real_step",
+            output=run,
+            known=known,
+            untraced=untraced,
+            core_wait_share=self._core_wait_share,
+            lists_kernels=self._last_step is not None,
+            **saved,
+        )
+        self._session.send("real_step", run=run)
+        self._session.send("facts", facts=version_facts())
+        if steady["doubt"]:
+            self._session.problem("unsteady step", f"The steps did not become steady: {steady['doubt']}.")
+        if not detail:
+            self._session.problem(
+                "real step",
+                "No step's ops could be traced, so the phases are as the host spends them. "
+                "Let the script run for 25 steps.",
+            )

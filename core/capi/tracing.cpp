@@ -1,0 +1,53 @@
+#include "core/capi/functions.h"
+#include "core/import/live_step.h"
+#include "core/measure/core_wait.h"
+#include "core/ops/peaks.h"
+#include "core/store/writer.h"
+#include "core/trace/steadiness.h"
+
+namespace fusescope {
+namespace {
+
+Json steady_steps_in(const Json& request) {
+  std::vector<WatchedStep> steps;
+  for (const Json& step : request.at("steps"))
+    steps.push_back({step.at("ns"), step.at("compiled"), step.at("profiled"), step.at("workers"),
+                     step.at("ready_batches")});
+  const std::optional<SteadySteps> steady =
+      request.at("is_over") ? best_steps(steps) : steady_steps(steps, request.at("most_compiles"));
+  if (!steady) return nullptr;
+  return {{"first", steady->first},
+          {"count", steady->count},
+          {"period", steady->period},
+          {"doubt", steady->doubt},
+          {"keeps_compiling", steady->keeps_compiling}};
+}
+
+CoreWait& watched_cores() {
+  static CoreWait watch;
+  return watch;
+}
+
+Json watch_cores(const Json& /*request*/) {
+  watched_cores() = {};
+  return nullptr;
+}
+
+Json save_real_step(const Json& request) {
+  const RunWriter writer(request.at("output").get<std::string>(), false, live_step_run(request));
+  return nullptr;
+}
+
+}  // namespace
+
+Functions tracing_functions() {
+  return {{"steady_steps", steady_steps_in},
+          {"watch_cores", watch_cores},
+          {"core_wait_share", [](const Json&) -> Json { return watched_cores().share(); }},
+          {"save_real_step", save_real_step},
+          {"nominal_peaks", [](const Json& request) -> Json {
+             return nominal_peaks(request.at("device_name").get<std::string>());
+           }}};
+}
+
+}  // namespace fusescope

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/model/json.h"
+
+namespace fusescope {
+
+// Makes a run of what app/python/fusescope/tracing has seen of one process: its own marks and frames, and up
+// to two files of torch.profiler. report.py there builds `seen`.
+[[nodiscard]] Run live_step_run(const Json& seen);
+
+}  // namespace fusescope
