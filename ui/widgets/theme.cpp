@@ -2,6 +2,7 @@
 
 #include <QApplication>
 #include <QPainter>
+#include <QPalette>
 #include <QSvgRenderer>
 
 #include "embedded/fusescope_svg.h"
