@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 
 #include "core/analysis/diff_rows.h"
 #include "core/analysis/step_figures.h"
@@ -48,14 +50,37 @@ bool has_step_marks(const Run& run) {
   });
 }
 
+// By kernel: its time in the file over its time in one step. That is more than the number of steps where the
+// file also holds launches from before its first mark, and infinite if it holds only those.
+std::map<std::string, double> steps_by_kernel(const Run& run, const KernelProfile& profile) {
+  const auto step = std::ranges::find(run.real_steps, profile.name, &RealStep::name);
+  if (step == run.real_steps.end()) return {};
+  std::map<std::string, std::pair<double, double>> times_ns;
+  for (const KernelTotal& total : profile.kernels)
+    times_ns[total.kernel.name].first += total.total_ns.value_or(0);
+  for (const OpTotal& op : step->ops) {
+    for (const KernelShare& kernel : op.kernels) times_ns[kernel.name].second += kernel.device_ns;
+  }
+  std::map<std::string, double> steps;
+  for (const auto& [name, ns] : times_ns) {
+    if (ns.first > 0)
+      steps[name] = ns.second > 0 ? ns.first / ns.second : std::numeric_limits<double>::infinity();
+  }
+  return steps;
+}
+
 ImportedWork imported_work(const Run& run, bool by_marks) {
   ImportedWork work;
   double launches = 0;
   for (const KernelProfile& profile : run.kernel_profiles) {
     if (profile.context != kImportedContext) continue;
-    const double steps = by_marks ? static_cast<double>(profile.steps_ns.size()) : 1;
+    const double marks = by_marks ? static_cast<double>(profile.steps_ns.size()) : 1;
+    std::map<std::string, double> steps_of_kernel =
+        by_marks ? steps_by_kernel(run, profile) : std::map<std::string, double>{};
     double device_us = 0;
     for (const KernelTotal& total : profile.kernels) {
+      const double steps = steps_of_kernel.try_emplace(total.kernel.name, marks).first->second;
+      if (std::isinf(steps)) continue;
       const double total_us = total.total_ns.value_or(0) / 1000 / steps;
       device_us += total_us;
       if (total_us > 0) work.kinds_us[work_kind(total)] += total_us;

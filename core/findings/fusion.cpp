@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "core/findings/rules.h"
+#include "core/model/quantity_text.h"
 #include "core/model/strings.h"
 #include "core/ops/results.h"
 
@@ -22,10 +23,10 @@ void find_fusion(Ledger& ledger) {
   const bool is_compiled = ledger.step().compiler.value_or("eager") != "eager";
   Finding finding{
       .kind = "fusion",
-      .text =
-          fmt::format("Pointwise ops, norms and copies {}run one by one, and take {}; a compiler fuses about "
-                      "half of that away.",
-                      is_compiled ? "outside the compiled code " : "", ledger.per_step(device_ns_of(ops))),
+      .text = fmt::format("Pointwise ops, norms and copies {}run one by one, which takes {}, and the host {} "
+                          "to launch them. A compiler fuses about half of that away.",
+                          is_compiled ? "outside the compiled code " : "", ledger.per_step(device_ns_of(ops)),
+                          time_text(ledger.launching_ns(ops) / 1e3)),
       .advice = fmt::format("{} Results differ only in rounding, and in the random numbers of dropout.",
                             is_compiled ? "Compile that code too, for example the loss."
                                         : "Compile the model and its loss with torch.compile."),

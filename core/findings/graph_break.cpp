@@ -14,7 +14,10 @@ void find_graph_break(Ledger& ledger) {
   const Ops eager = ledger.ops([](const OpTotal& op) { return op.between_graphs && is_fusible(op); });
   const double unfused_ns = kFusedAwayShare * device_ns_of(eager);
   if (!ledger.is_notable(host_ns + unfused_ns)) return;
-  Price price = ledger.claim(eager, unfused_ns, kFusedAwayShare * ledger.launching_ns(eager));
+  // An eager op takes about twice as long to launch as the step's average, and compiling halves that.
+  const double launching_ns =
+      ledger.launching_ns(ledger.ops([](const OpTotal& op) { return op.between_graphs; }));
+  Price price = ledger.claim(eager, unfused_ns, launching_ns);
   price.worth_ns += host_ns;
   const auto places = std::ranges::count(ledger.step().compiles, kGraphBreakEvent, &CompileEvent::event);
   ledger.add({.kind = "graph break",

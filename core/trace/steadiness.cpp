@@ -20,6 +20,8 @@ constexpr std::size_t kMostCleanSteps = 16;
 constexpr std::size_t kMostWatchedSteps = 64;
 constexpr double kPatienceNs = 3e9;
 constexpr double kSteadyDrift = 0.02;
+constexpr double kSteadySpread = 0.05;
+constexpr std::size_t kNoisyWindow = 14;
 constexpr double kDoubtfulDrift = 0.1;
 
 double sum_ns(Watched steps) {
@@ -41,6 +43,13 @@ double drift_of(Watched steps, std::size_t period) {
   for (std::size_t block = 0; block < blocks; ++block)
     halves.at(2 * block / blocks).push_back(sum_ns(steps.subspan(block * period, period)));
   return halves[1].empty() ? 0 : std::abs(*median(halves[0]) / *median(halves[1]) - 1);
+}
+
+bool is_even(Watched steps, std::size_t period) {
+  std::vector<double> times_ns;
+  for (const WatchedStep& step : steps) times_ns.push_back(step.ns);
+  return drift_of(steps, period) <= kSteadyDrift &&
+         (period > 1 || *interquartile_range(times_ns) <= kSteadySpread * *median(times_ns));
 }
 
 // Workers that do not keep up finish their batches together, so one step in so many does all the waiting.
@@ -84,11 +93,13 @@ std::optional<SteadySteps> steady_steps(const std::vector<WatchedStep>& steps, s
   const std::size_t count = std::min(wanted, clean.size());
   SteadySteps steady =
       count < period ? last_of(steps, count, count) : last_of(steps, count / period * period, period);
-  const Watched window = clean.last(steady.count);
-  const double drift = drift_of(window, steady.period);
-  const bool drains = lives_on_prefetch(window, steady.period);
-  if (!is_late && (drains || (drift > kSteadyDrift && clean.size() < std::max(kMostCleanSteps, 2 * wanted))))
+  const bool drains = lives_on_prefetch(clean.last(steady.count), steady.period);
+  const bool is_calm = is_even(clean.last(steady.count), steady.period);
+  if (!is_late && (drains || (!is_calm && clean.size() < std::max(kMostCleanSteps, 2 * wanted))))
     return std::nullopt;
+  if (!is_calm && period == 1 && !drains && clean.size() >= kNoisyWindow)
+    steady = last_of(steps, kNoisyWindow);
+  const double drift = drift_of(clean.last(steady.count), steady.period);
   if (drift > kDoubtfulDrift) steady.doubt = fmt::format("their time still changed by {:.0f}%", 100 * drift);
   if (drains)
     steady.doubt = "the DataLoader was still using up what it had prefetched, so later steps may wait for it";

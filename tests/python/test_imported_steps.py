@@ -70,6 +70,12 @@ def test_a_step_lasts_until_the_device_has_finished_it(planted):
     assert view(planted("precision"), "findings")[0]["changes_results"]
 
 
+def test_diff_leaves_out_launches_from_before_the_first_step(planted):
+    rows = json.loads(cli("diff", planted("none"), planted("precision"), "--format", "json").stdout)
+    (total,) = [row for row in rows if row["item"] == "device time"]
+    assert total["new_us"] == pytest.approx(93.15e3, rel=0.001)
+
+
 def test_faster_kernels_win_nothing_while_the_host_is_the_limit(planted):
     (fusion,) = view(planted("input"), "findings", kind="fusion")
     (healthy,) = view(planted("none"), "findings", kind="fusion")

@@ -1,6 +1,7 @@
 """A few steps under torch.profiler."""
 
 import contextlib
+import gc
 import os
 import threading
 import warnings
@@ -68,6 +69,7 @@ class Pass:
         if self.frames:
             self._arguments, self.math_dtypes = profiling.exact_arguments(self._profiler)
         del self._profiler
+        gc.collect()  # It is in a cycle, and freeing it after the next pass can crash the process.
 
     def seen(self, marks: list[Scope], names: ModuleNames) -> Json:
         from_ns, to_ns = self.kept_steps[0][1], self.kept_steps[-1][2]
