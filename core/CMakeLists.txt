@@ -26,12 +26,13 @@ fusescope_library(draw draw fusescope_views fusescope_system)
 fusescope_library(report report fusescope_draw fusescope_store ${FUSESCOPE_CSV})
 
 fusescope_library(plan plan fusescope_report fusescope_record)
+fusescope_library(tune tune fusescope_plan)
 fusescope_library(repro repro fusescope_report fusescope_record)
 
 file(GLOB capi_sources CONFIGURE_DEPENDS capi/*.cpp)
 add_library(fusescope_capi SHARED ${capi_sources})
 set_target_properties(fusescope_capi PROPERTIES OUTPUT_NAME fusescope)
-target_link_libraries(fusescope_capi PRIVATE fusescope_measure fusescope_host fusescope_import fusescope_plan)
+target_link_libraries(fusescope_capi PRIVATE fusescope_measure fusescope_host fusescope_import fusescope_tune)
 target_link_options(fusescope_capi PRIVATE LINKER:--exclude-libs,ALL ${FUSESCOPE_NO_UNDEFINED})
 
 if(FUSESCOPE_TORCH_FOUND)

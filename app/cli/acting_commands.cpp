@@ -12,6 +12,7 @@
 #include "core/report/text.h"
 #include "core/repro/repro.h"
 #include "core/store/reader.h"
+#include "core/tune/tune.h"
 #include "core/views/diff.h"
 
 // The commands that act on a run: repro, plan, apply and diff.
@@ -66,6 +67,23 @@ void plan_command(const ActingArguments& arguments) {
             << " --verify SCRIPT.py`.\n";
 }
 
+// Returns whether the values are right. Switches reach beyond the model, so no replay of it can verify them.
+bool print_verification(const Plan& plan, RecordOptions options) {
+  if (plan.switches.empty()) {
+    const Run verified = verify_plan(options, ProgressBar().observer());
+    std::cout << verification_text(plan, verified) << std::flush;
+    return verified.fact("run", "values").has_value();
+  }
+  if (options.clean_up)
+    throw InputError(
+        "A plan with switches is verified on changed weights, which the script must not save. Leave out "
+        "--clean-up.");
+  options.steps = kUnlimitedSteps;
+  const VerifiedSwitches verified = verify_switches(plan, options, ProgressBar().observer());
+  std::cout << verified.text << std::flush;
+  return verified.are_right;
+}
+
 void apply_command(ActingArguments& arguments) {
   std::vector<std::string>& command = arguments.apply.command;
   // Options after the plan's name reach here as part of the command.
@@ -79,9 +97,7 @@ void apply_command(ActingArguments& arguments) {
   const Plan plan = read_plan(arguments.run);
   arguments.apply.plan = arguments.run;
   if (!arguments.verify) return apply_plan(arguments.apply);
-  const Run verified = verify_plan(arguments.apply, ProgressBar().observer());
-  std::cout << verification_text(plan, verified) << std::flush;
-  if (!verified.fact("run", "values"))
+  if (!print_verification(plan, arguments.apply))
     throw MeasureError("The plan could not be verified, for the reason above. Do not use it as it is.");
 }
 
@@ -124,9 +140,8 @@ void add_acting_commands(CLI::App& app) {
 
   CLI::App* apply = app.add_subcommand("apply", "Run an unchanged script under a plan");
   apply->positionals_at_end();
-  apply->add_flag(
-      "--verify", arguments->verify,
-      "Stop it after two steps, check outputs and gradients, and time the step against each compiler");
+  apply->add_flag("--verify", arguments->verify,
+                  "Stop it early, check its values, and time its step with and without the plan");
   apply->add_flag("--clean-up", arguments->apply.clean_up,
                   "With --verify, let the script's finally and atexit handlers run, and do not kill it");
   apply->add_option("plan", arguments->run, "The plan file")->required();

@@ -58,6 +58,7 @@ int run(int argc, char** argv) {
   app.require_subcommand(1);
   MainArguments arguments;
   add_trace(app);
+  add_tune(app);
   add_record(app);
   add_sweep(app);
   add_host(app);

@@ -13,6 +13,7 @@ namespace fusescope::cli {
 void add_worker_options(CLI::App& command, WorkerOptions& options, bool has_workers = true);
 
 void add_trace(CLI::App& app);
+void add_tune(CLI::App& app);
 void add_record(CLI::App& app);
 void add_sweep(CLI::App& app);
 void add_host(CLI::App& app);

@@ -15,8 +15,6 @@
 namespace fusescope::cli {
 namespace {
 
-constexpr int kMostTracedSteps = 1'000'000;
-
 struct TraceArguments {
   RecordOptions options;
   std::string output;
@@ -41,14 +39,14 @@ void add_trace(CLI::App& app) {
   RecordOptions& options = arguments->options;
   options.python = python_executable();
   options.package = package_folder();
-  options.steps = kMostTracedSteps;
+  options.steps = kUnlimitedSteps;
   CLI::App* command = app.add_subcommand("trace", "Measure a script's real step, and name what slows it");
   // All that follows the script's name belongs to the script.
   command->positionals_at_end();
   command->add_option("-o,--output", arguments->output, "The run to write [default: SCRIPT.fusescope]");
   command->add_flag("--force", options.replace, "Replace an existing run");
   command->add_option("--steps", options.steps, "Stop the script after this many steps at the latest")
-      ->check(CLI::Range(1, kMostTracedSteps));
+      ->check(CLI::Range(1, kUnlimitedSteps));
   command->add_flag("--clean-up", options.clean_up,
                     "Let the script's finally and atexit handlers run, which may save, and do not kill it");
   command->add_option("command", options.command, "SCRIPT.py or a command, and its arguments");

@@ -1,6 +1,7 @@
 #include "core/capi/functions.h"
 #include "core/plan/plan.h"
 #include "core/region/identity.h"
+#include "core/tune/agreement.h"
 
 namespace fusescope {
 namespace {
@@ -8,6 +9,11 @@ namespace {
 Plan plan_in(const Json& request) {
   return request.contains("path") ? read_plan(request["path"].get<std::string>())
                                   : parse_plan(json_text(request.at("plan")), "The dict");
+}
+
+Json agreement_in(const Json& request) {
+  const Agreement found = agreement_of(request.at("actual"), request.at("expected"), request.at("is_narrow"));
+  return {{"largest", found.largest}, {"failure", found.failure}};  // Infinity becomes null.
 }
 
 }  // namespace
@@ -19,6 +25,7 @@ Functions plan_functions() {
              return plan_warnings(plan_in(request), request.at("gpu").get<std::optional<std::string>>(),
                                   request.at("versions"));
            }},
+          {"agreement", agreement_in},
           {"hash", [](const Json& request) -> Json { return hash_of(request.at("structure")); }}};
 }
 

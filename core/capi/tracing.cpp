@@ -20,7 +20,8 @@ Json steady_steps_in(const Json& request) {
           {"count", steady->count},
           {"period", steady->period},
           {"doubt", steady->doubt},
-          {"keeps_compiling", steady->keeps_compiling}};
+          {"keeps_compiling", steady->keeps_compiling},
+          {"lives_on_prefetch", steady->lives_on_prefetch}};
 }
 
 CoreWait& watched_cores() {

@@ -100,7 +100,8 @@ void find_dense_mask(Ledger& ledger) {
                                   ledger.per_step(device_ns_of(ops))),
               .advice = "If the mask is only causal, pass is_causal=True in its place. For other patterns, "
                         "use flex_attention with a block mask. "
-                        "The price holds for a mask that hides half of the scores."},
+                        "The price holds for a mask that hides half of the scores.",
+              .switch_name = "constant mask"},
              ops, ledger.claim(ops, ns));
 }
 

@@ -69,6 +69,10 @@ void merge_into(Run& run, Run addition, const std::string& origin) {
   };
   std::erase_if(addition.kernel_profiles, has_context);
   if (!run.trials.empty()) addition.trials.clear();
+  if (!run.script_trials.empty()) {
+    addition.script_trials.clear();
+    addition.switches.clear();
+  }
   for (Problem& problem : std::exchange(addition.problems, {})) add_problem(run.problems, std::move(problem));
   merge_regions(run, addition);
   rename_clashes(run.sweeps, addition.sweeps, origin);

@@ -32,8 +32,11 @@ FUSESCOPE_DEFINE_JSON(KernelTotal, kernel, op, region, count, total_ns, median_n
                       note, deciles_ns)
 FUSESCOPE_DEFINE_JSON(KernelProfile, name, context, provider, device, rank, status, steps_ns, idle_ns,
                       kernels, core_wait_share, gpu_wait_share)
-FUSESCOPE_DEFINE_JSON(Trial, kind, subject, description, calls, candidate, status, samples_ns)
+FUSESCOPE_DEFINE_JSON(Trial, kind, subject, description, calls, candidate, status, samples_ns, family)
+FUSESCOPE_DEFINE_JSON(ScriptTrial, number, role, switches, status, steps_ns, compile_s, cached_graphs,
+                      peak_bytes, wall_s)
+FUSESCOPE_DEFINE_JSON(SwitchOutcome, name, outcome, reason, gain_ns, predicted_ns, code)
 FUSESCOPE_DEFINE_JSON(Run, facts, devices, regions, measurements, copies, problems, sweeps, graphs,
-                      host_profiles, kernel_profiles, trials, real_steps)
+                      host_profiles, kernel_profiles, trials, real_steps, script_trials, switches)
 
 }  // namespace fusescope

@@ -15,6 +15,7 @@
 #include "core/model/sweep.h"
 #include "core/model/trace.h"
 #include "core/model/trial.h"
+#include "core/model/tuning.h"
 
 namespace fusescope {
 
@@ -78,6 +79,8 @@ struct Run {
   std::vector<Trial> trials;
   std::vector<RealStep> real_steps;
   std::vector<Trace> traces;  // Not in a run's JSON
+  std::vector<ScriptTrial> script_trials;
+  std::vector<SwitchOutcome> switches;
 
   [[nodiscard]] bool empty() const;
   // Moves all of `part` to the ends of this run's lists.

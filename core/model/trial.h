@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,7 +23,8 @@ struct Trial {
   std::int64_t calls = 0;  // Per step
   std::string candidate;
   std::string status{kStatusOk};
-  std::vector<double> samples_ns;  // Of one call: wall time for a graph, and device time for attention
+  std::vector<double> samples_ns;     // Of one call: wall time for a graph, and device time for attention
+  std::optional<std::string> family;  // An id that stays the same at other sizes
 };
 
 }  // namespace fusescope

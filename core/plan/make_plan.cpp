@@ -18,6 +18,7 @@ struct Subject {
   std::string description;
   double calls = 0;
   Samples samples_ns;
+  std::string family;
 };
 
 double median_us_of(const std::vector<double>& samples_ns) { return median(samples_ns).value_or(0) / 1000; }
@@ -30,7 +31,7 @@ bool is_firmly_faster(const std::vector<double>& own_ns, const std::vector<doubl
 
 // The fastest candidate that firmly beats `fallback`, or `fallback`.
 Choice choose(const Subject& subject, const std::string& fallback, double floor_ns) {
-  Choice choice{fallback, fallback, subject.description, "nothing is firmly faster"};
+  Choice choice{fallback, fallback, subject.description, "nothing is firmly faster", 0, subject.family};
   if (!subject.samples_ns.contains(fallback)) return choice;
   const std::vector<double>& fallback_ns = subject.samples_ns.at(fallback);
   for (const auto& [candidate, samples_ns] : subject.samples_ns) {
@@ -51,6 +52,7 @@ std::map<std::string, Subject> subjects_of(const Run& run, std::string_view kind
     Subject& subject =
         subjects.try_emplace(trial.subject, Subject{trial.description, static_cast<double>(trial.calls)})
             .first->second;
+    subject.family = trial.family.value_or("");
     if (trial.status == kStatusOk) subject.samples_ns[trial.candidate] = trial.samples_ns;
   }
   return subjects;

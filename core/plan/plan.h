@@ -5,10 +5,12 @@
 
 #include "core/model/json.h"
 
-// What to run each graph, attention call and region with. docs/acting.md describes the file.
+// Which switches to turn on, and what to run each graph, attention call and region with. docs/acting.md
+// describes the file.
 namespace fusescope {
 
-inline constexpr int kPlanFormat = 1;
+// Format 2 adds switches and families. A plan without them is written as format 1.
+inline constexpr int kPlanFormat = 2;
 
 struct Choice {
   std::string use;
@@ -16,6 +18,7 @@ struct Choice {
   std::string what;
   std::string reason;
   double gain_us = 0;  // Per step, over the default. These add up to the predicted gain.
+  std::string family;  // Lets a graph or an attention call of other sizes take this choice
 };
 
 using Choices = std::map<std::string, Choice>;  // By id
@@ -29,6 +32,7 @@ struct Plan {
   Choices graphs;
   Choices attention;
   Choices regions;
+  Choices switches;  // By name
 };
 
 // Throws InputError if the run has nothing to choose among.

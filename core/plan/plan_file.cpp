@@ -7,6 +7,7 @@
 #include "core/model/error.h"
 #include "core/model/strings.h"
 #include "core/plan/plan.h"
+#include "core/plan/switches.h"
 
 namespace fusescope {
 namespace {
@@ -37,11 +38,11 @@ class PlanReader {
   Plan read(const Json& json) {
     expect_keys(json, "",
                 {"format", "gpu", "versions", "incumbent", "incumbent_step_us", "predicted_gain_us", "graphs",
-                 "attention", "regions"});
+                 "attention", "regions", "switches"});
     const auto format = get<std::optional<double>>(json, "", "format", "a number");
-    if (format != kPlanFormat)
+    if (format != 1 && format != kPlanFormat)
       fail("/format", format > kPlanFormat ? "it is newer than this fusescope reads; upgrade fusescope"
-                                           : "it must be 1");
+                                           : "it must be 1 or 2");
     Plan plan{get<std::optional<std::string>>(json, "", "gpu", "text or null"),
               get<std::map<std::string, std::string>>(json, "", "versions", "an object of texts"),
               json.contains("incumbent") ? one_of(json, "", "incumbent", parts().front().allowed)
@@ -52,25 +53,48 @@ class PlanReader {
       for (const auto& [id, entry] :
            get<std::map<std::string, Json>>(json, "", part.key, "an object with an entry for each id")) {
         const std::string place = fmt::format("/{}/{}", part.key, id);
-        expect_keys(entry, place, {"use", "default", "what", "reason", "gain_us"});
+        expect_keys(entry, place, {"use", "default", "what", "reason", "gain_us", "family"});
         (plan.*part.choices)[id] = {one_of(entry, place, "use", part.allowed),
                                     entry.contains("default") ? one_of(entry, place, "default", part.allowed)
                                                               : std::string(part.allowed.front()),
                                     get<std::string>(entry, place, "what", "text"),
                                     get<std::string>(entry, place, "reason", "text"),
-                                    get<double>(entry, place, "gain_us", "a number")};
+                                    get<double>(entry, place, "gain_us", "a number"),
+                                    get<std::string>(entry, place, "family", "text")};
       }
     }
+    plan.switches = read_switches(json);
     return plan;
   }
 
   [[noreturn]] void fail(const std::string& place, const std::string& fault) const {
-    throw InputError(
-        fmt::format("{} is not a valid plan: at {}, {}. Correct it, or write it again with `fusescope plan`.",
-                    name_, place.empty() ? "its top" : place, fault));
+    throw InputError(fmt::format(
+        "{} is not a valid plan: at {}, {}. Correct it, or write it again with `fusescope tune` or `plan`.",
+        name_, place.empty() ? "its top" : place, fault));
   }
 
  private:
+  [[nodiscard]] Choices read_switches(const Json& json) const {
+    Names names;
+    for (const Switch& known : all_switches()) names.emplace_back(known.name);
+    expect_keys(json.value("switches", Json::object()), "/switches", names);
+    Choices switches;
+    for (const auto& [name, entry] : get<std::map<std::string, Json>>(json, "", "switches", "an object")) {
+      const std::string place = "/switches/" + name;
+      expect_keys(entry, place, {"use", "reason", "gain_us"});
+      const Switch& known = switch_named(name);
+      const std::string use = known.is_count ? get<std::string>(entry, place, "use", "text")
+                                             : one_of(entry, place, "use", known.uses);
+      const bool is_count = use.size() <= 3 && std::ranges::all_of(use, is_digit) && parse_number(use) > 0;
+      if (known.is_count && !is_count)
+        fail(place + "/use", "there must be a number from 1 to 999, in quotes");
+      switches[name] = {.use = use,
+                        .reason = get<std::string>(entry, place, "reason", "text"),
+                        .gain_us = get<double>(entry, place, "gain_us", "a number")};
+    }
+    return switches;
+  }
+
   void expect_keys(const Json& json, const std::string& place, const Names& known) const {
     if (!json.is_object()) fail(place, "there must be an object");
     for (const auto& item : json.items()) {
@@ -103,7 +127,7 @@ class PlanReader {
 
 std::string plan_json(const Plan& plan) {
   Ordered json{
-      {"format", kPlanFormat},
+      {"format", 1},
       {"gpu", plan.gpu ? Ordered(*plan.gpu) : Ordered()},
       {"versions", plan.versions},
       {"incumbent", plan.incumbent},
@@ -117,7 +141,15 @@ std::string plan_json(const Plan& plan) {
                             {"gain_us", rounded(choice.gain_us)},
                             {"what", choice.what},
                             {"reason", choice.reason}};
+      if (choice.family.empty()) continue;
+      json[part.key][id]["family"] = choice.family;
+      json["format"] = kPlanFormat;
     }
+  }
+  for (const auto& [name, choice] : plan.switches) {
+    json["switches"][name] = {
+        {"use", choice.use}, {"gain_us", rounded(choice.gain_us)}, {"reason", choice.reason}};
+    json["format"] = kPlanFormat;
   }
   return json.dump(2, ' ', false, Ordered::error_handler_t::replace) + "\n";
 }
@@ -149,7 +181,9 @@ Plan read_plan(const std::filesystem::path& path) {
   std::error_code ignored;
   std::ifstream file(path, std::ios::binary);
   if (!file || std::filesystem::is_directory(path, ignored))
-    throw InputError(fmt::format("Cannot read the plan {}. `fusescope plan RUN` writes one.", path.string()));
+    throw InputError(
+        fmt::format("Cannot read the plan {}. `fusescope tune SCRIPT.py` or `fusescope plan RUN` writes one.",
+                    path.string()));
   return parse_plan(std::string(std::istreambuf_iterator<char>(file), {}), path.string());
 }
 

@@ -52,6 +52,7 @@ std::string hook_settings(const RecordOptions& options, const Workspace& workspa
                                       static_cast<std::size_t>(options.real_step))},
                     {"candidates", options.candidates},
                     {"plan", options.plan ? Json(fs::absolute(*options.plan).string()) : Json()},
+                    {"trial", Json::parse(options.trial.value_or("null"))},
                     {"reference", options.reference}});
 }
 
@@ -69,9 +70,13 @@ std::unique_ptr<Process> start(const RecordOptions& options, const Workspace& wo
   // Standard output is for results. A background process that reads a terminal would be stopped for good.
   const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
   const int input = isatty(STDIN_FILENO) != 0 ? nothing.get() : STDIN_FILENO;
-  return std::make_unique<Process>(command, environment,
-                                   std::map<int, int>{{STDIN_FILENO, input}, {STDOUT_FILENO, STDERR_FILENO}},
-                                   fmt::format("{}={}", kCaptureVariable, settings));
+  const Descriptor output(options.log
+                              ? open(options.log->c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)
+                              : fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0));
+  return std::make_unique<Process>(
+      command, environment,
+      std::map<int, int>{{STDIN_FILENO, input}, {STDOUT_FILENO, output.get()}, {STDERR_FILENO, output.get()}},
+      fmt::format("{}={}", kCaptureVariable, settings));
 }
 
 }  // namespace
@@ -118,14 +123,16 @@ bool Capture::have_all_reported() const {
          });
 }
 
+double Capture::silent_s() const {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - last_heard_).count();
+}
+
 std::optional<ProcessExit> Capture::kill_if_due() {
-  const double silent_s =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - last_heard_).count();
   if (std::ranges::any_of(files_, [](const auto& file) { return file.second.awaits_kill; }) &&
-      (have_all_reported() || (!in_epilogue_ && silent_s >= kRankGraceS)))
+      (have_all_reported() || (!in_epilogue_ && silent_s() >= kRankGraceS)))
     return process_->kill();
   const bool awaits_device = wants_device_ != has_device_;
-  if (!in_epilogue_ || awaits_device || silent_s < timeout_s_) return std::nullopt;
+  if (!in_epilogue_ || awaits_device || silent_s() < timeout_s_) return std::nullopt;
   process_->kill();
   return ProcessExit{false, fmt::format("no progress for {:g} s; raise --timeout", timeout_s_)};
 }
@@ -172,6 +179,11 @@ void Capture::take_step_message(const std::string& event, const Json& message) {
     Run traced = read_run(message.at("run").get<std::string>());
     has_real_step_ = true;
     news_.append(std::move(traced));
+  } else if (event == "trial") {
+    if (trial_.is_null() || message.at("result").at("rank") < trial_.at("rank"))
+      trial_ = message.at("result");
+  } else if (event == "compiling" || event == "progress") {
+    is_compiling_ = event == "compiling";
   } else if (event == "wants_device") {
     wants_device_ = true;
   } else if (event == "releases_device") {
@@ -226,6 +238,7 @@ void Capture::take(const Json& message, SpoolFile& file) {
 
 void Capture::finish(const std::optional<ProcessExit>& exit) {
   finished_ = true;
+  exit_ = exit;
   if (failure_) throw MeasureError(*failure_);
   const bool has_failed = exit && !exit->succeeded && !in_epilogue_;
   const bool was_being_traced =

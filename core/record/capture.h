@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 
+#include "core/model/json.h"
 #include "core/model/run.h"
 #include "core/record/message_reader.h"
 #include "core/record/options.h"
@@ -47,6 +48,11 @@ class Capture {
   [[nodiscard]] Run take_news();
 
   [[nodiscard]] bool has_real_step() const { return has_real_step_; }
+  // What a start for `tune` has found, on its lowest rank. Null until then.
+  [[nodiscard]] const Json& trial() const { return trial_; }
+  [[nodiscard]] const std::optional<ProcessExit>& exit() const { return exit_; }
+  [[nodiscard]] double silent_s() const;
+  [[nodiscard]] bool is_compiling() const { return is_compiling_; }
   [[nodiscard]] bool is_timing_step() const { return in_epilogue_; }
   [[nodiscard]] bool has_stopped_script() const { return stopped_by_us_; }
 
@@ -86,7 +92,10 @@ class Capture {
   double timeout_s_;
   bool needs_regions_;
   bool traces_after_capture_;
-  std::chrono::steady_clock::time_point last_heard_;
+  std::chrono::steady_clock::time_point last_heard_ = std::chrono::steady_clock::now();
+  Json trial_;
+  std::optional<ProcessExit> exit_;
+  bool is_compiling_ = false;
   std::vector<KernelProfile> awaited_;  // Of the whole step
   bool in_epilogue_ = false;            // The script is done, and its process is timing the whole step.
   bool wants_device_ = false;

@@ -17,15 +17,15 @@
 namespace fusescope {
 namespace {
 
+double memory_gb() { return static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / 1e9; }
+
+}  // namespace
+
 int core_count() {
   cpu_set_t cores;
   sched_getaffinity(0, sizeof cores, &cores);
   return CPU_COUNT(&cores);
 }
-
-double memory_gb() { return static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / 1e9; }
-
-}  // namespace
 
 std::string command_text(const std::vector<std::string>& command) {
   std::vector<std::string> words;

@@ -12,6 +12,9 @@ namespace fusescope {
 // The command, the time, and what this machine is.
 [[nodiscard]] std::vector<Fact> recording_facts(const std::vector<std::string>& command);
 
+// Those that this process may use.
+[[nodiscard]] int core_count();
+
 [[nodiscard]] int worker_count_for(int cores, double free_gb);
 // For the cores that this process may use, and the memory that is free now: on the host, within its
 // container's limit, and on the GPU if that is known.

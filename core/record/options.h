@@ -17,6 +17,9 @@ struct WorkerOptions {
   std::filesystem::path package;  // The folder of the Python package
 };
 
+// For a script that is stopped once its steps have been steady.
+inline constexpr int kUnlimitedSteps = 1'000'000;
+
 // When the script's real step is traced.
 enum class RealStepTracing : std::uint8_t { kNever, kAfterCapture, kAlone };
 
@@ -40,6 +43,8 @@ struct RecordOptions : WorkerOptions {
   bool whole_step = true;                     // Whether the model's step is timed too
 
   RealStepTracing real_step = RealStepTracing::kNever;
+  std::optional<std::string> trial;          // What `tune` asks of this start of the script, as JSON
+  std::optional<std::filesystem::path> log;  // Takes the script's output, in place of the terminal
 
   bool overlap = true;  // Whether workers compile while the script still runs
 };

@@ -1,6 +1,7 @@
 -- Makes format 2 of format 1.
 ALTER TABLE regions ADD COLUMN module TEXT;
 ALTER TABLE regions ADD COLUMN module_class TEXT;
+ALTER TABLE trials ADD COLUMN family TEXT;
 
 CREATE TABLE real_steps (
   name TEXT PRIMARY KEY, origin TEXT NOT NULL, device TEXT NOT NULL, device_name TEXT, rank INTEGER,
@@ -54,3 +55,11 @@ CREATE TABLE launches (
   trace INTEGER NOT NULL REFERENCES traces, label INTEGER NOT NULL,
   stream INTEGER NOT NULL, start_ns INTEGER NOT NULL,
   duration_ns INTEGER, correlation INTEGER NOT NULL, op_correlation INTEGER NOT NULL);
+
+CREATE TABLE script_trials (
+  number INTEGER PRIMARY KEY, role TEXT NOT NULL, switches JSON NOT NULL, status TEXT NOT NULL,
+  steps_ns JSON NOT NULL, compile_s REAL, cached_graphs INTEGER NOT NULL, peak_bytes INTEGER,
+  wall_s REAL NOT NULL);
+
+CREATE TABLE switches (
+  name TEXT PRIMARY KEY, outcome TEXT NOT NULL, reason TEXT NOT NULL, gain_ns REAL, predicted_ns REAL, code TEXT);

@@ -178,7 +178,9 @@ Run read_small_tables(Snapshot& snapshot) {
           .host_profiles = read_table<HostProfile>(snapshot, "host_profiles"),
           .kernel_profiles = read_table<KernelProfile>(snapshot, "kernel_profiles"),
           .trials = read_table<Trial>(snapshot, "trials"),
-          .real_steps = read_table<RealStep>(snapshot, "real_steps")};
+          .real_steps = read_table<RealStep>(snapshot, "real_steps"),
+          .script_trials = read_table<ScriptTrial>(snapshot, "script_trials"),
+          .switches = read_table<SwitchOutcome>(snapshot, "switches")};
   read_children(snapshot, "sweep_points", run.sweeps, &Sweep::points);
   read_children(snapshot, "kernel_totals", run.kernel_profiles, &KernelProfile::kernels);
   read_children(snapshot, "phase_totals", run.real_steps, &RealStep::phases);

@@ -94,6 +94,8 @@ void insert_run(SQLite::Database& database, const Run& run) {
               "ON CONFLICT DO UPDATE SET calls = excluded.calls, ranks = excluded.ranks");
   insert_rows(database, "copies", rows_of(run.copies), "ON CONFLICT DO NOTHING");
   insert_rows(database, "trials", rows_of(run.trials), "ON CONFLICT DO NOTHING");
+  insert_rows(database, "script_trials", rows_of(run.script_trials), "ON CONFLICT DO NOTHING");
+  insert_rows(database, "switches", rows_of(run.switches), "ON CONFLICT DO NOTHING");
   insert_rows(database, "problems", rows_of(run.problems),
               "ON CONFLICT DO UPDATE SET count = count + excluded.count");
   for (const Measurement& measurement : run.measurements) {

@@ -93,7 +93,10 @@ std::optional<SteadySteps> steady_steps(const std::vector<WatchedStep>& steps, s
   const std::size_t count = std::min(wanted, clean.size());
   SteadySteps steady =
       count < period ? last_of(steps, count, count) : last_of(steps, count / period * period, period);
-  const bool drains = lives_on_prefetch(clean.last(steady.count), steady.period);
+  // The last of the prefetched batches go as the first of a round would, so the round before counts too.
+  const std::size_t lead_in = period > 1 ? period : 0;
+  const bool drains =
+      lives_on_prefetch(clean.last(std::min(clean.size(), steady.count + lead_in)), steady.period);
   const bool is_calm = is_even(clean.last(steady.count), steady.period);
   if (!is_late && (drains || (!is_calm && clean.size() < std::max(kMostCleanSteps, 2 * wanted))))
     return std::nullopt;
@@ -101,6 +104,7 @@ std::optional<SteadySteps> steady_steps(const std::vector<WatchedStep>& steps, s
     steady = last_of(steps, kNoisyWindow);
   const double drift = drift_of(clean.last(steady.count), steady.period);
   if (drift > kDoubtfulDrift) steady.doubt = fmt::format("their time still changed by {:.0f}%", 100 * drift);
+  steady.lives_on_prefetch = drains;
   if (drains)
     steady.doubt = "the DataLoader was still using up what it had prefetched, so later steps may wait for it";
   return steady;
@@ -111,7 +115,8 @@ SteadySteps best_steps(const std::vector<WatchedStep>& steps) {
   // The last ones may have been traced.
   for (Watched earlier = steps; !earlier.empty(); earlier = earlier.first(earlier.size() - 1)) {
     const std::size_t count = std::min(clean_tail(earlier).size(), kSteadyWindow);
-    if (count > 0) return {earlier.size() - count, count, 1, seen};
+    if (count > 0)
+      return {earlier.size() - count, count, 1, seen, false, lives_on_prefetch(earlier.last(count), 1)};
   }
   const WatchedStep& last = steps.back();
   const char* flaw = last.compiled ? "compiling" : last.profiled ? "a profiler's cost" : "warming up";

@@ -22,6 +22,7 @@ struct SteadySteps {
   std::size_t period = 1;  // Steps are averaged in blocks of this many, where some of each block are slow.
   std::optional<std::string> doubt;  // Why they are not steady
   bool keeps_compiling = false;
+  bool lives_on_prefetch = false;  // Later steps may wait for the DataLoader.
 };
 
 // Empty while it is worth waiting for more steps. `most_compiles` is how many may compile before that counts

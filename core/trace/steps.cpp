@@ -66,6 +66,10 @@ void keep_used_labels(std::deque<Event>& events, std::vector<Name>& labels) {
 
 std::vector<StepSpan> steps_of(const Join& join) {
   std::vector<StepSpan> steps = marked_steps(join);
+  const auto has_known_launch = [](const Work& work) { return work.call != kNoScope || work.op != kNoScope; };
+  // Without the host's calls, kernels that start after the last mark are taken to be that step's.
+  if (!steps.empty() && !join.work().empty() && std::ranges::none_of(join.work(), has_known_launch))
+    steps.back().to_ns = std::max(steps.back().to_ns, join.work().back().issued_ns + 1);
   if (steps.empty()) steps = one_step(join);
   // A mark is the host's time, and the host may run several steps ahead of the device.
   std::int64_t device_ns = kEarliestNs;

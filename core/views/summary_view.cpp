@@ -8,9 +8,10 @@
 #include "core/analysis/kernel_label.h"
 #include "core/analysis/step_figures.h"
 #include "core/model/strings.h"
-#include "core/views/table_builder.h"
-#include "core/views/views.h"
 #include "core/views/real_step_summary.h"
+#include "core/views/table_builder.h"
+#include "core/views/tuning_summary.h"
+#include "core/views/views.h"
 
 namespace fusescope {
 namespace {
@@ -181,7 +182,8 @@ Table summary_view(const Run& run) {
     if (step.profile->context == kStepContext && step.step_us) steps.push_back(&step);
   }
   std::ranges::stable_sort(steps, {}, &StepFigures::step_us);
-  SummaryLines lines = real_step_summary(run);
+  SummaryLines lines = tuning_summary(run);
+  std::ranges::move(real_step_summary(run), std::back_inserter(lines));
   add_step_times(steps, lines);
   const StepFigures* inductor = find_step(steps, kInductor);
   const StepFigures* other = find_step(steps, find_step(steps, kThunder) != nullptr ? kThunder : kEager);

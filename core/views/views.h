@@ -31,6 +31,8 @@ namespace fusescope {
 [[nodiscard]] Table causes_view(const Run& run);
 [[nodiscard]] Table steps_view(const Run& run);
 [[nodiscard]] Table trials_view(const Run& run);
+[[nodiscard]] Table switches_view(const Run& run);
+[[nodiscard]] Table tuning_view(const Run& run);
 [[nodiscard]] Table host_view(const Run& run);
 [[nodiscard]] Table sweeps_view(const Run& run);
 [[nodiscard]] Table problems_view(const Run& run);

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -83,6 +84,16 @@ def test_the_script_learns_the_same_under_a_plan(small, tmp_path, plain_losses, 
     assert "does not know" not in done.stderr
 
 
+def test_a_plan_holds_at_other_sizes(small, tmp_path):
+    path, plan = make_plan(small, tmp_path)
+    path.write_text(choose(plan, graphs="inductor"))
+    loop = "for size in (3, 5, 7, 9):\n    batch = batch.new_ones(size, *batch.shape[1:])"
+    script = write_script(tmp_path, re.sub("for _ in .*", lambda _: loop, SMALL_TRAIN.read_text()))
+    done = cli("apply", path, script, TORCH_LOGS="output_code", **CPU_ONLY)
+    assert "cpp_fused" in done.stderr
+    assert "fusescope:" not in done.stderr
+
+
 def test_the_backend_keeps_unknown_graphs_and_warns_of_another_machine(small, tmp_path):
     path, plan = make_plan(small, tmp_path)
     path.write_text(json.dumps(plan | {"gpu": "NVIDIA A100", "versions": {"torch": "2.9.0"}}))
@@ -116,7 +127,9 @@ def test_verify_checks_gradients_and_sets_the_real_gain_beside_the_predicted(sma
         ('{"format": 1, "graphs": {"g1": {"use": "tvm"}}}', "/graphs/g1/use"),
         ('{"format": 1, "regions": []}', "/regions"),
         ('{"format": 1, "graph": {}}', "/graph"),
-        ('{"format": 2}', "upgrade"),
+        ('{"format": 3}', "upgrade"),
+        ('{"format": 2, "switches": {"overclock": {"use": "on"}}}', "/switches/overclock"),
+        ('{"format": 2, "switches": {"loader workers": {"use": "many"}}}', "/switches/loader workers/use"),
         ("[]", "its top"),
     ],
 )

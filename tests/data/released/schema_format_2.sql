@@ -63,7 +63,7 @@ CREATE TABLE kernel_totals (
   deciles_ns JSON NOT NULL);
 CREATE TABLE trials (
   kind TEXT NOT NULL, subject TEXT NOT NULL, description TEXT NOT NULL, calls INTEGER NOT NULL,
-  candidate TEXT NOT NULL, status TEXT NOT NULL, samples_ns JSON NOT NULL,
+  candidate TEXT NOT NULL, status TEXT NOT NULL, samples_ns JSON NOT NULL, family TEXT,
   PRIMARY KEY (kind, subject, candidate));
 CREATE TABLE real_steps (
   name TEXT PRIMARY KEY, origin TEXT NOT NULL, device TEXT NOT NULL, device_name TEXT, rank INTEGER,
@@ -106,3 +106,9 @@ CREATE TABLE launches (
   trace INTEGER NOT NULL REFERENCES traces, label INTEGER NOT NULL,
   stream INTEGER NOT NULL, start_ns INTEGER NOT NULL,
   duration_ns INTEGER, correlation INTEGER NOT NULL, op_correlation INTEGER NOT NULL);
+CREATE TABLE script_trials (
+  number INTEGER PRIMARY KEY, role TEXT NOT NULL, switches JSON NOT NULL, status TEXT NOT NULL,
+  steps_ns JSON NOT NULL, compile_s REAL, cached_graphs INTEGER NOT NULL, peak_bytes INTEGER,
+  wall_s REAL NOT NULL);
+CREATE TABLE switches (
+  name TEXT PRIMARY KEY, outcome TEXT NOT NULL, reason TEXT NOT NULL, gain_ns REAL, predicted_ns REAL, code TEXT);

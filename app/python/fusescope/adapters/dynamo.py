@@ -4,16 +4,19 @@ import contextlib
 import functools
 import threading
 import types
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 import torch
 from torch import fx
+from torch._dynamo import convert_frame, eval_frame
 from torch._dynamo.external_utils import wrap_inline
 
 from fusescope.adapters import modules
 from fusescope.adapters.patching import Function, Patch, replacing, wrapping
 from fusescope.native import Json
+
+Wrapped = TypeVar("Wrapped", bound=Function)
 
 
 def new_caller() -> Function:
@@ -43,6 +46,38 @@ def redirect(forwarder: Function, target: Function) -> None:
     """This takes a hook out of a function that the script holds."""
     [cell] = forwarder.__closure__ or ()
     cell.cell_contents = target
+
+
+def uncompiled(function: Wrapped) -> Wrapped:
+    """Dynamo compiles any frame that it meets. Unlike torch.compiler.disable, this costs nothing per call."""
+    eval_frame.skip_code(function.__code__)
+    return function
+
+
+def before_tracing(listener: Callable[[], None]) -> Patch:
+    def trace(real: Function, *args: Any, **kwargs: Any) -> Any:
+        listener()
+        return real(*args, **kwargs)
+
+    return wrapping(convert_frame, "_compile", trace)
+
+
+def is_ever_written(node: fx.Node) -> bool:
+    """Whether the graph changes its value in place, through a view too."""
+    value = node.meta.get("example_value")
+    return isinstance(value, torch.Tensor) and (value.is_inference() or value._version > 0)
+
+
+def outputs_with_own_memory(module: fx.GraphModule) -> list[bool]:
+    """For each output, whether it is a tensor, and no view of an input."""
+
+    def memory_of(node: Any) -> int | None:
+        value = node.meta.get("example_value") if isinstance(node, fx.Node) else None
+        is_dense = isinstance(value, torch.Tensor) and value.layout == torch.strided
+        return value.untyped_storage()._cdata if is_dense else None  # type: ignore[union-attr]
+
+    given = {None, *map(memory_of, module.graph.find_nodes(op="placeholder"))}
+    return [memory_of(node) not in given for node in module.graph.output_node().args[0]]
 
 
 def original_of(callee: Any) -> Any:

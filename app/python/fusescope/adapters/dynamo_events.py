@@ -6,7 +6,7 @@ import functools
 import time
 import types
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch._dynamo
@@ -18,22 +18,14 @@ from fusescope.adapters.patching import replacing
 from fusescope.native import Json
 from fusescope.regions.lines import innermost_line, is_plumbing, line_of_caller
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 _LONGEST_REASON = 300
 # Above this, a recompile limit has been raised so as never to be hit.
 _HIGHEST_USUAL_LIMIT = 16
 _SPARE_COMPILES = 4
 
 
-def uncompiled(function: Function) -> Function:
-    """Dynamo compiles any frame that it meets. Unlike torch.compiler.disable, this costs nothing per call."""
-    eval_frame.skip_code(function.__code__)
-    return function
-
-
 def leave_alone(*functions: Callable[..., Any]) -> None:
-    """The same for all that they call too."""
+    """Dynamo compiles neither them nor anything that they call."""
     never = eval_frame.FrameExecStrategy(eval_frame.FrameAction.SKIP, eval_frame.FrameAction.SKIP)
     for function in functions:
         for code in (function.__code__, *function.__code__.co_consts):

@@ -1,6 +1,7 @@
 """Inductor. It takes seconds to import, so each function imports what it needs."""
 
 import contextlib
+import copy
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +20,27 @@ _RUN_BACKEND = torch._TorchCompileInductorWrapper.__call__
 def compile_graph(module: fx.GraphModule, inputs: Sequence[Any], mode: str) -> Function:
     """One of Dynamo's graphs, as torch.compile would."""
     return _RUN_BACKEND(torch._TorchCompileInductorWrapper(mode or None, None, None), module, list(inputs))
+
+
+def around_graphs(around: Function) -> Patch:
+    """`around` gets each of torch.compile's graphs, its inputs, and a function that compiles it.
+
+    That function takes options, which it adds to the script's own.
+    """
+
+    def call(real: Function, wrapper: Any, module: Any, inputs: Any, **kwargs: Any) -> Any:
+        def compile_with(options: dict[str, Any]) -> Any:
+            own = copy.copy(wrapper)
+            own.config = wrapper.config | options
+            return real(own, module, inputs, **kwargs)
+
+        return around(module, inputs, compile_with)
+
+    return wrapping(torch._TorchCompileInductorWrapper, "__call__", call)
+
+
+def graphs_from_cache() -> int:
+    return int(torch._dynamo.utils.counters["inductor"]["fxgraph_cache_hit"])
 
 
 def mode_options(mode: str) -> dict[str, Any]:

@@ -28,8 +28,8 @@ class ModuleCalls(contextlib.AbstractContextManager["ModuleCalls"]):
 
     @contextlib.contextmanager
     def lifted(self) -> Iterator[None]:
-        """So that Dynamo sees torch as it is. The patch may be undone meanwhile."""
-        call, nn.Module.__call__ = nn.Module.__call__, call_module
+        """So that Dynamo sees torch as it will stay. The patch may be undone meanwhile."""
+        call, nn.Module.__call__ = nn.Module.__call__, self._earlier
         try:
             yield
         finally:

@@ -11,15 +11,41 @@ from torch.optim.optimizer import register_optimizer_step_post_hook, register_op
 from fusescope.adapters.patching import Function, Patch, replacing
 
 
-def noting_creation(note: Callable[[], None]) -> Patch:
+def after_creation(listener: Callable[[Any], None]) -> Patch:
     create = torch.optim.Optimizer.__init__
 
     @functools.wraps(create)
     def init(optimizer: Any, *args: Any, **kwargs: Any) -> None:
-        note()
         create(optimizer, *args, **kwargs)
+        listener(optimizer)
 
     return replacing(torch.optim.Optimizer, "__init__", init)
+
+
+def step_through(kind: type, wrap: Callable[[Function], Function]) -> Patch:
+    """Inside the hooks that torch has put around the step, when the first of its kind was made."""
+    step = torch.optim.Optimizer.profile_hook_step(wrap(kind.step.__wrapped__))  # type: ignore[attr-defined]
+    step.hooked = True
+    return replacing(kind, "step", step)
+
+
+def before_steps(listener: Callable[[Any], None]) -> Patch:
+    handle: Patch = register_optimizer_step_pre_hook(
+        torch.compiler.disable(lambda optimizer, *_: listener(optimizer))
+    )
+    return handle
+
+
+def fuse(optimizer: Any) -> None:
+    """As if it had been made with fused=True. The fused kernels want all of a parameter's state like it."""
+    for group in optimizer.param_groups:
+        group.update(fused=True, foreach=False)
+    for parameter, state in optimizer.state.items():
+        for name, value in state.items():
+            if name == "step":
+                state[name] = torch.as_tensor(value, dtype=torch.float32, device=parameter.device)
+            elif torch.is_tensor(value) and value.stride() != parameter.stride():
+                state[name] = torch.empty_like(parameter).copy_(value)
 
 
 @contextlib.contextmanager
@@ -36,7 +62,7 @@ def noting_steps(after: Callable[[object], None]) -> Iterator[None]:
 @contextlib.contextmanager
 def around_steps(before: Callable[[object], None], after: Callable[[], None]) -> Iterator[None]:
     with (
-        register_optimizer_step_pre_hook(torch.compiler.disable(lambda optimizer, *_: before(optimizer))),
+        before_steps(before),
         register_optimizer_step_post_hook(torch.compiler.disable(lambda *_: after())),
     ):
         yield

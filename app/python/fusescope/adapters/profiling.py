@@ -1,11 +1,10 @@
-"""The private parts of torch that tracing needs: its profiler, autograd, loaders and job store."""
+"""The private parts of torch that tracing needs: its profiler, autograd and job store."""
 
 import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch.utils.data import dataloader
 
 from fusescope.adapters.patching import Patch, replacing
 from fusescope.native import Json
@@ -22,23 +21,6 @@ def backward_through(wrap: Wrap) -> Patch:
 
 def graph_replays_through(wrap: Wrap) -> Patch:
     return replacing(torch.cuda.CUDAGraph, "replay", wrap(torch.cuda.CUDAGraph.replay))
-
-
-def batches_through(wrap: Wrap) -> Patch:
-    iterator = dataloader._BaseDataLoaderIter
-    return replacing(iterator, "__next__", wrap(iterator.__next__))
-
-
-def workers_of(iterator: Any) -> int:
-    return getattr(iterator, "_num_workers", 0)
-
-
-def ready_batches(iterator: Any) -> int:
-    """Those that are queued, and those that have come out of turn."""
-    try:
-        return iterator._data_queue.qsize() + sum(len(task) == 2 for task in iterator._task_info.values())
-    except (AttributeError, OSError, ValueError):  # It has no workers, or has shut them down.
-        return 0
 
 
 def is_profiling() -> bool:

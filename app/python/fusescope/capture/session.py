@@ -107,8 +107,9 @@ class Session:
             local_ranks = int(os.environ.get("LOCAL_WORLD_SIZE") or torch.distributed.get_world_size())
             self.send("rank", rank=rank, local_ranks=local_ranks)
 
-    def notice(self, message: str) -> None:
-        if self._first_time(message):
+    def notice(self, message: str, topic: str = "") -> None:
+        """Once for each message, or for each topic."""
+        if self._first_time(topic or message):
             self.send("notice", message=message)
 
     def problem(self, kind: str, message: str, severity: str = "warning", once: bool = False) -> None:

@@ -11,9 +11,11 @@ from fusescope import native
 from fusescope.adapters import inductor
 from fusescope.capture.hooks import Hooks
 from fusescope.capture.session import Session
-from fusescope.plans.applying import AppliedPlan
+from fusescope.native import Json
+from fusescope.plans.applying import apply
 from fusescope.plans.planned import PlannedCompiler, read_plan
 from fusescope.tracing.tracer import Tracer
+from fusescope.tuning.trial import TrialTracer
 
 
 def _finish_at_exit(session: Session) -> None:
@@ -25,11 +27,17 @@ def _finish_at_exit(session: Session) -> None:
         session.conclude()
 
 
-def _trace_alone(session: Session, last_step: int) -> None:
-    tracer = Tracer(session, last_step)
+def _trace_alone(tracer: Tracer) -> None:
     atexit.register(tracer.close)
     atexit.register(tracer.report)
     tracer.start()
+
+
+def _try_plan(session: Session, last_step: int, request: Json, plan: str | None) -> None:
+    tracer = TrialTracer(session, last_step, request)
+    _trace_alone(tracer)
+    if plan:
+        tracer.board = tracer.enter_context(apply(read_plan(plan), session.notice))
 
 
 def _capture(session: Session, plan: str | None, traces: bool) -> None:
@@ -55,8 +63,13 @@ def capture_this_process(options_json: str) -> None:
     options = json.loads(options_json)
     plan = options.pop("plan")
     if not options:
-        atexit.register(AppliedPlan(read_plan(plan)).close)
-    elif (real_step := options.pop("real_step")) == "alone":
-        _trace_alone(Session(**options), options["steps"])
+        atexit.register(apply(read_plan(plan)).close)
+        return
+    real_step, trial = options.pop("real_step"), options.pop("trial")
+    session = Session(**options)
+    if trial:
+        _try_plan(session, options["steps"], trial, plan)
+    elif real_step == "alone":
+        _trace_alone(Tracer(session, options["steps"]))
     else:
-        _capture(Session(**options), plan, traces=real_step == "after capture")
+        _capture(session, plan, traces=real_step == "after capture")

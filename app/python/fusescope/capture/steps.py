@@ -62,7 +62,7 @@ class Steps:
     def watch_optimizers(self) -> contextlib.ExitStack:
         """Until the result is closed."""
         stack = contextlib.ExitStack()
-        stack.enter_context(optimizers.noting_creation(lambda: setattr(self, "awaits_optimizer", True)))
+        stack.enter_context(optimizers.after_creation(lambda _: setattr(self, "awaits_optimizer", True)))
         stack.enter_context(optimizers.noting_steps(self._stepped))
         stack.enter_context(optimizers.noting_scaled_steps(self._counts, self._scaler_stepped))
         return stack

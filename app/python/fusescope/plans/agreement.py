@@ -1,15 +1,19 @@
-"""Compares the results of a whole model, in which rounding has had many layers to grow."""
+"""Folds tensors into sketches, which core/tune/agreement.cpp compares."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 
-_WIDE_TOLERANCE = 5e-3
-_NARROW_TOLERANCE = 5e-2
-# A gradient that should be 0, such as that of a key's bias, is all rounding.
-_LEAST_SHARE_OF_TYPICAL = 0.1
+from fusescope import native
+from fusescope.native import Json
+from fusescope.regions.tensors import dtype_name
+
+_SUMS = 64
+_CHUNK = 1 << 20  # Elements. A model that fills the GPU has no room for a whole copy.
+_SHIFT_PER_CHUNK = 8191
 
 
 class Disagreement(NamedTuple):
@@ -17,32 +21,39 @@ class Disagreement(NamedTuple):
     failure: str | None
 
 
-def _size(tensor: torch.Tensor) -> float:
-    """The root mean square of its finite values."""
-    values = tensor.detach().float().nan_to_num(0, 0, 0)
-    return float(values.norm()) / math.sqrt(max(1, values.numel()))
+@functools.cache
+def _signs(device: torch.device) -> torch.Tensor:
+    generator = torch.Generator().manual_seed(0)
+    return (2 * torch.randint(2, (_CHUNK,), generator=generator, dtype=torch.int8, device="cpu") - 1).to(
+        device
+    )
+
+
+@torch.no_grad()
+def sketch_of(tensor: torch.Tensor) -> Json:
+    """Sums with random signs. Two tensors lie about as far apart as their sums, wherever they differ."""
+    form = f"{dtype_name(tensor.dtype)}{list(tensor.shape)}"
+    values = getattr(tensor, "_local_tensor", tensor).detach()
+    values = values.to_dense() if values.layout != torch.strided else values
+    flat = (torch.view_as_real(values.resolve_conj()) if values.is_complex() else values).reshape(-1)
+    sums = torch.zeros(_SUMS + 1, dtype=torch.float64, device=flat.device)
+    for index, chunk in enumerate(flat.split(_CHUNK)):
+        wide = chunk.double()
+        sums[_SUMS] += (~wide.isfinite()).sum()
+        signs = _signs(flat.device).roll(index * _SHIFT_PER_CHUNK) if index else _signs(flat.device)
+        signed = wide.nan_to_num(0, 0, 0) * signs[: len(wide)]
+        sums[:_SUMS] += torch.nn.functional.pad(signed, (0, -len(wide) % _SUMS)).view(-1, _SUMS).sum(0)
+    *folded, not_finite = sums.nan_to_num().tolist()
+    return {"form": form, "count": len(flat), "not_finite": int(not_finite), "sums": folded}
 
 
 def disagreement(
     actual: Sequence[torch.Tensor], expected: Sequence[torch.Tensor], is_narrow: bool = False
 ) -> Disagreement:
     """The largest error of any tensor, as a share of that tensor's size. `is_narrow` is for autocast."""
-    if [(t.shape, t.dtype) for t in actual] != [(t.shape, t.dtype) for t in expected]:
-        return Disagreement(math.inf, "their number, shapes or dtypes differ")
-    is_narrow |= any(tensor.is_floating_point() and tensor.element_size() < 4 for tensor in expected)
-    tolerance = _NARROW_TOLERANCE if is_narrow else _WIDE_TOLERANCE
-    sizes = [_size(tensor) for tensor in expected]
-    floor = max(_LEAST_SHARE_OF_TYPICAL * sorted(sizes or [0])[(len(sizes) - 1) // 2], 1e-30)
-    errors = [
-        _size(left.float() - right.float()) / max(size, floor)
-        if torch.equal(left.isfinite(), right.isfinite())
-        else math.inf
-        for left, right, size in zip(actual, expected, sizes, strict=True)
-    ]
-    largest = max(errors, default=0)
-    if largest <= tolerance:
-        return Disagreement(largest, None)
-    return Disagreement(
-        largest,
-        f"tensor {errors.index(largest)} is off by {largest:.2%} of its size, and {tolerance:.1%} is allowed",
-    )
+    sides = {
+        side: [sketch_of(own) | {"group": "tensor", "name": str(place)} for place, own in enumerate(tensors)]
+        for side, tensors in (("actual", actual), ("expected", expected))
+    }
+    found = native.call("agreement", **sides, is_narrow=is_narrow)
+    return Disagreement(math.inf if found["largest"] is None else found["largest"], found["failure"])

@@ -6,13 +6,41 @@ from typing import Any
 import torch
 from torch import fx, nn
 
-from fusescope.adapters import dynamo, modules
+from fusescope.adapters import dynamo, modules, optimizers
+from fusescope.adapters.patching import Patch
 from fusescope.capture.hooks import Hooks, kind_of
 from fusescope.capture.steps import StepEnd
 from fusescope.native import Json
-from fusescope.plans.planned import PlannedCompiler, PrintingSession
+from fusescope.plans.planned import PlannedCompiler, PrintingSession, plan_warnings
+from fusescope.switches.board import Switchboard
+from fusescope.tracing.hardware import used_device
 
 Function = Callable[..., Any]
+
+
+def apply(plan: Json, notice: Callable[[str], None] | None = None) -> Switchboard:
+    """Until the result is closed."""
+    uses = {name: entry["use"] for name, entry in plan.get("switches", {}).items()}
+    has_choices = any(plan[part] for part in ("graphs", "attention", "regions"))
+    board = Switchboard(uses, notice or PrintingSession().notice, finds_models=not has_choices)
+    if has_choices or not uses:
+        board.enter_context(AppliedPlan(plan))
+    else:
+        board.enter_context(_warning_of_differences(plan, board))
+    return board
+
+
+def _warning_of_differences(plan: Json, board: Switchboard) -> Patch:
+    """At the first step, when the script has chosen its device."""
+
+    def warn(_: object) -> None:
+        if not warned:
+            warned.append(True)
+            for warning in plan_warnings(plan, used_device()):
+                board.notice(warning)
+
+    warned: list[bool] = []
+    return optimizers.before_steps(warn)
 
 
 class AppliedPlan(Hooks):

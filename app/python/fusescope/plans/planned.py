@@ -15,7 +15,15 @@ from fusescope.adapters import thunder
 from fusescope.capture.fx_source import fx_backend
 from fusescope.capture.session import Session
 from fusescope.native import Json
-from fusescope.plans.graphs import compile_graph, example_of, force_attention, graph_id, graph_text
+from fusescope.plans.graphs import (
+    compile_graph,
+    entry_for,
+    example_of,
+    force_attention,
+    graph_family,
+    graph_id,
+    graph_text,
+)
 from fusescope.plans.swaps import SwappedGraph, ThunderSwaps
 from fusescope.providers import provider_named
 from fusescope.regions.tensors import device_of
@@ -44,8 +52,7 @@ class PlannedCompiler:
         self._session = session
         self._swaps: contextlib.ExitStack | None = None
         self._choices = {
-            part: {key: entry["use"] for key, entry in plan[part].items()}
-            for part in ("graphs", "attention", "regions")
+            part: {key: entry["use"] for key, entry in plan[part].items()} for part in ("graphs", "regions")
         }
 
     def __call__(self, module: fx.GraphModule, inputs: Sequence[Any]) -> Compiled:
@@ -71,18 +78,22 @@ class PlannedCompiler:
         """`default` compiles as the script would have."""
         self._session.begin()
         device = device_of([*example_inputs, *map(example_of, module.graph.nodes)])
-        self._warn_of_differences(device)
+        for warning in plan_warnings(self.plan, device):
+            self._session.notice(warning)
         identity = graph_id(module)
+        identity = entry_for(self.plan["graphs"], identity, graph_family(module)) or identity
         self.graphs_met.add(identity)
         provider = self._choices["graphs"].get(identity)
         if provider is None and self._choices["graphs"]:
             self._session.notice(
-                f"The plan does not know graph {identity} ({graph_text(module)}), which keeps its default."
+                f"The plan does not know graph {identity} ({graph_text(module)}). "
+                "Such graphs keep their default.",
+                topic="unknown graph",
             )
         if provider == "thunder" and (failure := availability.thunder_failure(device)):
-            self._session.notice(f"Graph {identity} keeps its default: {failure}.")
+            self._session.notice(f"Graphs that are planned for Thunder keep their default: {failure}.")
             provider = None
-        is_forced = force_attention(module, self._choices["attention"])
+        is_forced = force_attention(module, self.plan["attention"])
         own = incumbent and provider_named(incumbent).step_provider
         self.changes += is_forced or provider not in (None, own) or self._moves_regions_from(incumbent)
         if provider not in (None, own):
@@ -119,14 +130,14 @@ class PlannedCompiler:
             self._swaps.close()
             self._swaps = None
 
-    def _warn_of_differences(self, device: torch.device) -> None:
-        name = torch.cuda.get_device_name(device) if device.type == "cuda" else None
-        versions = {
-            package: str(getattr(sys.modules.get(package), "__version__", ""))
-            for package in self.plan["versions"]
-        }
-        for warning in native.call("plan_warnings", plan=self.plan, gpu=name, versions=versions):
-            self._session.notice(warning)
+
+def plan_warnings(plan: Json, device: torch.device) -> list[str]:
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else None
+    versions = {
+        package: str(getattr(sys.modules.get(package), "__version__", "")) for package in plan["versions"]
+    }
+    warnings: list[str] = native.call("plan_warnings", plan=plan, gpu=name, versions=versions)
+    return warnings
 
 
 def read_plan(plan: str | os.PathLike[str] | Json) -> Json:
@@ -138,4 +149,7 @@ def read_plan(plan: str | os.PathLike[str] | Json) -> Json:
 
 def backend(plan: str | os.PathLike[str] | Json) -> PlannedCompiler:
     """For `torch.compile(model, backend=fusescope.backend("plan.json"))`. A bad plan raises InputError."""
-    return PlannedCompiler(read_plan(plan), PrintingSession())
+    checked, session = read_plan(plan), PrintingSession()
+    if checked.get("switches"):
+        session.notice("A back end cannot turn a plan's switches on. Use `fusescope apply`, or their code.")
+    return PlannedCompiler(checked, session)

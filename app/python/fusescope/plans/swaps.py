@@ -22,7 +22,9 @@ from fusescope.regions.tensors import signature_of
 
 def note_unknown(session: Session, providers: Mapping[str, str], region_id: str | None) -> None:
     if region_id and region_id not in providers:
-        session.notice(f"The plan does not know region {region_id}, which keeps its default.")
+        session.notice(
+            f"The plan does not know region {region_id}. Such regions keep their default.", "unknown region"
+        )
 
 
 class _CompiledRegion(nn.Module):

@@ -99,6 +99,7 @@ def attention_trials(seen: Iterable[SeenGraph], has_backward: bool) -> list[Json
                 subjects[subject] = {
                     "kind": "attention",
                     "subject": subject,
+                    "family": graphs.attention_family(node),
                     "description": graphs.attention_text(node),
                     "calls": 0,
                 }
@@ -139,6 +140,7 @@ def graph_trials(
             described = {
                 "kind": "graph",
                 "subject": subject,
+                "family": graphs.graph_family(graph.module),
                 "description": graphs.graph_text(graph.module),
                 "calls": graph.calls,
             }

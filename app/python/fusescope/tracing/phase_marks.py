@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from fusescope.adapters import dynamo, dynamo_events, optimizers, profiling
+from fusescope.adapters import dynamo, dynamo_events, loaders, optimizers, profiling
 from fusescope.tracing.scopes import Label, Scope, label
 
 _FORWARD, _BACKWARD, _OPTIMIZER = (label("phase", name) for name in ("forward", "backward", "optimizer"))
@@ -27,6 +27,8 @@ class PhaseMarks(contextlib.ExitStack):
         self.scopes: list[Scope] = []
         self.optimizers: dict[int, Any] = {}
         self.loader: Any = None  # The last iterator that was asked for a batch
+        # Hears the phase, the arguments and the result of each call that is marked.
+        self.on_result: Callable[[str, tuple[Any, ...], Any], None] | None = None
         self._on_call = torch.compiler.disable(on_call)
         self._compiles = compiles
         self._is_on = False
@@ -43,7 +45,7 @@ class PhaseMarks(contextlib.ExitStack):
         self.enter_context(profiling.graph_replays_through(lambda run: self._marked(run, _FORWARD, id)))
         self.enter_context(optimizers.zero_grad_through(lambda run: self._marked(run, _OPTIMIZER)))
         self.enter_context(profiling.backward_through(lambda run: self._marked(run, _BACKWARD)))
-        self.enter_context(profiling.batches_through(self._marked_loading))
+        self.enter_context(loaders.batches_through(self._marked_loading))
 
     def stop(self) -> None:
         self._is_on, self._is_inside = False, True
@@ -62,12 +64,15 @@ class PhaseMarks(contextlib.ExitStack):
             self._is_inside = True
             start_ns = time.time_ns()
             try:
-                return function(*args, **kwargs)
+                result = function(*args, **kwargs)
+                if self.on_result:
+                    self.on_result(mark[1], args, result)
+                return result
             finally:
                 self.scopes.append((mark, start_ns, time.time_ns()))
                 self._is_inside = not self._is_on
 
-        return dynamo_events.uncompiled(marked)
+        return dynamo.uncompiled(marked)
 
     def _marked_loading(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Transforms are often modules, and must not count as the model."""
@@ -81,9 +86,9 @@ class PhaseMarks(contextlib.ExitStack):
         @functools.wraps(function)
         def load(loader: Any) -> Any:
             self.loader = loader
-            return by_workers[profiling.workers_of(loader) > 0](loader)
+            return by_workers[loaders.workers_of(loader) > 0](loader)
 
-        return dynamo_events.uncompiled(load)
+        return dynamo.uncompiled(load)
 
     def _watched_compile(self, compile_: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(compile_)
@@ -105,7 +110,7 @@ class PhaseMarks(contextlib.ExitStack):
         is_compiling = torch.compiler.is_compiling
         wrapper = self._compiles.note_wrapper(original)
 
-        @dynamo_events.uncompiled
+        @dynamo.uncompiled
         def bracketed(*args: Any, **kwargs: Any) -> Any:
             start_ns = time.time_ns()
             try:
@@ -123,7 +128,7 @@ class PhaseMarks(contextlib.ExitStack):
             return (outermost if self._is_on else compiled)(*args, **kwargs)
 
         call.__dict__.pop("_torchdynamo_inline", None)
-        return dynamo_events.uncompiled(call)
+        return dynamo.uncompiled(call)
 
     def _optimizer_begins(self, optimizer: Any) -> None:
         self.optimizers[id(optimizer)] = optimizer

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from fusescope import native
-from fusescope.adapters import dynamo_events, profiling
+from fusescope.adapters import dynamo_events, loaders, profiling
 from fusescope.native import Json
 from fusescope.tracing.hardware import used_device
 from fusescope.tracing.scopes import Scope, label, scopes_json
@@ -26,6 +26,7 @@ class StepLog:
     def __init__(self) -> None:
         self.device = torch.device("cpu")
         self.compiles = False  # Set during a step that does
+        self.is_probed = False  # Set during a step whose values are read
         self._steps: list[_Step] = []
         self._began_ns = time.time_ns()
         self._last_event: Any = None
@@ -48,12 +49,12 @@ class StepLog:
         facts = {
             "ns": scope[2] - scope[1],
             "compiled": self.compiles,
-            "profiled": profiling.is_profiling(),
-            "workers": profiling.workers_of(loader),
-            "ready_batches": profiling.ready_batches(loader),
+            "profiled": self.is_probed or profiling.is_profiling(),
+            "workers": loaders.workers_of(loader),
+            "ready_batches": loaders.ready_batches(loader),
         }
         self._steps.append(_Step(scope, facts, (self._last_event, event) if self._last_event else None))
-        self._last_event, self.compiles = event, False
+        self._last_event, self.compiles, self.is_probed = event, False, False
         return scope
 
     def steady_steps(self, is_over: bool = False) -> Json | None:

@@ -47,6 +47,7 @@ class Tracer(contextlib.ExitStack):
         self._passes: list[Pass] = []  # That have started
         self._planned: list[Pass] = []
         self._is_starting_pass = False
+        self._traces_early = True
 
     @property
     def is_watching(self) -> bool:
@@ -148,7 +149,7 @@ class Tracer(contextlib.ExitStack):
             native.call("watch_cores")
         if len(self._log) == 1 and on_gpu:
             torch.cuda.reset_peak_memory_stats(self._log.device)
-        elif len(self._log) == 1:
+        elif len(self._log) == 1 and self._traces_early:
             # The script may be short. On a GPU this has to wait, since a profiler leaves launches slower.
             self._start_pass(Pass(has_detail=True, on_gpu=False, steps=1, lead_in=0))
             return True

@@ -1,0 +1,10 @@
+"""Lets Inductor try many kernels for each matmul and convolution."""
+
+from fusescope.adapters import inductor
+from fusescope.switches.board import Switch
+
+
+def turn_on(switch: Switch) -> None:
+    options = inductor.mode_options("max-autotune-no-cudagraphs")
+    code = "\n".join(f"torch._inductor.config.{name} = {value}" for name, value in options.items())
+    switch.board.add_inductor_options(switch, options, code)

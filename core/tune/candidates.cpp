@@ -1,0 +1,85 @@
+#include "core/tune/candidates.h"
+
+#include <algorithm>
+
+#include "core/findings/finding.h"
+#include "core/model/strings.h"
+
+namespace fusescope {
+namespace {
+
+constexpr double kNotableWorkShare = 0.02;  // Of the step
+// What a switch that no finding prices is hoped to win, of the work that it changes, and at most of the step.
+constexpr double kHopedShareOfWork = 0.25;
+constexpr double kHopedShareOfStep = 0.03;
+
+double work_ns(const RealStep& step, std::string_view work) {
+  double ns = 0;
+  for (const OpTotal& op : step.ops) {
+    const bool is_clipping = op.phase != Phase::kForward && op.phase != Phase::kBackward &&
+                             contains_any(op.op.value_or(""), {"_foreach_norm", "vector_norm"});
+    if (work == kAnyWork || op.kind == work || (work == kClippingWork && is_clipping)) ns += op.device_ns;
+  }
+  return ns;
+}
+
+std::optional<SwitchCandidate> candidate_for(const Switch& what, const RealStep& step,
+                                             const std::vector<Finding>& findings) {
+  SwitchCandidate candidate{what};
+  double related_ns = 0;
+  for (const Finding& finding : findings) {
+    const double ns = finding.worth_ns.value_or(0);
+    if (finding.step != &step) continue;
+    if (finding.switch_name == what.name) {
+      candidate.predicted_ns = candidate.predicted_ns.value_or(0) + ns;
+      candidate.hope_ns += ns + finding.blocked_ns;
+    } else if (finding.kind == what.finding) {
+      related_ns += (ns + finding.blocked_ns) / 2;
+    }
+  }
+  const double own_work_ns = step.is_on_cpu() ? 0 : work_ns(step, what.work);
+  const double guess_ns = own_work_ns < kNotableWorkShare * step.step_ns()
+                              ? 0
+                              : std::min(kHopedShareOfWork * own_work_ns, kHopedShareOfStep * step.step_ns());
+  candidate.hope_ns = std::max({candidate.hope_ns, related_ns, guess_ns});
+  return candidate.hope_ns > 0 ? std::optional(candidate) : std::nullopt;
+}
+
+}  // namespace
+
+bool is_compiled(const Run& traced) {
+  return std::ranges::any_of(traced.real_steps,
+                             [](const RealStep& step) { return step.compiler.value_or("eager") != kEager; });
+}
+
+std::vector<SwitchCandidate> candidates_for(const TrialResult& first, bool allows_precision,
+                                            const std::optional<Plan>& choices) {
+  const std::vector<Finding> findings = findings_of(first.traced);
+  const RealStep& step = *leading_steps(first.traced).front();
+  std::vector<SwitchCandidate> candidates;
+  for (const Switch& what : all_switches()) {
+    std::optional<SwitchCandidate> candidate = candidate_for(what, step, findings);
+    if (!candidate || (what.name == kCompileSwitch && is_compiled(first.traced))) continue;
+    if (const auto found = first.obstacles.find(candidate->name()); found != first.obstacles.end()) {
+      // Only a guess spoke for it, so nobody will miss it.
+      if (!candidate->predicted_ns && what.work == kAnyWork) continue;
+      candidate->obstacle = found->second;
+    } else if (what.lowers_precision && !allows_precision) {
+      candidate->obstacle = "it lowers precision, which needs --allow precision";
+    }
+    for (const std::string& use : what.uses) {
+      candidate->use = use;
+      candidates.push_back(*candidate);
+      candidate->hope_ns /= 2;
+    }
+  }
+  if (choices) {
+    candidates.push_back({{.name = kChoicesSwitch, .cost = SwitchCost::kCompile},
+                          "on",
+                          1000 * choices->predicted_gain_us,
+                          std::max(1000 * choices->predicted_gain_us, kHopedShareOfStep * step.step_ns())});
+  }
+  return candidates;
+}
+
+}  // namespace fusescope

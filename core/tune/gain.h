@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace fusescope {
+
+// Between the steps of two starts of a script.
+struct Gain {
+  double ns = 0;  // Per step, between the medians
+  bool is_firm = false;
+  bool is_firm_loss = false;
+  bool needs_repeat = false;  // Two starts of one script can differ by that much.
+  std::string text;           // "13.5 ms against 18.4 ms"
+};
+
+[[nodiscard]] Gain gain_of(const std::vector<double>& steps_ns, const std::vector<double>& earlier_ns);
+
+}  // namespace fusescope

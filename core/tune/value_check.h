@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/tune/trial.h"
+
+namespace fusescope {
+
+struct CheckedValues {
+  enum class Verdict : std::uint8_t { kRight, kWrong, kUnfinished };
+
+  Verdict verdict = Verdict::kRight;
+  std::string text;  // What was checked, or why the switches cannot be kept
+};
+
+// Whether the script computes in less than float32, or lets cuDNN do so.
+[[nodiscard]] bool computes_narrowly(const Run& traced);
+
+// Decides whether switches leave a script's data and results as they were. Where the first steps do not
+// agree at once, it starts the script again to tell chance and rounding from a fault.
+class ValueCheck {
+ public:
+  ValueCheck(const TrialResult& first, TrialRunner run);
+
+  // The switches of the last call that gave kRight are taken as right from then on.
+  [[nodiscard]] CheckedValues check(const Uses& uses, const TrialResult& result);
+
+ private:
+  struct Accepted {
+    Uses uses;
+    Sketches values;
+    std::string text;
+  };
+
+  [[nodiscard]] std::optional<CheckedValues> check_data(const Uses& uses, const TrialResult& result) const;
+  [[nodiscard]] CheckedValues look_closer(const Uses& uses, const TrialResult& result, bool is_narrow);
+  const TrialResult& reference(bool without_dropout, double nudge);
+
+  const TrialResult& first_;
+  TrialRunner run_;
+  Accepted accepted_;
+  std::map<std::pair<bool, double>, TrialResult> references_;
+};
+
+}  // namespace fusescope

@@ -1,0 +1,74 @@
+"""The switches that need a GPU. `apply --verify` checks their values."""
+
+import json
+
+import pytest
+from support import cli, write_script
+
+TRAIN = """
+import sys, torch
+from torch import nn
+torch.manual_seed(0)
+class Model(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv, self.out = nn.Conv2d(8, 64, 3, padding=1), nn.Linear(64, 64)
+    def forward(self, x):
+        x = self.conv(x).flatten(2).mT[:, None].contiguous()
+        places = torch.arange(x.shape[2], device=x.device)
+        return self.out(nn.functional.scaled_dot_product_attention(x, x, x, places[:, None] >= places))
+model = Model().cuda()
+optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4)
+loader = torch.utils.data.DataLoader(torch.randn(640, 8, 8, 8), 8)
+kept = []
+for number, batch in enumerate(loader, 1):
+    output = model(batch.cuda())
+    kept.append(output.detach())
+    output.square().mean().backward()
+    if number % 2 == 0:
+        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
+print(*(own.square().mean().item() for own in kept))
+trees = sys.modules.get("torch._inductor.cudagraph_trees")
+print(bool(trees and trees.get_manager(0, create_if_none_exists=False)))
+"""
+
+
+def plan_of(folder, switches):
+    uses = {name: {"use": use or "on"} for name, _, use in (own.partition(": ") for own in switches)}
+    (folder / "plan.json").write_text(json.dumps({"format": 2, "switches": uses}))
+    return folder / "plan.json"
+
+
+def test_cuda_graphs_keep_accumulated_gradients_and_old_outputs(tmp_path):
+    script = write_script(tmp_path, TRAIN)
+    plain, graphed = (
+        cli("apply", plan_of(tmp_path, switches), script).stdout.split()
+        for switches in (["cudnn autotuner"], ["compile", "cuda graphs", "fused optimizer"])
+    )
+    assert (plain.pop(), graphed.pop()) == ("False", "True")
+    assert list(map(float, graphed)) == pytest.approx(list(map(float, plain)), rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "switches",
+    [
+        ["compile", "cuda graphs", "constant mask", "fused optimizer", "compiled clipping"],
+        [
+            "channels_last",
+            "cudnn autotuner",
+            "tf32",
+            "fused optimizer",
+            "pinned batches",
+            "loader workers: 2",
+        ],
+        ["compile", "autocast", "attention backend: efficient"],
+    ],
+    ids=", ".join,
+)
+def test_values_stay_right(tmp_path, switches):
+    done = cli("apply", plan_of(tmp_path, switches), "--verify", write_script(tmp_path, TRAIN))
+    print(done.stdout)
+    assert "values agree" in done.stdout
+    assert "Unchecked" not in done.stdout

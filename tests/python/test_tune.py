@@ -1,0 +1,236 @@
+"""`fusescope tune` and its switches, run for real on the CPU."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+from support import COMMAND, CPU_ONLY, cli, torchrun, view, write_script
+
+# With Dynamo off, the trial of `compile` is quick, and wins nothing.
+QUICK = CPU_ONLY | {"TORCHDYNAMO_DISABLE": "1"}
+
+SLOW_OPTIMIZER = """
+import os, sys, time, torch
+torch.manual_seed(0)
+model = torch.nn.Sequential(torch.nn.Linear(8, 2048), torch.nn.Linear(2048, 2048))
+optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4, fused="fused" in sys.argv or None)
+x = torch.randn(1, 8)
+# Before the loop
+try:
+    for step in range(40):
+        loss = model(x).square().mean()
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        print("loss", loss.item())
+finally:
+    open("saved", "w").close()
+"""
+
+
+def planted(source):
+    return SLOW_OPTIMIZER.replace("# Before the loop", source)
+
+
+def tune(folder, source, *options, arguments=(), variables=QUICK):
+    script = write_script(folder, source)
+    done = cli("tune", *options, script, *arguments, cwd=folder, **variables)
+    outcomes = {row["switch"]: row for row in view(folder / "script.plan.fusescope", "switches")}
+    return json.loads((folder / "script.plan.json").read_text()), outcomes, done
+
+
+def losses(output):
+    return [float(line.split()[1]) for line in output.splitlines() if line.startswith("loss ")]
+
+
+def run_plainly(folder, source):
+    command = [sys.executable, write_script(folder, source, "plain.py")]
+    return subprocess.check_output(command, text=True, cwd=folder, env=os.environ | CPU_ONLY)
+
+
+def run_under(folder, switches, source, **variables):
+    plan = folder / "plan.json"
+    plan.write_text(
+        json.dumps({"format": 2, "switches": {name: {"use": use} for name, use in switches.items()}})
+    )
+    return cli("apply", plan, write_script(folder, source), cwd=folder, **CPU_ONLY, **variables)
+
+
+@pytest.mark.all_cores
+def test_a_slow_optimizer_is_fused_and_keeps_its_losses(tmp_path):
+    plan, outcomes, done = tune(tmp_path, SLOW_OPTIMIZER)
+    assert list(plan["switches"]) == ["fused optimizer"]
+    assert not (tmp_path / "saved").exists()
+    assert "started several times" in done.stderr
+    for expected in ("times as fast", "peak of", "gradients", "weight changes"):
+        assert expected in done.stdout
+    fused = outcomes["fused optimizer"]
+    assert min(fused["gain_us"], fused["predicted_us"]) > 0
+    assert fused["code"] in done.stdout
+    assert {"before", "after"} <= {row["role"] for row in view(tmp_path / "script.plan.fusescope", "tuning")}
+
+    expected = pytest.approx(losses(run_plainly(tmp_path, SLOW_OPTIMIZER)), rel=1e-3, abs=1e-6)
+    assert losses(cli("apply", "script.plan.json", "script.py", cwd=tmp_path, **CPU_ONLY).stdout) == expected
+    assert losses(run_plainly(tmp_path, planted(fused["code"]))) == expected
+    assert "--force" in cli("tune", "script.py", cwd=tmp_path, status=2).stderr
+
+
+@pytest.mark.all_cores
+def test_a_switch_that_gives_wrong_values_is_rejected(tmp_path):
+    wrong = "real = torch._fused_adamw_\n"
+    wrong += "torch._fused_adamw_ = lambda *args, lr, **others: real(*args, lr=1.1 * lr, **others)"
+    plan, outcomes, _ = tune(tmp_path, planted(wrong))
+    assert "switches" not in plan
+    assert outcomes["fused optimizer"]["outcome"] == "rejected"
+    assert outcomes["fused optimizer"]["reason"].startswith("wrong values")
+
+
+@pytest.mark.all_cores
+def test_a_script_with_nothing_to_win_gets_an_empty_plan(tmp_path):
+    source = SLOW_OPTIMIZER.replace("randn(1, 8)", "randn(256, 8)").replace("square().mean()", "sum()")
+    plan, _, done = tune(tmp_path, source, arguments=["fused"])
+    assert (plan["format"], plan["predicted_gain_us"], plan.get("switches")) == (1, 0, None)
+    assert "the plan is empty" in done.stdout
+
+
+def test_a_candidate_that_crashes_costs_only_itself(tmp_path):
+    crash = "def fail(*_, **__): raise torch.OutOfMemoryError('planted')\ntorch._fused_adamw_ = fail"
+    _, outcomes, _ = tune(tmp_path, planted(crash))
+    assert outcomes["fused optimizer"]["reason"] == "it failed with torch.OutOfMemoryError: planted"
+
+
+@pytest.mark.slow
+def test_a_candidate_that_hangs_costs_only_itself(tmp_path):
+    _, outcomes, _ = tune(tmp_path, planted("torch._fused_adamw_ = lambda *_, **__: time.sleep(1e6)"))
+    assert "no progress" in outcomes["fused optimizer"]["reason"]
+
+
+def test_ctrl_c_keeps_what_is_known(tmp_path):
+    script = write_script(tmp_path, SLOW_OPTIMIZER)
+    process = subprocess.Popen(
+        [*COMMAND, "tune", script], cwd=tmp_path, stderr=subprocess.PIPE, text=True, env=os.environ | QUICK
+    )
+    next(line for line in process.stderr if "Start 2" in line)
+    process.send_signal(signal.SIGINT)
+    process.communicate()
+    assert process.returncode == 0
+    assert "Ctrl-C" in view(tmp_path / "script.plan.fusescope", "switches")[0]["reason"]
+    assert json.loads((tmp_path / "script.plan.json").read_text())["incumbent_step_us"] > 0
+    assert not (tmp_path / "saved").exists()
+
+
+def test_a_script_that_fails_is_not_tuned(tmp_path):
+    script = write_script(tmp_path, "import torch; raise ValueError('mine')")
+    assert "runs without fusescope" in cli("tune", script, cwd=tmp_path, status=3, **CPU_ONLY).stderr
+    assert not list(tmp_path.glob("*.plan.*"))
+
+
+def test_verify_tells_dropout_from_a_fault(tmp_path):
+    source = SLOW_OPTIMIZER.replace("2048), torch.nn.Linear(2048, 2048)", "64), torch.nn.Dropout(0.5)")
+    plan = tmp_path / "plan.json"
+    plan.write_text('{"format": 2, "switches": {"compile": {"use": "on"}}}')
+    done = cli("apply", plan, "--verify", write_script(tmp_path, source), cwd=tmp_path, **CPU_ONLY)
+    assert "with dropout switched off, values agree" in done.stdout
+
+
+LOADERS = """
+import random, numpy, torch
+from torch.utils.data import DataLoader, IterableDataset, get_worker_info
+rng = numpy.random.default_rng(0)
+class Plain:
+    def __len__(self): return 16
+    def __getitem__(self, index): return index, get_worker_info() is not None
+class Augmenting(Plain):
+    def __getitem__(self, index): return super().__getitem__(index + (random.random() > 2))
+class OwnGenerator(Plain):
+    def __getitem__(self, index): return super().__getitem__(index + int(rng.random()))
+class Counting(Plain):
+    count = 0
+    def __getitem__(self, index):
+        self.count += 1
+        return super().__getitem__(self.count - 1)
+class OpenFile(Plain):
+    file = open("bytes", "rb", buffering=0)
+    def __getitem__(self, index): return super().__getitem__(self.file.read(1)[0])
+class Stream(IterableDataset):
+    def __iter__(self): return map(Plain().__getitem__, range(16))
+for kind in (Plain, Augmenting, OwnGenerator, Counting, OpenFile, Stream):
+    indices, by_workers = map(torch.cat, zip(*DataLoader(kind(), 2)))
+    assert indices.tolist() == list(range(16))
+    print(kind.__name__, by_workers.any().item())
+"""
+
+
+def test_workers_go_only_where_they_give_the_same_batches(tmp_path):
+    (tmp_path / "bytes").write_bytes(bytes(range(16)))
+    done = run_under(tmp_path, {"loader workers": "2", "loader prefetch": "4"}, LOADERS)
+    assert [line for line in done.stdout.splitlines() if line.endswith("True")] == ["Plain True"]
+    assert done.stderr.count("gets no more workers") == 5
+
+
+MASKS = """
+import torch
+from torch.nn.functional import scaled_dot_product_attention as attend
+def masked(x, given):
+    places = torch.arange(8)
+    causal = places[:, None] >= places
+    edited = causal.clone()
+    edited[-1, 0] = False
+    masks = causal, places[None] >= 0, torch.where(causal, 0.0, -torch.inf), causal.T, edited, given
+    return [attend(x, x, x, attn_mask=mask) for mask in masks]
+def note(wrapper, module, inputs):
+    calls = [node for node in module.graph.nodes if node.target is attend]
+    print([(node.kwargs["attn_mask"] is None, node.kwargs.get("is_causal")) for node in calls])
+    return module.forward
+import torch._inductor.compile_fx
+torch._inductor.compile_fx.compile_fx = lambda module, inputs, **_: note(None, module, inputs)
+inputs = torch.randn(1, 2, 8, 4), torch.ones(8, 8).tril().bool()
+torch.testing.assert_close(torch.compile(masked)(*inputs), masked(*inputs))
+"""
+
+
+def test_only_masks_that_are_known_to_be_causal_or_empty_are_dropped(tmp_path):
+    output = run_under(tmp_path, {"constant mask": "on"}, MASKS).stdout
+    assert output == f"{[(True, True), (True, False), (True, True), *[(False, None)] * 3]}\n"
+
+
+CONVOLUTIONS = """
+import torch
+torch.manual_seed(0)
+model = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3), torch.nn.Flatten())
+optimizer = torch.optim.RMSprop(model.parameters(), lr=1e-3)
+for batch in (2, 2, 2, 3, 5):
+    loss = model(torch.ones(batch, 3, 6, 6)).square().mean()
+    loss.backward()
+    torch.nn.utils.clip_grad_norm_(model.parameters(), 0.1)
+    optimizer.step()
+    optimizer.zero_grad()
+    print("loss", loss.item())
+graphs = torch._dynamo.utils.counters["stats"]["unique_graphs"]
+print(model[0].weight.is_contiguous(), graphs, sorted(model.state_dict()))
+"""
+
+
+def test_switches_hold_at_other_sizes_and_leave_checkpoints_as_they_were(tmp_path):
+    switches = dict.fromkeys(["compile", "channels_last", "compiled optimizer", "compiled clipping"], "on")
+    done = run_under(tmp_path, switches, CONVOLUTIONS)
+    assert losses(done.stdout) == pytest.approx(losses(run_plainly(tmp_path, CONVOLUTIONS)), rel=1e-3)
+    assert done.stdout.endswith("False 4 ['0.bias', '0.weight']\n")
+    assert "fusescope:" not in done.stderr
+
+
+@pytest.mark.slow
+def test_ranks_are_tuned_together(tmp_path):
+    wrap = "torch.distributed.init_process_group('gloo')\n"
+    wrap += "model = torch.nn.parallel.DistributedDataParallel(model)"
+    script = write_script(tmp_path, planted(wrap))
+    cli("tune", *torchrun(2), script, cwd=tmp_path, **QUICK)
+    assert {row["status"] for row in view(tmp_path / "script.plan.fusescope", "tuning")} == {"ok"}
+    plan = tmp_path / "plan.json"
+    plan.write_text('{"format": 2, "switches": {"fused optimizer": {"use": "on"}}}')
+    assert (
+        "values agree" in cli("apply", plan, "--verify", *torchrun(2), script, cwd=tmp_path, **QUICK).stdout
+    )
