@@ -70,13 +70,6 @@ Trace trace_of_pass(const Json& pass) {
   return trace;
 }
 
-std::vector<double> block_means(const std::vector<double>& values, std::size_t period) {
-  std::vector<double> means(values.size() / period);
-  for (std::size_t place = 0; place < means.size() * period; ++place)
-    means[place / period] += values[place] / static_cast<double>(period);
-  return means;
-}
-
 UntracedStep untraced_step(const Json& untraced) {
   Trace marks;
   add_scopes(marks, untraced.at("labels"), untraced.at("scopes"), 0, 0);
@@ -160,6 +153,10 @@ Run live_step_run(const Json& seen) {
   if (file.run.real_steps.empty()) {
     for (std::size_t phase = 0; phase < kPhaseNames.size(); ++phase)
       known.phases.push_back({static_cast<Phase>(phase), untraced.host_phase_ns.at(phase)});
+    // The first step's compiling is no finding.
+    if (untraced.compile_ns > 0 &&
+        std::ranges::count(known.compiles, kRecompileEvent, &CompileEvent::event) > 0)
+      known.delays.push_back({.cause = Cause::kCompile, .count = 1, .cost_ns = untraced.compile_ns});
     file.run.real_steps.push_back(std::move(known));
   }
   if (seen.at("core_wait_share").get<std::optional<double>>() > kMostWaitShare) {

@@ -45,4 +45,11 @@ std::optional<Interval> median_interval(std::vector<double> values) {
   return Interval{values[trimmed], values[values.size() - 1 - trimmed]};
 }
 
+std::vector<double> block_means(const std::vector<double>& values, std::size_t period) {
+  std::vector<double> means(values.size() / period);
+  for (std::size_t place = 0; place < means.size() * period; ++place)
+    means[place / period] += values[place] / static_cast<double>(period);
+  return means;
+}
+
 }  // namespace fusescope

@@ -13,7 +13,6 @@ namespace {
 constexpr double kLeastGain = 0.02;
 constexpr double kPlainGain = 0.1;
 constexpr double kCalmSpread = 0.02;
-constexpr double kGainBeyondChance = 0.15;
 
 // A median's interval needs eight steps, and one stray step widens it. A wide gap needs neither.
 bool is_faster(const std::vector<double>& own_ns, const std::vector<double>& other_ns) {
@@ -33,9 +32,8 @@ Gain gain_of(const std::vector<double>& steps_ns, const std::vector<double>& ear
   const double then_ns = *median(earlier_ns);
   Gain gain{then_ns - now_ns, is_faster(steps_ns, earlier_ns), is_faster(earlier_ns, steps_ns)};
   const double share = gain.ns / then_ns;
-  gain.needs_repeat =
-      share > kLeastGain &&
-      (!gain.is_firm || (share < kGainBeyondChance && !(is_calm(steps_ns) && is_calm(earlier_ns))));
+  gain.needs_repeat = share > kLeastGain &&
+                      (!gain.is_firm || (share < kPlainGain && !(is_calm(steps_ns) && is_calm(earlier_ns))));
   gain.text = fmt::format("{} against {}", time_text(now_ns / 1000), time_text(then_ns / 1000));
   return gain;
 }

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <fstream>
-#include <numeric>
 #include <thread>
 
 #include "core/model/error.h"
 #include "core/model/strings.h"
 #include "core/plan/switches.h"
 #include "core/record/capture.h"
+#include "core/stats/quantile.h"
 
 namespace fusescope {
 namespace {
@@ -42,16 +42,9 @@ std::string last_error_in(const std::filesystem::path& log) {
   return last;
 }
 
-std::vector<double> round_means(const std::vector<double>& steps_ns, std::size_t period) {
-  std::vector<double> means_ns(steps_ns.size() / period);
-  for (std::size_t step = 0; step < means_ns.size() * period; ++step)
-    means_ns[step / period] += steps_ns[step] / static_cast<double>(period);
-  return means_ns;
-}
-
 void take_findings(const Json& found, bool is_timed, TrialResult& result) {
   const Json& steady = found.at("steady");
-  if (is_timed) result.record.steps_ns = round_means(found.at("steps_ns"), steady.at("period"));
+  if (is_timed) result.record.steps_ns = block_means(found.at("steps_ns"), steady.at("period"));
   result.record.compile_s = found.at("compile_s").get<double>();
   result.record.cached_graphs = found.at("cached_graphs");
   result.record.peak_bytes = found.at("peak_bytes").get<std::int64_t>();

@@ -52,7 +52,7 @@ def measure(case, folder, keep):
     tuned_ms = step_ms(timed(folder / "tune", *COMMAND, "apply", plan, SCRIPT, *arguments)[0])
     by_hand_ms = step_ms(timed(folder / "tune", sys.executable, SCRIPT, model, "--by-hand")[0])
     print(
-        f"  tuned {tuned_ms:.2f} ms, by hand {by_hand_ms:.2f} ms: {tuned_ms / by_hand_ms - 1:+.1%} (target +5%)"
+        f"  step {tuned_ms:.2f} ms, by hand {by_hand_ms:.2f}: {tuned_ms / by_hand_ms - 1:+.1%} (target +5%)"
     )
     is_met = tuned_ms <= 1.05 * by_hand_ms
     if case == "llama":
