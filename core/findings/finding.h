@@ -20,6 +20,7 @@ struct Finding {
   bool changes_results = false;
   double blocked_ns = 0;  // What it would win besides, if the host kept up
   const RealStep* step = nullptr;
+  std::vector<const OpTotal*> ops;  // That the price rests on, if it rests on ops
 
   [[nodiscard]] std::optional<double> percent() const;
 };

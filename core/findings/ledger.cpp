@@ -90,6 +90,7 @@ void Ledger::add(Finding finding) {
 void Ledger::add(Finding finding, const Ops& ops, const Price& price) {
   finding.worth_ns = price.worth_ns;
   finding.blocked_ns = price.blocked_ns;
+  finding.ops = ops;
   if (!finding.source && !ops.empty()) {
     finding.source = ops.front()->source;
     finding.module = ops.front()->module;
