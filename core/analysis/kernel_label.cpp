@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <vector>
 
 #include "core/model/strings.h"
@@ -31,6 +32,38 @@ std::string_view operator_in(std::string_view template_arguments) {
   return {};
 }
 
+struct Namesake {
+  std::vector<std::string_view> words;
+  std::string* label = nullptr;
+  std::vector<std::string> differences;
+};
+
+// Without namespaces. Types and functions say more than numbers do, and so come first.
+std::vector<std::string_view> telling_words(std::string_view name) {
+  std::vector<std::string_view> words = words_of(name);
+  std::erase_if(words, [&](std::string_view word) {
+    return name.substr(word.data() - name.data() + word.size()).starts_with("::");
+  });
+  std::ranges::stable_sort(words, {}, [](std::string_view word) { return is_digit(word.front()); });
+  return words;
+}
+
+void note_differences(const std::vector<Namesake*>& group, std::size_t position) {
+  constexpr std::size_t kMostDifferences = 4;
+  if (group.size() < 2 || group.front()->differences.size() == kMostDifferences) return;
+  std::map<std::string_view, std::vector<Namesake*>> parts;
+  for (; parts.size() < 2; ++position) {
+    parts.clear();
+    for (Namesake* own : group)
+      parts[position < own->words.size() ? own->words[position] : ""].push_back(own);
+    if (parts.size() == 1 && parts.begin()->first.empty()) return;
+  }
+  for (const auto& [word, part] : parts) {
+    for (Namesake* own : part) own->differences.emplace_back(word);
+    note_differences(part, position);
+  }
+}
+
 }  // namespace
 
 std::string kernel_label(std::string_view name) {
@@ -53,6 +86,30 @@ std::string kernel_label(std::string_view name) {
     if (!inner.empty()) label += "<" + std::string(inner) + ">";
   }
   return label;
+}
+
+std::vector<std::string> distinct_labels(const std::vector<std::string_view>& names) {
+  std::map<std::string_view, std::string> labels_by_name;
+  std::map<std::string, std::vector<Namesake>> namesakes;
+  for (const std::string_view name : names) {
+    const auto [entry, is_new] = labels_by_name.try_emplace(name);
+    if (!is_new) continue;
+    entry->second = kernel_label(name);
+    namesakes[entry->second].push_back({telling_words(name), &entry->second});
+  }
+  for (auto& [label, all] : namesakes) {
+    std::vector<Namesake*> group;
+    for (Namesake& own : all) group.push_back(&own);
+    note_differences(group, 0);
+    for (Namesake& own : all) {
+      std::erase(own.differences, "");
+      if (!own.differences.empty()) *own.label += " [" + joined(own.differences, ", ") + "]";
+    }
+  }
+  std::vector<std::string> labels;
+  labels.reserve(names.size());
+  for (const std::string_view name : names) labels.push_back(labels_by_name.at(name));
+  return labels;
 }
 
 }  // namespace fusescope

@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/analysis/region_name.h"
+#include "core/draw/colors.h"
 #include "core/draw/plot_parts.h"
 #include "core/model/strings.h"
 #include "core/views/table.h"
+#include "core/views/wording.h"
 
 namespace fusescope {
 namespace {
@@ -17,12 +20,6 @@ using Anchor = DrawnText::Anchor;
 
 constexpr double kMarginPixels = 6;
 constexpr double kRowPixels = 19;
-
-std::string_view color_of(std::string_view kind) {
-  const auto index = static_cast<std::size_t>(std::ranges::find(kWorkKinds, kind) - kWorkKinds.begin());
-  constexpr std::array<std::size_t, 7> kHues{0, 2, 1, 3, 6, 5, 4};
-  return index < kHues.size() ? kPalette.at(kHues.at(index)) : kGrey;
-}
 
 void add_kinds_legend(const std::vector<StepFigures>& steps, Drawing& drawing) {
   double x = kMarginPixels;
@@ -34,20 +31,16 @@ void add_kinds_legend(const std::vector<StepFigures>& steps, Drawing& drawing) {
       x = kMarginPixels;
       drawing.height += kRowPixels + 3;
     }
-    drawing.boxes.push_back({{x, drawing.height}, width, kRowPixels, color_of(kind), {std::string(kind)}});
+    drawing.boxes.push_back({{x, drawing.height}, width, kRowPixels, work_color(kind), {std::string(kind)}});
     x += width + kMarginPixels;
   }
   drawing.height += kRowPixels + kMarginPixels;
 }
 
-// Its end, with the line's number, tells regions apart best.
-std::string region_label(const Region& region, double width) {
-  std::string start = region.id.substr(0, 6) + (region.direction == "backward" ? " bwd " : " fwd ");
-  if (region.source.empty()) return start;
-  const std::string place = place_text(region.source.front());
-  const std::size_t colon = std::min(place.rfind(':'), place.size());
-  return fitted(start + place.substr(0, colon), width - text_width(place.substr(colon))) +
-         place.substr(colon);
+// Names repeat, so the start of the id always follows.
+std::string region_label(const Region& region, const std::string& name, double width) {
+  const std::string id = " " + region.id.substr(0, 6);
+  return fitted(name, width - text_width(id)) + id;
 }
 
 }  // namespace
@@ -76,7 +69,7 @@ Drawing steps_drawing(const std::vector<StepFigures>& steps, double width) {
       drawing.boxes.push_back({{x, y},
                                bar,
                                kBarPixels,
-                               color_of(kind.kind),
+                               work_color(kind.kind),
                                {fitted(kind.kind, bar - 2 * kBoxPadding), fits ? time : ""},
                                fmt::format("{} under {}: {}, {:.1f}%", kind.kind, step.title, time,
                                            100 * kind.device_us / step.sum_us)});
@@ -92,7 +85,8 @@ std::vector<RatioRow> ratio_rows(const std::vector<Comparison>& comparisons, std
   std::vector<RatioRow> rows;
   for (const Comparison& comparison : comparisons) {
     const auto verdict = kind == kCold ? comparison.verdict : comparison.verdict_in(kind);
-    if (verdict && verdict->ratio > 0) rows.push_back({&comparison, *verdict});
+    if (verdict && verdict->ratio > 0)
+      rows.push_back({&comparison, *verdict, region_name(*comparison.region)});
   }
   return rows;
 }
@@ -101,7 +95,7 @@ Drawing ratios_drawing(const std::vector<RatioRow>& rows, double width) {
   if (rows.empty()) return {};
   double reach = std::log(1.25);
   for (const RatioRow& row : rows) reach = std::max(reach, 1.1 * std::abs(std::log(*row.verdict.ratio)));
-  const double label_width = std::min(36 * kCharacterPixels, 0.48 * width);
+  const double label_width = std::min(48 * kCharacterPixels, 0.55 * width);
   const double half = (width - label_width - text_width("00.00") - 3 * kMarginPixels) / 2;
   const double centre = label_width + kMarginPixels + half;
   const auto x_of = [&](double ratio) {
@@ -117,11 +111,11 @@ Drawing ratios_drawing(const std::vector<RatioRow>& rows, double width) {
        Anchor::kEnd},
       {{centre + kMarginPixels, kLinePixels},
        fitted((is_one_pair ? *first.rival : "rival") + " wins", width - centre - kMarginPixels)}};
-  for (const auto& [comparison, verdict] : rows) {
+  for (const auto& [comparison, verdict, name] : rows) {
     const double y = drawing.height;
     const double end = x_of(*verdict.ratio);
-    std::string tip = fmt::format("{} over {}: {}, {:.3f}", *comparison->subject, *comparison->rival,
-                                  verdict.word, *verdict.ratio);
+    std::string tip = fmt::format("{} ({})\n{}, ratio {:.3f}", name, comparison->region->id,
+                                  verdict_text(*comparison, verdict), *verdict.ratio);
     if (const auto interval = verdict.ratio_interval) {
       tip += fmt::format(" ({:.3f} to {:.3f})", interval->low, interval->high);
       const double low = x_of(interval->low);
@@ -145,7 +139,7 @@ Drawing ratios_drawing(const std::vector<RatioRow>& rows, double width) {
                              width - 2,
                              kRowPixels,
                              "none",
-                             {region_label(*comparison->region, label_width - kBoxPadding)},
+                             {region_label(*comparison->region, name, label_width - kBoxPadding)},
                              tip,
                              comparison->region->id});
     drawing.texts.push_back(

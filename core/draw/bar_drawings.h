@@ -12,6 +12,7 @@ namespace fusescope {
 struct RatioRow {
   const Comparison* comparison;
   Verdict verdict;
+  std::string name;
 };
 
 // The regions that have a ratio in one kind of series.

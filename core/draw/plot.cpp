@@ -8,6 +8,7 @@
 
 #include "core/draw/plot_parts.h"
 #include "core/views/cells.h"
+#include "core/views/wording.h"
 
 namespace fusescope {
 namespace {
@@ -17,13 +18,6 @@ constexpr double kMostRegionLabels = 18;
 std::optional<double> positive(const Cell& cell) {
   const auto number = as_number(cell);
   return number && std::isfinite(*number) && *number > 0 ? number : std::nullopt;
-}
-
-std::string bytes_label(double bytes) {
-  for (const auto& [scale, suffix] : {std::pair{1e9, "GB"}, {1e6, "MB"}, {1e3, "kB"}}) {
-    if (std::round(bytes) >= scale) return fmt::format("{:g} {}", bytes / scale, suffix);
-  }
-  return fmt::format("{:g} B", bytes);
 }
 
 void add_device_guides(Plot& plot, const Device& device, bool name_it) {
@@ -40,9 +34,11 @@ void add_device_guides(Plot& plot, const Device& device, bool name_it) {
 
 std::string kernel_tip(const Table& kernels, std::size_t row) {
   const auto text = [&](std::string_view key) { return text_at(kernels, row, key); };
-  std::string tip =
-      fmt::format("{}\n{} on region {}, {}\n{} (modelled) in {} us: {} GB/s", text("label"), text("provider"),
-                  text("region"), text("device"), text("bytes"), text("median_us"), text("gb_per_s"));
+  std::string tip = text("label") + "\n";
+  if (is_known(kernels.at(row, "region")))
+    tip += fmt::format("{} on {} ({}), ", text("provider"), text("region_name"), text("region"));
+  tip += fmt::format("{}\n{} (modelled) in {}: {} GB/s", text("device"), text("bytes"),
+                     text_with_unit(kernels.at(row, "median_us"), Unit::kMicroseconds), text("gb_per_s"));
   if (const auto* note = std::get_if<std::string>(&kernels.at(row, "note"))) tip += "\n" + *note;
   return tip;
 }
@@ -67,8 +63,8 @@ Plot comparison_plot(const Table& regions, const std::vector<std::string>& provi
       if (const auto time_us = positive(regions.at(row, key))) {
         series.points.push_back({static_cast<double>(row + 1) + shift, std::log10(*time_us), row,
                                  text("region"),
-                                 fmt::format("#{} {}, {}, {}\n{}: {} us", row + 1, text("region"),
-                                             text("direction"), text("source"), series.provider, text(key))});
+                                 fmt::format("#{} {} ({}), {}\n{}: {}", row + 1, text("name"), text("region"),
+                                             text("source"), series.provider, time_text(*time_us))});
       } else {
         ++left_out;
       }

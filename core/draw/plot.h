@@ -14,6 +14,8 @@
 namespace fusescope {
 
 inline constexpr double kBandOpacity = 0.2;
+// Large markers must not hide small ones.
+inline constexpr double kSizedOpacity = 0.55;
 
 enum class MarkerShape : std::uint8_t { kCircle, kSquare, kTriangle, kDiamond };
 
@@ -43,6 +45,7 @@ struct PlotPoint {
   std::string tip;
   bool hollow = false;       // A note qualifies the figure.
   bool follows_gap = false;  // The point before it has no figure, so no line leads here.
+  int pixels = 0;            // Its marker's width, if that stands for a figure
 };
 
 struct PlotSeries {
@@ -67,6 +70,12 @@ struct PlotEvent {
   [[nodiscard]] std::vector<DrawnPoint> outline() const;
 };
 
+// A limit that is no straight line across the plot. Its label stands at its end.
+struct PlotRoof {
+  std::vector<DrawnPoint> corners;  // In the units of the axes
+  std::string label;
+};
+
 struct Plot {
   PlotAxis x;
   PlotAxis y;
@@ -75,6 +84,7 @@ struct Plot {
   bool has_diagonal = false;
   std::string caption;          // Says what is left out
   bool column_per_row = false;  // Row n stands around x = n + 1.
+  std::vector<PlotRoof> roofs;
 };
 
 [[nodiscard]] Drawing plot_drawing(const Plot& plot, double width = 900, double height = 400);
@@ -86,6 +96,7 @@ struct Plot {
 [[nodiscard]] Plot comparison_plot(const Table& regions, const std::vector<std::string>& providers);
 
 // Each kernel's GB/s against its modelled bytes. The kernels of whole steps have none, and are passed over.
+// The table needs a column `region_name`.
 [[nodiscard]] Plot bandwidth_plot(const Table& kernels, const std::vector<Device>& devices);
 
 }  // namespace fusescope

@@ -57,11 +57,12 @@ class PlotPainter {
   void add_marker(const PlotSeries& series, DrawnPoint centre, const PlotPoint& point) {
     constexpr std::array kCorners{10, 4, 3, 4};  // In the order of MarkerShape
     const int corners = kCorners.at(static_cast<std::size_t>(series.style.shape));
-    const double radius = series.style.shape == MarkerShape::kCircle ? 4 : 5.3;
+    const double radius =
+        point.pixels > 0 ? point.pixels / 2.0 : (series.style.shape == MarkerShape::kCircle ? 4 : 5.3);
     DrawnPath marker{point.hollow ? Kind::kOutline : Kind::kArea,
                      {},
                      series.style.color,
-                     1,
+                     point.pixels > 0 ? kSizedOpacity : 1,
                      1,
                      {},
                      point.tip,
@@ -139,6 +140,14 @@ class PlotPainter {
       drawing_.texts.push_back({{start.x + (fits_right ? 6 : -6), start.y - 6},
                                 guide.label,
                                 fits_right ? Anchor::kStart : Anchor::kEnd});
+    }
+    for (const PlotRoof& roof : plot_.roofs) {
+      DrawnPoint end = at(roof.corners.front().x, roof.corners.front().y);
+      for (const DrawnPoint corner : roof.corners) {
+        add_dashed(end, at(corner.x, corner.y));
+        end = at(corner.x, corner.y);
+      }
+      drawing_.texts.push_back({{end.x - 6, end.y - 4}, roof.label, Anchor::kEnd});
     }
     if (plot_.has_diagonal) add_dashed(at(plot_.x.low, plot_.y.low), at(plot_.x.high, plot_.y.high));
     for (const PlotEvent& event : plot_.events) {

@@ -38,6 +38,13 @@ double round_step(double least) {
 
 std::string plain_label(double value) { return fmt::format("{:.10g}", value); }
 
+std::string bytes_label(double bytes) {
+  for (const auto& [scale, suffix] : {std::pair{1e9, "GB"}, {1e6, "MB"}, {1e3, "kB"}}) {
+    if (std::round(bytes) >= scale) return fmt::format("{:g} {}", bytes / scale, suffix);
+  }
+  return fmt::format("{:g} B", bytes);
+}
+
 std::pair<double, double> extent(const Plot& plot, const PlotAxis& axis, double PlotPoint::*position) {
   std::vector<double> positions;
   positions.reserve(axis.guides.size());

@@ -13,6 +13,7 @@ namespace fusescope {
 // The least of 1, 2 or 5 times a power of ten that is not below `least`.
 [[nodiscard]] double round_step(double least);
 [[nodiscard]] std::string plain_label(double value);
+[[nodiscard]] std::string bytes_label(double bytes);
 
 // The least and greatest position of the points and the guides.
 [[nodiscard]] std::pair<double, double> extent(const Plot& plot, const PlotAxis& axis,

@@ -4,13 +4,20 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <set>
 
+#include "core/analysis/kernel_label.h"
+#include "core/analysis/region_name.h"
+#include "core/analysis/roofline.h"
 #include "core/draw/plot_parts.h"
 #include "core/model/strings.h"
 #include "core/report/sweep_files.h"
 #include "core/system/shell.h"
 #include "core/views/cells.h"
+#include "core/views/real_step_summary.h"
 #include "core/views/table_builder.h"
+#include "core/views/wording.h"
 
 namespace fusescope {
 namespace {
@@ -35,14 +42,136 @@ std::string function_of(const std::string& kernel) {
   return {std::find_if_not(name.rbegin(), name.rend(), is_word_character).base(), name.end()};
 }
 
+Headline step_headline(const Run& run, const RealStep& step) {
+  constexpr double kNotableShare = 0.95;
+  Headline line{time_text(step.step_ns() / 1e3), "per step"};
+  if (step.is_live()) {
+    line.caveat = "Timed without a profiler";
+    if (std::ranges::count(run.problems, "busy machine", &Problem::kind) > 0)
+      line.caveat += ", but on a busy machine";
+    return line;
+  }
+  if (lacks_step_marks(run, step)) line.title = "in the whole trace, which has no step marks";
+  line.caveat = "With the profiler's cost";
+  if (priced_step_ns(step) < kNotableShare * step.step_ns())
+    line.caveat +=
+        fmt::format(". Prices rest on roughly {} without it.", time_text(priced_step_ns(step) / 1e3));
+  return line;
+}
+
+std::optional<Headline> peak_headline(const RealStep& step) {
+  const StepRoofline roofline = roofline_of(step);
+  if (!step.peaks || !roofline.peak_percent) return std::nullopt;
+  Headline line{fmt::format("{:.{}f}%", *roofline.peak_percent, *roofline.peak_percent < 1 ? 1 : 0),
+                fmt::format("of the {} peak FLOP/s", step.peaks->basis)};
+  if (roofline.without_flops_percent >= 1) {
+    line.caveat = fmt::format("At least: the FLOPs of {:.0f}% of the ops' time are unknown",
+                              *roofline.without_flops_percent);
+  } else if (roofline.limit_us) {
+    line.caveat = "At the roofline, the ops would take " + time_text(*roofline.limit_us);
+  }
+  return line;
+}
+
+Cell verdict_cell(const Comparison& comparison, const std::optional<Verdict>& verdict) {
+  return verdict && !verdict->word.empty() ? Cell(verdict_text(comparison, *verdict)) : Cell();
+}
+
 }  // namespace
+
+std::vector<Headline> headlines_of(const Run& run, const RealStep& step) {
+  if (step.step_ns() <= 0) return {};
+  std::vector<Headline> lines{step_headline(run, step)};
+  if (step.compiler)
+    lines.push_back(
+        {*step.compiler, "is what the script runs", "On " + step.device_name.value_or(step.device)});
+  if (const std::optional<Headline> peak = peak_headline(step)) lines.push_back(*peak);
+  if (!step.ops.empty()) {
+    lines.push_back({fmt::format("{:.0f}%", idle_percent(step)),
+                     step.is_on_cpu() ? "of the step, no op works" : "of the step, the GPU is idle",
+                     step.is_live() ? "" : "With the profiler's cost"});
+  }
+  if (const auto& memory = step.memory) {
+    const auto size = [](std::int64_t bytes) { return bytes_text(static_cast<double>(bytes)); };
+    lines.push_back({size(memory->peak_bytes), fmt::format("peak memory ({})", memory->basis),
+                     fmt::format("Weights {}, gradients {}, optimizer {}", size(memory->weight_bytes),
+                                 size(memory->gradient_bytes), size(memory->optimizer_bytes))});
+  }
+  return lines;
+}
+
+std::vector<std::string> other_summary_sentences(const Run& run, const Table& summary) {
+  const SummaryLines replaced = real_step_summary(run);
+  std::vector<std::string> sentences;
+  for (std::size_t row = 0; row < summary.rows.size(); ++row) {
+    const auto& text = std::get<std::string>(summary.at(row, "finding"));
+    if (std::ranges::count(replaced, text, &SummaryLine::text) == 0)
+      sentences.push_back(text_at(summary, row, "finding"));
+  }
+  return sentences;
+}
+
+Table named_regions(Table regions, const std::vector<Comparison>& comparisons) {
+  const std::size_t id = regions.column_index("region");
+  const std::size_t name = regions.column_index("name");
+  const std::size_t verdict = regions.column_index("verdict");
+  regions.columns[id].title = "Id";
+  regions.columns[name].title = "Region";
+  regions.columns[regions.column_index("direction")].primary = false;  // The name has it.
+  std::swap(regions.columns[id], regions.columns[name]);
+  for (std::size_t row = 0; row < regions.rows.size(); ++row) {
+    std::swap(regions.rows[row][id], regions.rows[row][name]);
+    regions.rows[row][verdict] = verdict_cell(comparisons.at(row), comparisons.at(row).verdict);
+  }
+  return regions;
+}
+
+Table with_region_names(Table table, const Run& run) {
+  std::map<std::string_view, std::pair<const Region*, Cell>> names;
+  for (const Region& region : run.regions) names[region.id].first = &region;
+  const auto id = static_cast<std::ptrdiff_t>(table.column_index("region"));
+  table.columns[id].title = "Id";
+  table.columns.insert(table.columns.begin() + id, {"region_name", "Region", Unit::kText,
+                                                    table.columns[id].primary, "What the region does."});
+  for (std::vector<Cell>& row : table.rows) {
+    const auto* region = std::get_if<std::string>(&row[id]);
+    const auto found = region == nullptr ? names.end() : names.find(*region);
+    if (found != names.end() && !is_known(found->second.second))
+      found->second.second = region_name(*found->second.first);
+    row.insert(row.begin() + id, found == names.end() ? Cell() : found->second.second);
+  }
+  return table;
+}
+
+Table with_distinct_labels(Table kernels) {
+  const std::size_t full = kernels.column_index("kernel");
+  const std::size_t label = kernels.column_index("label");
+  std::vector<std::string_view> names;
+  names.reserve(kernels.rows.size());
+  for (const std::vector<Cell>& row : kernels.rows) names.emplace_back(std::get<std::string>(row[full]));
+  std::vector<std::string> labels = distinct_labels(names);
+  for (std::size_t row = 0; row < labels.size(); ++row) kernels.rows[row][label] = std::move(labels[row]);
+  return kernels;
+}
+
+std::string kernels_note(const Table& kernels) {
+  const std::size_t column = kernels.column_index("context");
+  std::set<std::string_view> contexts;
+  for (const std::vector<Cell>& row : kernels.rows) contexts.insert(std::get<std::string>(row[column]));
+  std::string note;
+  if (contexts.contains("isolated"))
+    note += "Isolated kernels ran in their region alone, with a cold cache. ";
+  if (contexts.contains(kStepContext)) note += "Step kernels ran in a replay of the model. ";
+  if (contexts.contains(kTracedContext)) note += "Traced kernels ran in the real step. ";
+  if (contexts.contains(kImportedContext)) note += "Imported kernels are as their file has them. ";
+  return note + "GB/s and % peak rest on the bytes of one launch.";
+}
 
 Table leading_regions(const Table& regions) {
   Table leading{"leading regions", regions.columns};
   leading.rows.assign(regions.rows.begin(),
                       regions.rows.begin() + std::min(kLeadingRegions, std::ssize(regions.rows)));
-  constexpr std::array<std::string_view, 8> kShown{"region",  "direction", "source", "ratio",
-                                                   "verdict", "gap_us",    "best",   "cause"};
+  constexpr std::array<std::string_view, 6> kShown{"name", "region", "source", "verdict", "gap_us", "cause"};
   for (Column& column : leading.columns) column.primary = std::ranges::count(kShown, column.key) > 0;
   // The sentence goes last, where it can take the spare width.
   const auto cause = static_cast<std::ptrdiff_t>(leading.column_index("cause"));
@@ -79,7 +208,7 @@ Table regions_in_kind(Table regions, const std::vector<Comparison>& comparisons,
     set("ratio", verdict.ratio, "The subject's time over the rival's.");
     set("ratio_low", interval ? Cell(interval->low) : Cell(), "The lower end of the ratio's interval.");
     set("ratio_high", interval ? Cell(interval->high) : Cell(), "The upper end of the ratio's interval.");
-    set("verdict", verdict.word.empty() ? Cell() : to_cell(verdict.word), "How the subject stands.");
+    set("verdict", verdict_cell(comparison, verdict), "How the subject stands against the rival.");
     set("gap_us", comparison.gap_us_in(kind.kind), "Calls times the difference between subject and rival.");
     set("best", comparison.best_in(kind.kind), "The provider with the least time.");
     for (const char* key : {"cause", "recoverable_us", "headroom_us"})
@@ -115,9 +244,10 @@ Plot scatter_plot(const std::vector<Comparison>& comparisons, const std::string&
     const double y_us = us_of(y_provider);
     const std::string& id = comparisons[row].region->id;
     if (x_us > 0 && y_us > 0)
-      series.points.push_back({std::log10(x_us), std::log10(y_us), row, id,
-                               fmt::format("#{} {}\n{}: {}\n{}: {}", row + 1, id, x_provider, time_text(x_us),
-                                           y_provider, time_text(y_us))});
+      series.points.push_back(
+          {std::log10(x_us), std::log10(y_us), row, id,
+           fmt::format("#{} {}\n{}: {}\n{}: {}", row + 1, region_title(*comparisons[row].region), x_provider,
+                       time_text(x_us), y_provider, time_text(y_us))});
   }
   if (const std::size_t left_out = comparisons.size() - series.points.size())
     plot.caption += fmt::format(" Regions left out for lack of a time: {}.", left_out);

@@ -16,6 +16,32 @@ inline constexpr std::array kTimeKinds{TimeKind{kCold, "Device time, cold cache"
                                        TimeKind{kWarm, "Device time, warm cache"},
                                        TimeKind{kWall, "Wall time, warm cache"}};
 
+// One of the few figures that a summary opens with.
+struct Headline {
+  std::string value;
+  std::string title;
+  std::string caveat;  // What qualifies this very figure
+};
+
+// The step's time, what the script runs, its share of the peak, idle time and memory, as far as they are
+// known.
+[[nodiscard]] std::vector<Headline> headlines_of(const Run& run, const RealStep& step);
+
+// The sentences of the summary view that neither headlines, phases nor findings replace.
+[[nodiscard]] std::vector<std::string> other_summary_sentences(const Run& run, const Table& summary);
+
+// The regions view, with each name before its id and verdicts that name both sides.
+[[nodiscard]] Table named_regions(Table regions, const std::vector<Comparison>& comparisons);
+
+// Any table that has the key `region`, with a column `region_name` before it.
+[[nodiscard]] Table with_region_names(Table table, const Run& run);
+
+// The kernels view, with labels that differ wherever the full names do.
+[[nodiscard]] Table with_distinct_labels(Table kernels);
+
+// How the run's kernels were timed, for each context that it has.
+[[nodiscard]] std::string kernels_note(const Table& kernels);
+
 // The regions with the largest gaps, and their causes.
 [[nodiscard]] Table leading_regions(const Table& regions);
 

@@ -9,6 +9,7 @@
 #include "core/views/cells.h"
 #include "core/views/table_builder.h"
 #include "core/views/views.h"
+#include "core/views/wording.h"
 
 namespace fusescope {
 namespace {
@@ -70,7 +71,7 @@ Table provider_timings(const Run& run) {
 }
 
 Table kernel_table(const Run& run) {
-  Table kernels = kernels_view(run);
+  Table kernels = with_distinct_labels(kernels_view(run));
   column_of(kernels, "bytes").title = "Bytes (modelled)";
   column_of(kernels, "bytes").help += " For one launch.";
   column_of(kernels, "context").primary = !run.kernel_profiles.empty() && !run.regions.empty();
@@ -105,12 +106,14 @@ std::string verdict_sentence(const Table& regions, std::size_t row) {
   const auto text = [&](std::string_view key) { return text_at(regions, row, key); };
   if (!is_known(regions.at(row, "verdict")))
     return "No verdict: it needs valid times from a subject and a rival.";
-  std::string sentence = fmt::format("Cold, {} over {}: {}", text("subject"), text("rival"), text("verdict"));
+  std::string sentence = "With a cold cache: " + text("verdict");
   if (is_known(regions.at(row, "ratio"))) sentence += ", ratio " + text("ratio");
   if (is_known(regions.at(row, "ratio_low"))) {
     sentence += fmt::format(" (interval {} to {})", text("ratio_low"), text("ratio_high"));
   }
-  return sentence + fmt::format(", gap {} us per step. {}.", text("gap_us"), text("cause"));
+  return sentence + fmt::format(", gap {} per step. {}.",
+                                text_with_unit(regions.at(row, "gap_us"), Unit::kMicroseconds),
+                                text("cause"));
 }
 
 std::string failure_sentences(const Table& timings) {
@@ -123,7 +126,6 @@ std::string failure_sentences(const Table& timings) {
   return text;
 }
 
-// Where regions differ in their pair, each row has to name its own.
 void name_pairs(RunResults& results) {
   Table& regions = results.regions;
   std::vector<std::string> pairs;
@@ -134,15 +136,14 @@ void name_pairs(RunResults& results) {
     if (std::ranges::count(pairs, pair) == 0) pairs.push_back(std::move(pair));
   }
   if (pairs.empty()) return;
-  for (const char* key : {"subject", "rival"}) column_of(regions, key).primary = pairs.size() > 1;
-  results.pair_note = pairs.size() > 1 ? " Ratio and verdict are each row's subject over its rival."
-                                       : fmt::format(" Ratio and verdict are {}.", pairs.front());
+  results.pair_note = pairs.size() > 1 ? " A ratio is the verdict's first provider over its second."
+                                       : fmt::format(" Ratios are {}.", pairs.front());
 }
 
 void add_problem_notes(RunResults& results) {
   const Table handicaps = results.problems.where("kind", "decomposed ops");
   for (std::size_t row = 0; row < handicaps.rows.size(); ++row) {
-    results.caveats.push_back(text_at(handicaps, row, "message"));
+    results.caveats.push_back(quoted_code(text_at(handicaps, row, "message")));
   }
   std::vector<std::string> counts;
   for (const char* severity : {"error", "warning"}) {
@@ -179,7 +180,7 @@ std::string RunResults::heading_of(const std::string& region) const {
   const std::optional<std::size_t> row = row_of(region);
   if (!row) return region;
   const Region& found = *comparisons.at(*row).region;
-  return fmt::format("#{} {}, {}", *row + 1, region, found.direction) +
+  return fmt::format("#{} {} ({})", *row + 1, text_at(regions, *row, "name"), region) +
          (found.source.empty() ? "" : ", " + text_at(regions, *row, "source"));
 }
 
@@ -204,10 +205,10 @@ RunResults results_of(const Run& run) {
   RunResults results{.command = run.fact("run", "command").value_or("-"),
                      .summary = summary_view(run),
                      .comparisons = compare_regions(run),
-                     .regions = numbered(regions_view(run)),
-                     .kernels = kernel_table(run),
+                     .kernels = with_region_names(kernel_table(run), run),
                      .problems = problems_view(run),
                      .facts = facts_view(run)};
+  results.regions = numbered(named_regions(regions_view(run), results.comparisons));
   if (std::ranges::count(view_names(), "configs") > 0) {
     if (Table configs = make_view(run, "configs"); !configs.rows.empty())
       results.configs = std::move(configs);

@@ -34,7 +34,7 @@ struct RunResults {
   std::string command;
   std::string machine;
   std::string pair_note;              // Whom ratios and verdicts are about
-  std::vector<std::string> caveats;   // To be shown wherever results are
+  std::vector<std::string> caveats;   // To be shown beside the regions' verdicts
   std::optional<std::string> doubts;  // A count of the warnings and errors
   Table summary;
   std::vector<Comparison> comparisons;  // In the order of `regions`. They point into the run.

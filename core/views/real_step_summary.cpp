@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/analysis/roofline.h"
-#include "core/findings/finding.h"
 #include "core/model/quantity_text.h"
 #include "core/model/strings.h"
 
@@ -17,16 +16,9 @@ constexpr double kLargePercent = 5;
 
 std::string ns_text(double ns) { return time_text(ns / 1000); }
 
-bool lacks_marks(const Run& run, const RealStep& step) {
-  return std::ranges::any_of(run.problems, [&](const Problem& problem) {
-    return problem.kind == "no step marks" &&
-           step.name.starts_with(problem.message.substr(0, problem.message.rfind(": ")));
-  });
-}
-
 std::string step_sentence(const Run& run, const RealStep& step) {
   std::string text = step.is_live() ? "The real step" : fmt::format("The step in {}", step.name);
-  if (!step.is_live() && lacks_marks(run, step))
+  if (!step.is_live() && lacks_step_marks(run, step))
     text = step.name + " has no step marks, so all of it counts as one step. That";
   if (step.is_live() && step.rank) text += fmt::format(" of rank {}", *step.rank);
   text += " takes " + ns_text(step.step_ns());
@@ -42,13 +34,7 @@ void add_top_findings(const RealStep& step, const std::vector<Finding>& all, Sum
   for (const Finding& finding : all) {
     if (finding.step == &step) own.push_back(&finding);
   }
-  const auto is_large = [](const Finding* finding) {
-    return finding->percent().value_or(kLargePercent) >= kLargePercent;
-  };
-  if (std::ranges::none_of(own, is_large) && !step.ops.empty())
-    lines.push_back(
-        {"nothing large",
-         fmt::format("Nothing large: no known remedy would win {:.0f}% of the step.", kLargePercent)});
+  if (const auto text = nothing_large_text(step, all)) lines.push_back({"nothing large", *text});
   for (std::size_t place = 0; place < std::min(own.size(), kTopFindings); ++place) {
     const Finding& finding = *own[place];
     const std::string price = finding.worth_ns ? ", worth " + ns_text(*finding.worth_ns) : "";
@@ -61,17 +47,14 @@ void add_top_findings(const RealStep& step, const std::vector<Finding>& all, Sum
 
 std::string phase_sentence(const RealStep& step) {
   std::vector<std::string> parts;
-  double device_ns = 0;
   for (const PhaseTotal& phase : step.phases) {
     if (phase.time_ns > 0)
       parts.push_back(fmt::format("{} {}", phase_name(phase.phase), ns_text(phase.time_ns)));
-    device_ns += phase.device_ns.value_or(0);
   }
   const std::string text = "Its phases: " + joined(parts, ", ") + ".";
   if (step.ops.empty()) return text;
-  const double idle_percent = std::max(0.0, 100 * (1 - device_ns / step.step_ns()));
   return text + fmt::format(" {} for {:.0f}% of it.", step.is_on_cpu() ? "No op works" : "The GPU is idle",
-                            idle_percent);
+                            idle_percent(step));
 }
 
 std::optional<std::string> roofline_sentence(const RealStep& step) {
@@ -101,6 +84,27 @@ std::string memory_sentence(const StepMemory& memory) {
 }
 
 }  // namespace
+
+bool lacks_step_marks(const Run& run, const RealStep& step) {
+  return std::ranges::any_of(run.problems, [&](const Problem& problem) {
+    return problem.kind == "no step marks" &&
+           step.name.starts_with(problem.message.substr(0, problem.message.rfind(": ")));
+  });
+}
+
+double idle_percent(const RealStep& step) {
+  double device_ns = 0;
+  for (const PhaseTotal& phase : step.phases) device_ns += phase.device_ns.value_or(0);
+  return std::max(0.0, 100 * (1 - device_ns / step.step_ns()));
+}
+
+std::optional<std::string> nothing_large_text(const RealStep& step, const std::vector<Finding>& findings) {
+  const auto is_large = [&](const Finding& finding) {
+    return finding.step == &step && finding.percent().value_or(kLargePercent) >= kLargePercent;
+  };
+  if (std::ranges::any_of(findings, is_large) || step.ops.empty()) return std::nullopt;
+  return fmt::format("Nothing large: no known remedy would win {:.0f}% of the step.", kLargePercent);
+}
 
 SummaryLines real_step_summary(const Run& run) {
   const std::vector<Finding> findings = findings_of(run);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/run.h"
+#include "core/findings/finding.h"
 
 namespace fusescope {
 
@@ -11,6 +11,13 @@ struct SummaryLine {
 };
 
 using SummaryLines = std::vector<SummaryLine>;
+
+// Whether an imported trace counts as one step for want of marks.
+[[nodiscard]] bool lacks_step_marks(const Run& run, const RealStep& step);
+[[nodiscard]] double idle_percent(const RealStep& step);
+// Empty if one of that step's findings is large, or nothing is known of its ops.
+[[nodiscard]] std::optional<std::string> nothing_large_text(const RealStep& step,
+                                                            const std::vector<Finding>& findings);
 
 // Of each real step: its time, its top findings, where its time goes, and its distance from the roofline.
 [[nodiscard]] SummaryLines real_step_summary(const Run& run);
