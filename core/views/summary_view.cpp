@@ -6,11 +6,12 @@
 
 #include "core/analysis/causes.h"
 #include "core/analysis/kernel_label.h"
+#include "core/analysis/region_name.h"
 #include "core/analysis/step_figures.h"
 #include "core/model/strings.h"
+#include "core/views/real_step_summary.h"
 #include "core/views/table_builder.h"
 #include "core/views/views.h"
-#include "core/views/real_step_summary.h"
 
 namespace fusescope {
 namespace {
@@ -159,8 +160,8 @@ void add_largest_gap(const Run& run, const std::vector<Comparison>& comparisons,
   const bool is_credible = !exceeds_step(*firm->gap_us, steps, loser) &&
                            !exceeds_step(*firm->gap_us, steps, region.incumbent.value_or(loser));
   const std::string place =
-      fmt::format("is in region {}{}, where {} loses", region.id,
-                  region.source.empty() ? "" : " (" + place_text(region.source.front()) + ")", loser);
+      fmt::format("is in region \"{}\" ({}{}), where {} loses", region_name(region), region.id,
+                  region.source.empty() ? "" : ", " + place_text(region.source.front()), loser);
   lines.push_back(
       {"largest gap",
        is_credible

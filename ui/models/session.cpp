@@ -55,6 +55,7 @@ void Session::open(const QStringList& paths) {
     try {
       outline->run = read_outline(native_path(path), summarised_regions);
       outline->results = results_of(outline->run);
+      outline->findings = findings_of(outline->run);
       outline->results.comparisons.clear();
       outline->run.measurements = {};  // The whole run needs the room.
       outline->path = path;
@@ -79,6 +80,7 @@ void Session::read_whole(const std::shared_ptr<OpenRun>& loaded) {
     try {
       loaded->run = files.size() == 1 ? open_file(files.front(), options) : import_files(files, options);
       loaded->results = results_of(loaded->run);
+      loaded->findings = findings_of(loaded->run);
     } catch (const std::exception& error) {
       *failure = QString::fromUtf8(error.what());
     }

@@ -9,6 +9,7 @@
 #include <functional>
 #include <memory>
 
+#include "core/findings/finding.h"
 #include "core/report/results.h"
 
 namespace fusescope::ui {
@@ -20,6 +21,7 @@ struct OpenRun {
   QStringList paths;
   Run run;
   RunResults results;
+  std::vector<Finding> findings;
 };
 
 // The open run and the selected region, which the pages share without knowing of each other. Reading and
@@ -90,6 +92,10 @@ class Session : public QObject {
   void recent_changed(const QStringList& paths);
   void page_wanted(const QString& name);
   void repro_wanted();
+  // These three are about the open run. `finding` and `op` are positions in their lists.
+  void evidence_wanted(std::size_t finding);
+  void op_wanted(const fusescope::RealStep* step, std::size_t op);
+  void work_wanted(const fusescope::RealStep* step, const fusescope::OpTotal& op);
 
  private:
   struct Reading {

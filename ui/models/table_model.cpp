@@ -3,6 +3,7 @@
 #include <QtConcurrentRun>
 
 #include "core/views/cells.h"
+#include "core/views/wording.h"
 #include "ui/models/text.h"
 #include "ui/models/work_pool.h"
 
@@ -76,7 +77,7 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
   const Cell& cell = table_->rows[row][index.column()];
   switch (role) {
     case Qt::DisplayRole:
-      return to_qt(display_text(cell, column.unit));
+      return to_qt(text_with_unit(cell, column.unit));
     case Qt::TextAlignmentRole:
       return alignment_of(column);
     case Qt::ToolTipRole:
@@ -98,7 +99,7 @@ QVariant TableModel::headerData(int section, Qt::Orientation orientation, int ro
   const Column& column = table_->columns[section];
   switch (role) {
     case Qt::DisplayRole:
-      return to_qt(column.title);
+      return to_qt(title_without_unit(column));
     case Qt::ToolTipRole:
       return as_rich_text(to_qt(column.help));
     case Qt::TextAlignmentRole:

@@ -4,6 +4,7 @@
 #include <QTabWidget>
 
 #include "core/draw/bar_drawings.h"
+#include "core/model/strings.h"
 #include "core/report/overview.h"
 #include "ui/models/text.h"
 #include "ui/pages/pages.h"
@@ -35,10 +36,12 @@ class ComparePage : public QWidget {
     QWidget* bar = make_row({{note_, 3}, {repro_}, {table_->make_search_box(), 1}});
     QWidget* lower =
         make_splitter(Qt::Horizontal, {{make_column({{kind_}, {charts, 1}}), 36}, {details_, 64}});
-    fill(this, with_hint(
-                   make_splitter(Qt::Vertical, {{make_column({{bar}, {table_, 1}}), 36}, {lower, 64}}),
-                   session, "compare", [](const Run& run) { return run.regions.empty(); },
-                   "This run has no regions. `fusescope record SCRIPT.py` measures a script's."));
+    fill(this,
+         with_hint(
+             make_splitter(Qt::Vertical, {{make_column({{bar}, {table_, 1}, {caveats_}}), 40}, {lower, 60}}),
+             session, "compare", [](const Run& run) { return run.regions.empty(); },
+             "This run has no regions. This cuts a script into regions, and times each under each "
+             "compiler:\n\nfusescope record SCRIPT.py"));
 
     connect(&session, &Session::opened, this, &ComparePage::show_run);
     connect(&session, &Session::selection_changed, this, &ComparePage::show_selection);
@@ -62,6 +65,7 @@ class ComparePage : public QWidget {
 
   void show_run(const RunResults& results) {
     show_table(results.regions, kTimeKinds.front());
+    show_banner(caveats_, to_qt(joined(results.caveats, "\n")));
     times_->set_plot(results.comparison);
     for (QComboBox* choice : {y_, x_}) {
       const QString chosen = choice->currentText();
@@ -117,6 +121,7 @@ class ComparePage : public QWidget {
 
   Session& session_;
   QLabel* note_ = make_label("ratio note");
+  QLabel* caveats_ = make_banner("caveats", kCaveatColor);
   QPushButton* repro_ = make_button("repro", "Write a repro...");
   TableView* table_ = new TableView("regions");
   QComboBox* kind_ = make_choice("kind of time");

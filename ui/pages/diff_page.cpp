@@ -5,6 +5,7 @@
 #include "core/import/import.h"
 #include "core/views/cells.h"
 #include "core/views/diff.h"
+#include "core/views/wording.h"
 #include "ui/models/text.h"
 #include "ui/pages/pages.h"
 #include "ui/widgets/parts.h"
@@ -15,7 +16,7 @@ namespace fusescope::ui {
 QWidget* make_diff_page(Session& session) {
   QLabel* note = make_label(
       "diff note",
-      "Choose an earlier run or trace to see what has changed, as `fusescope diff BASE NEW` does.");
+      "Choose an earlier run or trace to see what has changed. In a terminal: fusescope diff BASE NEW");
   QPushButton* choose = make_button("choose baseline", "Choose a baseline...");
   auto* table = new TableView("diff");
   table->horizontalHeader()->setStretchLastSection(true);
@@ -31,10 +32,10 @@ QWidget* make_diff_page(Session& session) {
         [=, &session](const std::vector<DiffRow>& diff) {
           if (path != session.baseline()) return;
           QString text;
-          for (const std::string& sentence : diff_lead(diff)) text += to_qt(sentence) + '\n';
+          for (const std::string& sentence : diff_lead(diff)) text += to_qt(quoted_code(sentence)) + '\n';
           note->setText(text + "Against " + path + ": " + to_qt(diff_counts(diff)) +
                         ". A ratio above 1 means that this run is slower.");
-          table->set_table(diff_table(diff));
+          table->set_table(with_region_names(diff_table(diff), session.current()->run));
         });
   };
   QObject::connect(&session, &Session::opened, page, compare);

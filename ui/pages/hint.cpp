@@ -8,6 +8,7 @@ namespace fusescope::ui {
 QWidget* with_hint(QWidget* content, Session& session, const QString& name,
                    const std::function<bool(const Run&)>& is_empty, const QString& hint) {
   QLabel* label = make_label(name + " hint", hint);
+  label->setMargin(20);
   label->setAlignment(Qt::AlignCenter);
   auto* stack = new QStackedWidget;
   stack->addWidget(content);

@@ -2,6 +2,7 @@
 
 #include "core/draw/flame_drawing.h"
 #include "core/views/host_tables.h"
+#include "core/views/wording.h"
 #include "ui/models/text.h"
 #include "ui/pages/pages.h"
 #include "ui/widgets/drawing_view.h"
@@ -26,13 +27,14 @@ class HostPage : public QWidget {
     fill(this, with_hint(
                    make_splitter(Qt::Vertical, {{totals_, 24}, {flame_pane, 48}, {scopes_pane, 28}}), session,
                    "host", [](const Run& run) { return run.host_profiles.empty(); },
-                   "This run has no host times. `fusescope host RUN [REGION]` adds them."));
+                   "This run has no host times. This measures what a compiler's calls cost the "
+                   "host:\n\nfusescope host RUN [REGION]"));
 
     connect(&session, &Session::opened, this, [this] {
       shown_ = nullptr;
       rows_.clear();
       flame_->set_drawing({});
-      totals_->set_table(host_totals(session_.current()->run));
+      totals_->set_table(with_region_names(host_totals(session_.current()->run), session_.current()->run));
       if (!profiles().empty()) show_profile(0);
     });
     connect(&session, &Session::selection_changed, this, [this] {
@@ -59,8 +61,9 @@ class HostPage : public QWidget {
     shown_ = &profiles().at(index);
     rows_ = host_rows(*shown_);
     totals_->select_row(index);
-    heading_->setText(to_qt(
-        shown_->name + (shown_->scopes.empty() ? ": the compiler's timers saw nothing of this call" : "")));
+    heading_->setText(
+        to_qt(after_region_name(session_.current()->run, shown_->region, shown_->name) +
+              (shown_->scopes.empty() ? ": the compiler's timers saw nothing of this call" : "")));
     Table table = host_table(rows_);
     for (const char* key : {"region", "provider", "mode", "status", "note"})
       table.columns[table.column_index(key)].primary = false;

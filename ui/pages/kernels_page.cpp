@@ -12,9 +12,8 @@
 namespace fusescope::ui {
 namespace {
 
-QWidget* with_search(TableView* table, const QString& note) {
-  return make_column(
-      {{make_row({{make_label("note", note), 3}, {table->make_search_box(), 1}})}, {table, 1}});
+QWidget* with_search(TableView* table, QLabel* note) {
+  return make_column({{make_row({{note, 3}, {table->make_search_box(), 1}})}, {table, 1}});
 }
 
 }  // namespace
@@ -27,11 +26,10 @@ QWidget* make_kernels_page(Session& session) {
   tabs->setObjectName("kernel tabs");
   tabs->setDocumentMode(true);
   tabs->setTabBarAutoHide(true);
-  tabs->addTab(with_search(kernels,
-                           "Isolated kernels ran with a cold cache. GB/s and % peak come from the modelled "
-                           "bytes of one launch."),
-               "Kernels");
-  QWidget* configs_pane = with_search(configs, "The autotuning candidates of each Triton kernel.");
+  QLabel* note = make_label("kernels note");
+  tabs->addTab(with_search(kernels, note), "Kernels");
+  QWidget* configs_pane =
+      with_search(configs, make_label({}, "The autotuning candidates of each Triton kernel."));
   auto* ncu = new QLineEdit;
   ncu->setObjectName("ncu command");
   ncu->setAccessibleName("Nsight Compute command");
@@ -40,12 +38,13 @@ QWidget* make_kernels_page(Session& session) {
   QWidget* page = with_hint(
       make_splitter(Qt::Vertical, {{make_column({{tabs, 1}, {ncu}}), 55}, {plot, 45}}), session, "kernels",
       [](const Run& run) { return run.measurements.empty() && run.kernel_profiles.empty(); },
-      "This run has no kernels. `fusescope record SCRIPT.py` measures some, and `fusescope import TRACE` "
-      "reads them.");
+      "This run has no kernels. Each of these finds some:\n\nfusescope trace SCRIPT.py\nfusescope record "
+      "SCRIPT.py\nfusescope import TRACE.json");
   tabs->addTab(configs_pane, "Autotuning candidates");
 
   QObject::connect(&session, &Session::opened, page, [=, &session](const RunResults& results) {
     kernels->share_table({session.shared(), &session.current()->results.kernels});
+    note->setText(to_qt(kernels_note(results.kernels)));
     ncu->clear();
     configs->set_table(results.configs.value_or(Table{}));
     // A removed pane stays a child of the tabs, which then hide their bar.

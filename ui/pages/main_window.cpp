@@ -14,7 +14,6 @@
 #include <QTabWidget>
 #include <QTimer>
 
-#include "core/model/strings.h"
 #include "core/report/sweep_files.h"
 #include "ui/models/text.h"
 #include "ui/pages/pages.h"
@@ -37,9 +36,8 @@ QStringList dropped_files(const QDropEvent& event) {
   return paths;
 }
 
-void show_warnings(const RunResults& results, QLabel* doubts, QLabel* caveats) {
+void show_doubts(const RunResults& results, QLabel* doubts) {
   show_banner(doubts, results.doubts ? to_qt(*results.doubts) + " See the Problems page." : QString());
-  show_banner(caveats, to_qt(joined(results.caveats, "\n")));
 }
 
 }  // namespace
@@ -50,7 +48,6 @@ MainWindow::MainWindow(QString sample_path, const QStringList& command)
       job_(new Job(command, this)),
       failure_(make_banner("failure", QColor("#d55e00"))),
       doubts_(make_banner("doubts", QColor("#e69f00"))),
-      caveats_(make_banner("caveats", QColor("#56b4e9"))),
       stack_(new QStackedWidget),
       pages_(new QTabWidget) {
   setWindowTitle("fusescope");
@@ -66,7 +63,7 @@ MainWindow::MainWindow(QString sample_path, const QStringList& command)
   }
   record_form_ = make_record_form(*job_, [this] { stack_->setCurrentIndex(session_->current() ? 1 : 0); });
   stack_->addWidget(make_start_page(*session_, add_file_menu()));
-  stack_->addWidget(make_column({{doubts_}, {caveats_}, {pages_, 1}}));
+  stack_->addWidget(make_column({{doubts_}, {pages_, 1}}));
   stack_->addWidget(record_form_);
   setCentralWidget(make_column(
       {{failure_}, {make_splitter(Qt::Vertical, {{stack_, 78}, {make_job_panel(*job_), 22}}), 1}}));
@@ -132,8 +129,8 @@ void MainWindow::add_view_menu() {
   add_history(view);
   view->addSeparator();
   for (int index = 0; index < pages_->count(); ++index) {
-    need_run(view->addAction(pages_->tabText(index), QKeySequence(QString("Ctrl+%1").arg(index + 1)), this,
-                             [this, index] { pages_->setCurrentIndex(index); }));
+    need_run(view->addAction(pages_->tabText(index), QKeySequence(QString("Ctrl+%1").arg((index + 1) % 10)),
+                             this, [this, index] { pages_->setCurrentIndex(index); }));
   }
   view->addSeparator();
   auto* themes = new QActionGroup(this);
@@ -222,14 +219,13 @@ void MainWindow::add_reading_progress() {
 
 void MainWindow::show_preview(const std::shared_ptr<const OpenRun>& outline) {
   QLabel* doubts = make_banner("early doubts", QColor("#e69f00"));
-  QLabel* caveats = make_banner("early caveats", QColor("#56b4e9"));
-  show_warnings(outline->results, doubts, caveats);
+  show_doubts(outline->results, doubts);
   auto* tabs = new QTabWidget;
   tabs->setDocumentMode(true);
   tabs->addTab(make_summary_preview(outline), kPages.front().title);
   for (int index = 1; index < pages_->count(); ++index)
     tabs->setTabEnabled(tabs->addTab(new QWidget, pages_->tabText(index)), false);
-  QWidget* preview = make_column({{doubts}, {caveats}, {tabs, 1}});
+  QWidget* preview = make_column({{doubts}, {tabs, 1}});
   preview->setObjectName("preview");
   const auto close = [this, preview, earlier = stack_->currentWidget()] {
     if (stack_->currentWidget() == preview) stack_->setCurrentWidget(earlier);
@@ -247,7 +243,7 @@ void MainWindow::show_results(const RunResults& results) {
   setWindowFilePath(path);
   setWindowTitle(QFileInfo(path).fileName() + " - fusescope");
   statusBar()->clearMessage();
-  show_warnings(results, doubts_, caveats_);
+  show_doubts(results, doubts_);
   stack_->setCurrentIndex(1);
 }
 

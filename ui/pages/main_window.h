@@ -53,7 +53,6 @@ class MainWindow : public QMainWindow {
   History history_;
   QLabel* failure_;
   QLabel* doubts_;
-  QLabel* caveats_;
   QStackedWidget* stack_;
   QTabWidget* pages_;
   QWidget* record_form_ = nullptr;

@@ -9,6 +9,8 @@ namespace fusescope::ui {
 
 // A page follows the session's signals from the moment it is made.
 [[nodiscard]] QWidget* make_summary_page(Session& session);
+[[nodiscard]] QWidget* make_step_page(Session& session);
+[[nodiscard]] QWidget* make_ops_page(Session& session);
 [[nodiscard]] QWidget* make_diff_page(Session& session);
 [[nodiscard]] QWidget* make_compare_page(Session& session);
 [[nodiscard]] QWidget* make_kernels_page(Session& session);
@@ -32,6 +34,8 @@ struct PageKind {
 
 // In the order of the tabs. The first is the default.
 inline constexpr std::array kPages{PageKind{"summary", "Summary", make_summary_page},
+                                   PageKind{"step", "Step", make_step_page},
+                                   PageKind{"ops", "Ops", make_ops_page},
                                    PageKind{"compare", "Compare", make_compare_page},
                                    PageKind{"segments", "Segments", make_segments_page},
                                    PageKind{"kernels", "Kernels", make_kernels_page},

@@ -1,3 +1,5 @@
+#include "core/views/cells.h"
+#include "core/views/wording.h"
 #include "ui/pages/pages.h"
 #include "ui/widgets/parts.h"
 #include "ui/widgets/table_view.h"
@@ -18,7 +20,10 @@ QWidget* make_problems_page(Session& session) {
   QObject::connect(&session, &Session::opened, page, [=](const RunResults& results) {
     heading->setText(results.problems.rows.empty() ? "No data was skipped, lost or doubtful"
                                                    : "Skipped, lost or doubtful data");
-    problems->set_table(results.problems);
+    Table shown = results.problems;
+    for (std::size_t row = 0; row < shown.rows.size(); ++row)
+      shown.rows[row][shown.column_index("message")] = quoted_code(text_at(shown, row, "message"));
+    problems->set_table(std::move(shown));
     facts->set_table(results.facts);
   });
   return page;

@@ -89,26 +89,51 @@ class RecordForm : public QWidget {
 
   void add_script_tab() {
     QFormLayout* form = add_tab("A script");
+    QComboBox* command = make_choice("record command");
+    command->addItem("Trace: find what slows the script's step", "trace");
+    command->addItem("Tune: try remedies, and write a plan of those that win", "tune");
+    command->addItem("Record: trace, and compare compilers on each region", "record");
+    form->addRow(make_title("Command"), command);
     auto* python =
         add_path(form, "Interpreter", "python", qEnvironmentVariable("FUSESCOPE_PYTHON", "python3"));
     auto* script = add_path(form, "Script", "script", "It runs unchanged, in its own folder");
     auto* arguments = add_field(form, "Arguments", "arguments", "Put double quotes around one with spaces");
     auto* output = add_field(form, "Run file", "output", "SCRIPT.fusescope, beside the script");
-    const std::array flags{
-        add_flag(form, "--no-whole-step", "Do not time the whole step"),
-        add_flag(form, "--candidates", "Time max-autotune and reduce-overhead, for a plan"),
-        add_flag(form, "--counters", "Measure DRAM bytes with hardware counters"),
-        add_flag(form, "--configs", "Time every autotuning candidate"),
-        add_flag(form, "--force", "Replace an existing run")};
-    auto* more = add_field(form, "More options", "options", "Such as --steps 3 --regions fx");
+    auto* plan = add_field(form, "Plan", "plan", "SCRIPT-plan.json, beside the script");
+    auto* budget = add_field(form, "Seconds to spend", "budget", "Leave empty for the default");
+    const std::vector<std::pair<QCheckBox*, QStringList>> flags{
+        {add_flag(form, "--allow precision", "Also try lower precision, which changes results"), {"tune"}},
+        {add_flag(form, "--no-whole-step", "Do not time the whole step"), {"record"}},
+        {add_flag(form, "--candidates", "Time max-autotune and reduce-overhead, for a plan"), {"record"}},
+        {add_flag(form, "--counters", "Measure DRAM bytes with hardware counters"), {"record"}},
+        {add_flag(form, "--configs", "Time every autotuning candidate"), {"record"}},
+        {add_flag(form, "--force", "Replace an existing run"), {"trace", "record"}}};
+    auto* more = add_field(form, "More options", "options", "As on the command line");
+    const auto show_rows = [=] {
+      const QString name = command->currentData().toString();
+      form->setRowVisible(output, name != "tune");
+      for (QLineEdit* field : {plan, budget}) form->setRowVisible(field, name == "tune");
+      for (const auto& [flag, commands] : flags) form->setRowVisible(flag, commands.contains(name));
+    };
+    connect(command, &QComboBox::currentIndexChanged, this, show_rows);
+    show_rows();
     starters_.emplace_back([=, this] {
       const QFileInfo file(script->text());
       if (!file.isFile()) return complain(script->text());
-      const QString run = file.absoluteDir().absoluteFilePath(
-          output->text().isEmpty() ? file.completeBaseName() + ".fusescope" : output->text());
-      QStringList words{"record", "-o", run};
-      for (const QCheckBox* flag : flags) {
-        if (flag->isChecked()) words << flag->objectName();
+      const auto beside = [&](const QLineEdit* field, const char* ending) {
+        return file.absoluteDir().absoluteFilePath(field->text().isEmpty() ? file.completeBaseName() + ending
+                                                                           : field->text());
+      };
+      const QString name = command->currentData().toString();
+      QString run = beside(output, ".fusescope");
+      QStringList words{name, "-o", name == "tune" ? beside(plan, "-plan.json") : run};
+      if (name == "tune") {
+        const QFileInfo written(words.back());
+        run = written.dir().filePath(written.completeBaseName() + ".fusescope");
+        if (!budget->text().isEmpty()) words << "--budget" << budget->text();
+      }
+      for (const auto& [flag, commands] : flags) {
+        if (flag->isChecked() && commands.contains(name)) words << flag->objectName().split(' ');
       }
       words << QProcess::splitCommand(more->text()) << "--" << typed(python) << file.absoluteFilePath();
       job_.start(words + QProcess::splitCommand(arguments->text()), file.absolutePath(), run);

@@ -15,9 +15,12 @@ void remember(MainWindow& window, QSettings& settings) {
   QObject::connect(&window, &MainWindow::closing, &settings,
                    [&] { settings.setValue("geometry", window.saveGeometry()); });
 
-  int count = 0;
+  QHash<QString, int> counts;  // By page, so that a new page leaves the keys of the others alone
   for (QSplitter* splitter : window.findChildren<QSplitter*>()) {
-    const QString key = QString("splitters/%1").arg(++count);
+    const QObject* page = splitter;
+    while (page != &window && !page->objectName().endsWith(" page")) page = page->parent();
+    const QString name = page == &window ? "window" : page->objectName();
+    const QString key = QString("splitters/%1 %2").arg(name).arg(++counts[name]);
     splitter->restoreState(settings.value(key).toByteArray());
     QObject::connect(splitter, &QSplitter::splitterMoved, &settings,
                      [=, &settings] { settings.setValue(key, splitter->saveState()); });

@@ -72,8 +72,8 @@ class SegmentsPage : public QWidget {
                                 {failure_},
                                 {make_splitter(Qt::Vertical, {{graphs_, 72}, {tabs_, 28}}), 1}}),
                    session, "segments", [](const Run& run) { return run.graphs.empty(); },
-                   "This run has no segment graphs. `fusescope record SCRIPT.py` makes them, and `fusescope "
-                   "import` reads nvFuser's dumps."));
+                   "This run has no segment graphs. Each of these makes some:\n\nfusescope record "
+                   "SCRIPT.py\nfusescope import NVFUSER_DUMP.txt"));
 
     connect(&session, &Session::opened, this, [this] {
       groups_.clear();

@@ -14,9 +14,10 @@ QWidget* make_start_page(Session& session, const QList<QAction*>& actions) {
   QFont font = title->font();
   font.setPointSizeF(2.5 * font.pointSizeF());
   title->setFont(font);
-  QLabel* hint = make_label("start hint",
-                            "Record a script, or open a run, a profiler's trace or a compiler's "
-                            "log. You can also drop files here.");
+  QLabel* hint =
+      make_label("start hint",
+                 "Trace, tune or record a script, or open a run, a profiler's trace or a compiler's "
+                 "log. You can also drop files here.");
   for (QLabel* label : {title, hint}) label->setAlignment(Qt::AlignCenter);
   QWidget* buttons = make_row({});
   for (QAction* action : actions) {

@@ -1,84 +1,121 @@
+#include <QBoxLayout>
 #include <QHeaderView>
-#include <QLayout>
 #include <QScrollArea>
 
 #include "core/draw/bar_drawings.h"
+#include "core/draw/phase_drawing.h"
+#include "core/model/strings.h"
 #include "core/report/overview.h"
-#include "core/views/cells.h"
+#include "core/views/real_step_summary.h"
 #include "ui/models/text.h"
 #include "ui/pages/pages.h"
+#include "ui/widgets/cards.h"
 #include "ui/widgets/drawing_view.h"
 #include "ui/widgets/parts.h"
 #include "ui/widgets/table_view.h"
 
 namespace fusescope::ui {
-
 namespace {
 
+constexpr int kTallestBarsPixels = 420;
+
+// Sections stand one under the other, and each is hidden while the run has nothing for it.
 class SummaryPage : public QScrollArea {
  public:
-  SummaryPage() {
-    constexpr int kTallestBarsPixels = 420;
+  // Without a session, nothing on it leads anywhere.
+  explicit SummaryPage(Session* session) : session_(session) {
     steps_->follow_height(kTallestBarsPixels);
     leading_->horizontalHeader()->setStretchLastSection(true);
-    QWidget* column = make_column({{make_column({{make_heading({}, "Findings")}, {findings_}})},
-                                   {make_column({{make_heading({}, "The step")}, {no_steps_}, {steps_}})},
+    QWidget* column = make_column({{real_steps_},
+                                   {no_step_},
+                                   {kinds_},
                                    {regions_},
                                    {make_column({{make_heading({}, "Machine and versions")}, {machine_}})},
                                    {new QWidget, 1}});
-    column->layout()->setSpacing(10);
+    column->layout()->setSpacing(14);
     setWidgetResizable(true);
     setFrameShape(QFrame::NoFrame);
     setWidget(column);
+    if (session == nullptr) return;
+    connect(session, &Session::opened, this, [this] { show_run(session_->shared()); });
+    connect(session, &Session::selection_changed, this,
+            [this] { leading_->select_row(session_->selected_row()); });
+    connect(leading_, &TableView::row_chosen, session, &Session::select_row);
+    connect(leading_, &TableView::activated, this, [session] { emit session->page_wanted("compare"); });
   }
 
   void show_run(const std::shared_ptr<const OpenRun>& open) {
     const RunResults& results = open->results;
-    QStringList lines;
-    for (std::size_t row = 0; row < results.summary.rows.size(); ++row)
-      lines << QString::fromUtf8("\u2022 ") + to_qt(text_at(results.summary, row, "finding"));
-    findings_->setText(lines.isEmpty() ? "Nothing stands out. The other pages have the data."
-                                       : lines.join('\n'));
+    qDeleteAll(real_steps_->findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
+    const std::vector<const RealStep*> leading = leading_steps(open->run);
+    for (const RealStep* step : leading) add_real_step(open, *step);
+    real_steps_->setVisible(!leading.empty());
+    no_step_->setVisible(leading.empty());
     const std::vector<StepFigures> figures = step_figures(open->run);
     steps_->set_maker([figures, open](double width) { return steps_drawing(figures, width); });
     steps_->setVisible(!figures.empty());
-    no_steps_->setVisible(figures.empty());
-    note_->setText(to_qt(results.ratio_note()) + " Double-click a row to compare its providers.");
+    const std::vector<std::string> sentences = other_summary_sentences(open->run, results.summary);
+    sentences_->setText(to_qt(joined(sentences, "\n")));
+    sentences_->setVisible(!sentences.empty());
+    kinds_->setVisible(!figures.empty() || !sentences.empty());
+    note_->setText(to_qt(kTimeKinds.front().title) + ". Double-click a row to compare its providers.");
     leading_->set_table(leading_regions(results.regions));
     leading_->fit_height();
+    show_banner(caveats_, to_qt(joined(results.caveats, "\n")));
     regions_->setVisible(!open->run.regions.empty());
-    machine_->setText(to_qt(results.machine + "\n" + versions_text(open->run)));
-  }
-
-  void follow(Session& session) {
-    connect(&session, &Session::opened, this, [this, &session] { show_run(session.shared()); });
-    connect(&session, &Session::selection_changed, this,
-            [this, &session] { leading_->select_row(session.selected_row()); });
-    connect(leading_, &TableView::row_chosen, &session, &Session::select_row);
-    connect(leading_, &TableView::activated, this, [&session] { emit session.page_wanted("compare"); });
+    machine_->setText(to_qt(results.machine + "\n" + versions_text(open->run)).trimmed());
   }
 
  private:
-  QLabel* findings_ = make_label("findings");
-  QLabel* no_steps_ =
-      make_label("steps hint", "This run has no whole step. `fusescope record SCRIPT.py` times one.");
+  void add_real_step(const std::shared_ptr<const OpenRun>& open, const RealStep& step) {
+    QLayout* column = real_steps_->layout();
+    if (open->run.real_steps.size() > 1) column->addWidget(make_heading({}, to_qt(step.name)));
+    QWidget* headlines = make_row({});
+    for (const Headline& headline : headlines_of(open->run, step))
+      static_cast<QBoxLayout*>(headlines->layout())->addWidget(make_headline_card(headline), 1);
+    column->addWidget(headlines);
+    auto* phases = new DrawingView("phases");
+    phases->follow_height(kTallestBarsPixels);
+    phases->set_maker([open, &step](double width) { return phases_drawing(step, width); });
+    column->addWidget(phases);
+    if (session_ != nullptr)
+      connect(phases, &DrawingView::box_chosen, this, [this] { emit session_->page_wanted("step"); });
+    if (step.ops.empty() && open->findings.empty()) return;
+    QLabel* heading = make_heading({}, "Findings, by the time that their remedy should win per step");
+    heading->setContentsMargins(0, 8, 0, 0);
+    column->addWidget(heading);
+    if (const auto text = nothing_large_text(step, open->findings))
+      column->addWidget(make_label("nothing large", to_qt(*text)));
+    for (std::size_t index = 0, place = 0; index < open->findings.size(); ++index) {
+      if (open->findings[index].step != &step) continue;
+      std::function<void()> follow;
+      if (session_ != nullptr) follow = [this, index] { emit session_->evidence_wanted(index); };
+      column->addWidget(make_finding_card(++place, open->findings[index], follow));
+    }
+  }
+
+  Session* session_;
+  QWidget* real_steps_ = make_column({});
+  QLabel* no_step_ = make_label("summary hint",
+                                "This run does not have the script's real step, and so has no findings. This "
+                                "measures it: fusescope trace SCRIPT.py");
   DrawingView* steps_ = new DrawingView("steps");
+  QLabel* sentences_ = make_label("summary sentences");
+  QWidget* kinds_ = make_column({{make_heading({}, "Device time by kind of work")}, {steps_}, {sentences_}});
   TableView* leading_ = new TableView("leading regions");
   QLabel* note_ = make_label("leading note");
-  QWidget* regions_ = make_column({{make_heading({}, "The regions worth most")}, {note_}, {leading_}});
+  QLabel* caveats_ = make_banner("leading caveats", kCaveatColor);
+  QWidget* regions_ = make_column(
+      {{make_heading({}, "The regions where compilers differ most")}, {note_}, {leading_}, {caveats_}});
   QLabel* machine_ = make_label("machine");
 };
 
 }  // namespace
 
-QWidget* make_summary_page(Session& session) {
-  auto* page = new SummaryPage;
-  page->follow(session);
-  return page;
-}
+QWidget* make_summary_page(Session& session) { return new SummaryPage(&session); }
 
 QWidget* make_summary_preview(const std::shared_ptr<const OpenRun>& outline) {
-  auto* page = new SummaryPage;
+  auto* page = new SummaryPage(nullptr);
   page->show_run(outline);
   return page;
 }

@@ -6,6 +6,7 @@
 #include "core/draw/sweep_plot.h"
 #include "core/report/sweep_files.h"
 #include "core/views/sweep_tables.h"
+#include "core/views/wording.h"
 #include "ui/models/text.h"
 #include "ui/pages/pages.h"
 #include "ui/widgets/drawing_painter.h"
@@ -49,8 +50,8 @@ class SweepsPage : public QWidget {
                                           {tabs, 25}}),
                            1}}),
              session, "sweeps", [](const Run& run) { return run.sweeps.empty(); },
-             "This run has no sweeps. `fusescope sweep RUN REGION --dim N --sizes LIST` adds one, and "
-             "`fusescope sweep copy` makes a run of its own."));
+             "This run has no sweeps. The first of these times a region at many sizes, and the second a "
+             "plain copy:\n\nfusescope sweep RUN REGION --dim N --sizes LIST\nfusescope sweep copy"));
 
     connect(&session, &Session::opened, this, [this] { list_sweeps(); });
     connect(&session, &Session::selection_changed, this, [this] { follow_selection(); });
@@ -93,7 +94,8 @@ class SweepsPage : public QWidget {
   void list_sweeps() {
     const QString shown = chooser_->currentText();
     chooser_->clear();
-    for (const Sweep& sweep : run().sweeps) chooser_->addItem(to_qt(sweep.name));
+    for (const Sweep& sweep : run().sweeps)
+      chooser_->addItem(to_qt(after_region_name(run(), sweep.region, sweep.name)));
     curves_ = {};
     for (QAction* action : actions()) action->setEnabled(!run().sweeps.empty());
     if (!run().sweeps.empty()) show_sweep(std::max(0, chooser_->findText(shown)));

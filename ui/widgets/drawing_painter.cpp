@@ -40,6 +40,14 @@ void paint_path(QPainter& painter, const DrawnPath& source, const QColor& ink, c
 
 }  // namespace
 
+QFont drawing_font() {
+  QFont font("DejaVu Sans Mono");
+  font.setStyleHint(QFont::Monospace);
+  font.setPixelSize(static_cast<int>(kFontPixels));
+  font.setHintingPreference(QFont::PreferVerticalHinting);
+  return font;
+}
+
 QRectF rect_of(const DrawnBox& box) { return {box.corner.x, box.corner.y, box.width, box.height}; }
 
 QPen pen_of(const QColor& color, double width, const std::vector<double>& dashes) {
@@ -52,11 +60,7 @@ QPen pen_of(const QColor& color, double width, const std::vector<double>& dashes
 
 void paint_drawing(QPainter& painter, const Drawing& drawing, const QColor& ink, const QRectF& visible) {
   const bool is_readable = painter.transform().m11() >= kLeastReadableScale;
-  QFont font("DejaVu Sans Mono");
-  font.setStyleHint(QFont::Monospace);
-  font.setPixelSize(static_cast<int>(kFontPixels));
-  font.setHintingPreference(QFont::PreferVerticalHinting);
-  painter.setFont(font);
+  painter.setFont(drawing_font());
   painter.setRenderHint(QPainter::Antialiasing, is_readable);
   for (const DrawnPath& path : drawing.paths) paint_path(painter, path, ink, visible);
   for (const DrawnBox& box : drawing.boxes) {

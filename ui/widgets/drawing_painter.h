@@ -7,6 +7,8 @@
 
 namespace fusescope::ui {
 
+// The one that core/draw fits its texts to.
+[[nodiscard]] QFont drawing_font();
 [[nodiscard]] QRectF rect_of(const DrawnBox& box);
 [[nodiscard]] QPen pen_of(const QColor& color, double width, const std::vector<double>& dashes);
 

@@ -15,6 +15,8 @@ namespace fusescope::ui {
 [[nodiscard]] QLabel* make_label(const QString& name, const QString& text = {});
 [[nodiscard]] QLabel* make_heading(const QString& name, const QString& text = {});
 
+inline constexpr QColor kCaveatColor(0x56, 0xb4, 0xe9);
+
 // A tinted label. It is hidden until show_banner gives it text.
 [[nodiscard]] QLabel* make_banner(const QString& name, const QColor& color);
 void show_banner(QLabel* banner, const QString& text);

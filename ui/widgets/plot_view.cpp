@@ -29,10 +29,10 @@ QAbstractAxis* make_axis(const PlotAxis& source, const QWidget& widget) {
   auto* axis = new QCategoryAxis;
   axis->setLabelsPosition(QCategoryAxis::AxisLabelsPositionOnValue);
   axis->setStartValue(source.low - 1);
-  for (const PlotMark& tick : source.ticks) axis->append(to_qt(tick.label), tick.at);
+  for (const PlotMark& tick : source.ticks) axis->append(as_rich_text(to_qt(tick.label)), tick.at);
   axis->setRange(source.low, source.high);
   axis->setTruncateLabels(false);
-  axis->setTitleText(to_qt(source.title));
+  axis->setTitleText(as_rich_text(to_qt(source.title)));
   axis->setTitleFont(widget.font());
   axis->setLabelsFont(widget.font());
   axis->setTitleBrush(widget.palette().text());
@@ -42,7 +42,8 @@ QAbstractAxis* make_axis(const PlotAxis& source, const QWidget& widget) {
   return axis;
 }
 
-QScatterSeries* make_series(const Plot& plot, const PlotSeries& source, bool crowded, bool hollow) {
+QScatterSeries* make_series(const Plot& plot, const PlotSeries& source, bool crowded, bool hollow,
+                            int pixels) {
   constexpr double kCellsPerAxis = 250;
   std::set<std::pair<int, int>> cells;
   constexpr std::array kShapes{// In the order of MarkerShape
@@ -53,9 +54,10 @@ QScatterSeries* make_series(const Plot& plot, const PlotSeries& source, bool cro
   series->setName(as_rich_text(to_qt(source.provider)));
   series->setMarkerShape(kShapes.at(static_cast<std::size_t>(source.style.shape)));
   series->setMarkerSize((crowded ? 6 : 9) - (source.style.shape == MarkerShape::kSquare ? 1 : 0));
+  if (pixels > 0) series->setMarkerSize(pixels);
   QColor color(to_qt(source.style.color));
   series->setPen(QPen(color, 1));
-  color.setAlpha(hollow ? 0 : 200);
+  color.setAlphaF(hollow ? 0 : (pixels > 0 ? kSizedOpacity : 0.8F));
   series->setBrush(color);
   QList<QPointF> points;
   for (const PlotPoint& point : source.points) {
@@ -63,7 +65,7 @@ QScatterSeries* make_series(const Plot& plot, const PlotSeries& source, bool cro
     const auto cell = [](double at, const PlotAxis& axis) {
       return static_cast<int>(kCellsPerAxis * (at - axis.low) / (axis.high - axis.low));
     };
-    if (point.hollow == hollow &&
+    if (point.hollow == hollow && point.pixels == pixels &&
         (source.joined || cells.emplace(cell(point.x, plot.x), cell(point.y, plot.y)).second))
       points.emplace_back(point.x, point.y);
   }
@@ -120,9 +122,12 @@ class PlotView::Canvas : public QChartView {
     chart()->legend()->setVisible(!has_lines() && !plot.has_diagonal);  // Qt's shows no dashes.
     for (const PlotSeries& source : plot.series) add_lines(source);
     // The legend keeps the providers' order. Points go in reverse, so that eager's many do not hide the rest.
-    for (const PlotSeries& source : plot.series) add_series({source.provider, source.style}, false);
+    for (const PlotSeries& source : plot.series) add_series({source.provider, source.style}, false, 0);
     for (auto source = plot.series.rbegin(); source != plot.series.rend(); ++source) {
-      for (const bool hollow : {true, false}) add_series(*source, hollow);
+      // A series of Qt's has one size. The small go last, so that they lie on top.
+      std::set<std::pair<int, bool>, std::greater<>> looks;
+      for (const PlotPoint& point : source->points) looks.emplace(point.pixels, point.hollow);
+      for (const auto& [pixels, hollow] : looks) add_series(*source, hollow, pixels);
     }
   }
 
@@ -165,7 +170,8 @@ class PlotView::Canvas : public QChartView {
     for (const PlotSeries& series : plot_.series) {
       for (const PlotPoint& point : series.points) {
         if (point.row != selected_row || plot_.column_per_row) continue;
-        painter->drawEllipse(scene_position(point.x, point.y), 9, 9);
+        const double radius = std::max(9, point.pixels / 2 + 4);
+        painter->drawEllipse(scene_position(point.x, point.y), radius, radius);
       }
     }
     draw_guides(*painter);
@@ -255,8 +261,8 @@ class PlotView::Canvas : public QChartView {
     attach(band);
   }
 
-  void add_series(const PlotSeries& source, bool hollow) {
-    QScatterSeries* series = make_series(plot_, source, is_crowded(), hollow);
+  void add_series(const PlotSeries& source, bool hollow, int pixels) {
+    QScatterSeries* series = make_series(plot_, source, is_crowded(), hollow, pixels);
     attach(series);
     chart()->legend()->markers(series).front()->setVisible(source.points.empty());
   }
@@ -284,6 +290,13 @@ class PlotView::Canvas : public QChartView {
     painter.setPen(QPen(palette().text(), 1, Qt::DashLine));
     if (plot_.has_diagonal)
       painter.drawLine(scene_position(plot_.x.low, plot_.y.low), scene_position(plot_.x.high, plot_.y.high));
+    for (const PlotRoof& roof : plot_.roofs) {
+      QPolygonF line;
+      for (const DrawnPoint corner : roof.corners) line << scene_position(corner.x, corner.y);
+      painter.drawPolyline(line);
+      const QString label = to_qt(roof.label);
+      painter.drawText(line.back() - QPointF(6 + painter.fontMetrics().horizontalAdvance(label), 4), label);
+    }
     for (const PlotMark& guide : plot_.y.guides) {
       const QPointF start = scene_position(plot_.x.low, guide.at);
       painter.drawLine(start, scene_position(plot_.x.high, guide.at));

@@ -14,6 +14,7 @@
 
 #include "core/report/text.h"
 #include "core/views/cells.h"
+#include "core/views/wording.h"
 #include "ui/models/text.h"
 #include "ui/widgets/parts.h"
 #include "ui/widgets/saving.h"
@@ -46,7 +47,7 @@ class BarDelegate : public QStyledItemDelegate {
     QStyledItemDelegate::initStyleOption(option, index);
     option->font.setItalic(index.data(kNeedsCareRole).toBool());
     // Paths and kernel names differ at their ends, but sentences and lists are read from their start.
-    if (option->text.contains(' ')) option->textElideMode = Qt::ElideRight;
+    if (option->text.contains(' ') && !option->text.endsWith(']')) option->textElideMode = Qt::ElideRight;
   }
 };
 
@@ -166,9 +167,10 @@ void TableView::arrange_columns() {
         character_width;
     const int content_width = std::min(sizeHintForColumn(index) + character_width / 2, widest);
     // Qt's own hint keeps room for the sort indicator in every column.
-    const int title_width = index == horizontalHeader()->sortIndicatorSection()
-                                ? horizontalHeader()->sectionSizeHint(index)
-                                : fontMetrics().horizontalAdvance(to_qt(column.title)) + 2 * character_width;
+    const int title_width =
+        index == horizontalHeader()->sortIndicatorSection()
+            ? horizontalHeader()->sectionSizeHint(index)
+            : fontMetrics().horizontalAdvance(to_qt(title_without_unit(column))) + 2 * character_width;
     const int bar_width = bar_share(column, 0.0) ? kBarColumnCharacters * character_width : 0;
     const bool fills_rest = is_last && horizontalHeader()->stretchLastSection();
     setColumnWidth(index, std::max({fills_rest ? 0 : content_width, title_width, bar_width}));
@@ -179,7 +181,7 @@ void TableView::show_column_menu(const QPoint& position) {
   QMenu menu;
   for (int index = 0; index < source_->columnCount({}); ++index) {
     const Column& column = table().columns[index];
-    QAction* action = menu.addAction(to_qt(column.title).replace("&", "&&"));
+    QAction* action = menu.addAction(to_qt(title_without_unit(column)).replace("&", "&&"));
     action->setCheckable(true);
     action->setChecked(!isColumnHidden(index));
     connect(action, &QAction::toggled, this, [this, key = to_qt(column.key)](bool is_shown) {
