@@ -11,12 +11,15 @@ ScopeIndex::ScopeIndex(Trace& trace) : trace_(trace) {
     kinds.push_back(label.kind);
     kinds_by_role_[roles_.emplace_back(role_of(label))].insert(label.kind);
   }
-  std::sort(trace.scopes.begin(), trace.scopes.end(), [&](const Scope& a, const Scope& b) {
+  const auto comes_first = [&](const Scope& a, const Scope& b) {
     if (kinds[a.label] != kinds[b.label]) return kinds[a.label] < kinds[b.label];
     if (a.thread != b.thread) return a.thread < b.thread;
     if (a.start_ns != b.start_ns) return a.start_ns < b.start_ns;
     return a.end_ns != b.end_ns ? a.end_ns > b.end_ns : a.correlation < b.correlation;
-  });
+  };
+  // A run stores its scopes in this order.
+  if (!std::is_sorted(trace.scopes.begin(), trace.scopes.end(), comes_first))
+    std::sort(trace.scopes.begin(), trace.scopes.end(), comes_first);
   parents_.reserve(trace.scopes.size());
   for (const Scope& own : trace.scopes) {
     const auto id = static_cast<ScopeId>(parents_.size());
