@@ -27,6 +27,6 @@ if(Qt6_FOUND)
 endif()
 
 if(FUSESCOPE_SANITIZE)
-  add_custom_target(sanitized_tests DEPENDS core_tests fuzz_import ui_command_test ui_pages_test ui_window_test
-                    $<TARGET_NAME_IF_EXISTS:torch_tests>)
+  add_custom_target(sanitized_tests DEPENDS core_tests fuzz_import ui_command_test ui_pages_test ui_step_test
+                    ui_window_test $<TARGET_NAME_IF_EXISTS:torch_tests>)
 endif()

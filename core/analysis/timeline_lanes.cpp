@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/analysis/kernel_label.h"
+#include "core/model/strings.h"
 #include "core/ops/work_kind.h"
 
 namespace fusescope {
@@ -157,10 +158,19 @@ class LaneMaker {
     }
   }
 
-  static SpanName name_of(const Label& label, LaneKind kind) {
-    if (kind != LaneKind::kCode) return {label.name, "", kind};
-    const std::string text = place_text({label.file, label.line}) + " " + label.name;
-    return {text, text + " " + label.text, kind};
+  [[nodiscard]] SpanName name_of(const Label& label, LaneKind kind) const {
+    constexpr std::string_view kAutograd = "autograd::engine::evaluate_function: ";
+    if (kind == LaneKind::kCode) {
+      const std::string what = label.text.empty() ? label.name : std::string(trimmed(label.text));
+      const std::string text = what + "  " + place_text({label.file, label.line});
+      return {text, text + " " + label.name, kind};
+    }
+    if (label.name.starts_with(kAutograd)) return {label.name.substr(kAutograd.size()), label.name, kind};
+    if (kind != LaneKind::kModules || process_.real_steps.empty()) return {label.name, "", kind};
+    const std::vector<TracedModule>& modules = process_.real_steps.front()->modules;
+    const auto module = std::ranges::find(modules, label.name, &TracedModule::path);
+    const bool needs_class = module != modules.end() && !label.name.starts_with(module->class_name);
+    return {needs_class ? label.name + " (" + module->class_name + ")" : label.name, "", kind};
   }
 
   void add_scopes(ScopeKind scope_kind, const std::string& title) {

@@ -58,10 +58,17 @@ void add_op_points(Plot& plot, const RealStep& step, std::string_view missing,
   }
   plot.caption = "A marker's area is the op's time.";
   if (left_out_ns > 0) {
-    plot.caption += fmt::format(" Ops without {}, which take {:.0f}% of the ops' time, are left out.",
-                                missing, 100 * left_out_ns / all_ns);
+    const double percent = 100 * left_out_ns / all_ns;
+    plot.caption += fmt::format(" Ops without {}, which take {}% of the ops' time, are left out.", missing,
+                                percent < 1 ? "under 1" : fmt::format("{:.0f}", percent));
   }
   if (!step.peaks) plot.caption += " The peaks of this device are unknown.";
+}
+
+// With room for the widest marker, and for a label above a guide.
+std::pair<double, double> padded(std::pair<double, double> range) {
+  const double margin = (range.second - range.first) / 20;
+  return {range.first - margin, range.second + margin};
 }
 
 std::optional<double> memory_peak(const RealStep& step) {
@@ -100,8 +107,8 @@ Plot roofline_plot(const RealStep& step) {
     across = {std::min(across.first, top - slope - kBesideRidgeDecades),
               std::max(across.second, top - slope + kBesideRidgeDecades)};
   }
-  fit_logarithmic(plot.x, across, plain_label);
-  fit_logarithmic(plot.y, up, plain_label);
+  fit_logarithmic(plot.x, padded(across), plain_label);
+  fit_logarithmic(plot.y, padded(up), plain_label);
   for (const auto& [peak, dtypes] : dtypes_by_peak) {
     const double top = std::log10(peak);
     if (top < plot.y.low) continue;
@@ -126,10 +133,8 @@ Plot op_bandwidth_plot(const RealStep& step) {
   });
   if (const auto peak = memory_peak(step))
     plot.y.guides.push_back({std::log10(*peak), "peak " + memory_peak_text(step)});
-  auto up = extent(plot, plot.y, &PlotPoint::y);
-  up.second += (up.second - up.first) / 12;  // Room for the guide's label
   fit_logarithmic(plot.x, extent(plot, plot.x, &PlotPoint::x), bytes_label);
-  fit_logarithmic(plot.y, up, plain_label);
+  fit_logarithmic(plot.y, padded(extent(plot, plot.y, &PlotPoint::y)), plain_label);
   return plot;
 }
 

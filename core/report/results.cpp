@@ -156,11 +156,13 @@ void add_problem_notes(RunResults& results) {
   }
 }
 
-std::string machine_text(const Table& facts) {
+std::string machine_text(const Run& run, const Table& facts) {
   std::vector<std::string> parts;
   const Table devices = facts.where("section", "device");
   parts.reserve(devices.rows.size());
   for (std::size_t row = 0; row < devices.rows.size(); ++row) parts.push_back(text_at(devices, row, "value"));
+  if (parts.empty() && !run.real_steps.empty())
+    return run.real_steps.front().device_name.value_or(run.real_steps.front().device);
   return parts.empty() ? "No device was measured." : fmt::format("{}", fmt::join(parts, "; "));
 }
 
@@ -218,7 +220,7 @@ RunResults results_of(const Run& run) {
     return std::get<std::string>(row[section]) == "version";
   };
   std::ranges::stable_sort(results.facts.rows, {}, is_version);
-  results.machine = machine_text(results.facts);
+  results.machine = machine_text(run, results.facts);
   name_pairs(results);
   add_problem_notes(results);
   const std::vector<std::string> providers = providers_of(run);

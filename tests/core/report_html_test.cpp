@@ -49,7 +49,7 @@ void expect_inside_axes(const Plot& plot) {
 
 TEST(Report, RanksAndLinksRegions) {
   const std::string html = report_html(fixture::small_run(), "title");
-  for (const char* part : {"train.py --steps 2", "Test GPU", "Ratio and verdict are inductor over eager.",
+  for (const char* part : {"train.py --steps 2", "Test GPU", "Ratios are inductor over eager.",
                            "href=\"#region-large\"", "y = large(x)", "op_large", "def nvfuser_fusion(fd):"}) {
     EXPECT_THAT(html, HasSubstr(part));
   }
@@ -117,9 +117,9 @@ TEST(Report, NamesEachRowsPairWherePairsDiffer) {
   auto run = fixture::small_run();
   run.measurements.push_back(fixture::timed("large", "nvfuser", 300, 150'000'000));
   const RunResults results = results_of(run);
-  EXPECT_THAT(shown_columns(results.regions), testing::Contains(results.regions.column_index("subject")));
+  EXPECT_EQ(text_at(results.regions, 1, "verdict"), "inductor 2.0x faster than eager");
   EXPECT_THAT(region_results(run, results, 0).verdict,
-              HasSubstr("nvfuser over inductor: slower, ratio 3.00"));
+              HasSubstr("nvfuser 3.0x slower than inductor, ratio 3.00"));
 }
 
 TEST(Report, SaysWhereInductorGotDecomposedOps) {

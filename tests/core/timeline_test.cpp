@@ -53,7 +53,7 @@ Trace waiting_trace(std::int64_t rank, std::int64_t zero_us) {
   add({ScopeKind::kApi, "cudaStreamSynchronize"}, 10, 505);
   add({ScopeKind::kFrame, "train", "/src/train.py", 9, "loss.item()", Code::kOwn}, 8, 506);
   launch(590, 600, 700);
-  add({ScopeKind::kFrame, "train", "/src/train.py", 10, "log()", Code::kOwn}, 595, 2000);
+  add({ScopeKind::kFrame, "train", "/src/train.py", 10, "log()", Code::kOwn}, 600, 2000);
   launch(2000, 2000, 2500);
   launch(2010, 2502, 3000);
   return trace;

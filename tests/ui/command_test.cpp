@@ -23,7 +23,7 @@ class CommandTest : public QObject {
   void saves_each_page() {
     QImage previous;
     for (const QString page :
-         {"summary", "compare", "segments", "kernels", "sweeps", "host", "diff", "problems"}) {
+         {"summary", "step", "ops", "compare", "segments", "kernels", "sweeps", "host", "diff", "problems"}) {
       QCOMPARE(start("--size 1280x720 small.fusescope --screenshot page.png --page " + page), 0);
       QCOMPARE(errors_, QString());
       const QImage image(folder_.filePath("page.png"));
@@ -53,7 +53,7 @@ class CommandTest : public QObject {
     QTest::newRow("missing run") << "gone.fusescope --screenshot no.png"
                                  << "does not exist";
     QTest::newRow("unknown page") << "--page nope --screenshot no.png"
-                                  << "summary,compare,segments,kernels,sweeps,host,diff,problems";
+                                  << "summary,step,ops,compare,segments,kernels,sweeps,host,diff,problems";
     QTest::newRow("bad size") << "--size big --screenshot no.png"
                               << "--size";
     QTest::newRow("two runs") << "small.fusescope --sample"

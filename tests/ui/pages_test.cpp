@@ -1,13 +1,11 @@
 #include <QAction>
 #include <QCheckBox>
 #include <QComboBox>
-#include <QFileDialog>
 #include <QLineEdit>
 #include <QListWidget>
 #include <QPlainTextEdit>
 #include <QPushButton>
 #include <QTabWidget>
-#include <QTimer>
 #include <algorithm>
 
 #include "core/report/text.h"
@@ -31,13 +29,6 @@ bool open_sample(WindowDriver& app) {
 void choose(QComboBox& box, int index) {
   box.setCurrentIndex(index);
   emit box.activated(index);
-}
-
-void answer_file_dialog(WindowDriver& app, const QString& path) {
-  QTimer::singleShot(0, &app.window, [&app, path] {
-    app.find<QLineEdit>("fileNameEdit").setText(path);
-    static_cast<QDialog*>(app.window.findChild<QFileDialog*>())->accept();
-  });
 }
 
 std::vector<DrawnBox> keyed_boxes(const DrawingView& view) {
@@ -66,7 +57,7 @@ class PagesTest : public QObject {
   static void the_summary_leads_to_a_region_and_back() {
     WindowDriver app("summary");
     QVERIFY(open_sample(app));
-    QVERIFY(app.label("findings").contains("attention"));
+    QVERIFY(app.label("summary sentences").contains("attention"));
     QVERIFY(app.label("machine").contains("H100"));
     QVERIFY(app.find<DrawingView>("steps").drawing().boxes.size() > 10);
     const QString first = app.selected("leading regions");
@@ -91,7 +82,8 @@ class PagesTest : public QObject {
     run.graphs.front().segments.front().code = std::string(std::size_t{12} << 20U, ' ');
     const auto summary_in = [](const QWidget& page) {
       const Table& leading = page.findChild<TableView*>("leading regions")->table();
-      return page.findChild<QLabel*>("findings")->text() + QString::fromStdString(table_csv(leading));
+      return page.findChild<QLabel*>("summary sentences")->text() +
+             QString::fromStdString(table_csv(leading));
     };
     QString early;
     connect(&app.window.session(), &Session::outlined, &app.window,
@@ -124,7 +116,7 @@ class PagesTest : public QObject {
     choose(app.find<QComboBox>("kind of time"), 2);
     QVERIFY(app.settle());
     QCOMPARE(large_us(), 200);
-    QVERIFY(app.column("regions", "inductor_us").startsWith("200.0 "));
+    QVERIFY(app.column("regions", "inductor_us").startsWith("200.0 us"));
     QCOMPARE(app.column("regions", "cause"), "- - -");
     QVERIFY(app.label("ratio note").startsWith("Wall time"));
     auto& ratios = app.find<DrawingView>("ratios");
@@ -188,12 +180,12 @@ class PagesTest : public QObject {
     Run slower = fixture::small_run();
     slower.measurements.at(2) = fixture::timed("large", "inductor", 200, 150'000'000);
     QVERIFY(app.open(slower));
-    answer_file_dialog(app, app.write(fixture::small_run(), "base.fusescope"));
+    app.answer_file_dialog(app.write(fixture::small_run(), "base.fusescope"));
     app.find<QPushButton>("choose baseline").click();
     QVERIFY(app.settle());
     QVERIFY(app.label("diff note").contains("1 slower"));
     QVERIFY(app.column("diff", "ratio").startsWith("2.00"));
-    answer_file_dialog(app, app.folder.filePath("diff.csv"));
+    app.answer_file_dialog(app.folder.filePath("diff.csv"));
     app.find<TableView>("diff").actions().at(1)->trigger();
     QVERIFY(app.settle());
     QVERIFY(QFileInfo(app.folder.filePath("diff.csv")).size() > 200);
@@ -239,6 +231,34 @@ class PagesTest : public QObject {
     QVERIFY(app.find<QPlainTextEdit>("job output").toPlainText().contains("<b>no data</b>"));
   }
 
+  static void the_form_traces_and_tunes_data() {
+    QTest::addColumn<int>("choice");
+    QTest::addColumn<QString>("start");
+    QTest::newRow("trace") << 0 << "fusescope trace -o FOLDER/train.fusescope --force -- ";
+    QTest::newRow("tune") << 1
+                          << "fusescope tune -o FOLDER/train-plan.json --budget 60 --allow precision -- ";
+  }
+
+  static void the_form_traces_and_tunes() {
+    QFETCH(int, choice);
+    QFETCH(QString, start);
+    WindowDriver app("record");
+    QFile script(app.folder.filePath("train.py"));
+    QVERIFY(script.open(QFile::WriteOnly));
+    script.write("raise SystemExit('the script ran')");
+    script.close();
+    app.find<QLineEdit>("record script").setText(script.fileName());
+    app.find<QLineEdit>("record python").setText(FUSESCOPE_PYTHON);
+    app.find<QLineEdit>("record budget").setText("60");
+    for (const char* flag : {"--allow precision", "--force", "--counters"})
+      app.find<QCheckBox>(flag).setChecked(true);
+    app.find<QComboBox>("record command").setCurrentIndex(choice);
+    app.find<QPushButton>("record start").click();
+    QTRY_COMPARE_WITH_TIMEOUT(app.label("job state"), "Failed", kRecordingMs);
+    const QString output = app.find<QPlainTextEdit>("job output").toPlainText();
+    QVERIFY2(output.startsWith(start.replace("FOLDER", app.folder.path())), qPrintable(output));
+  }
+
   static void records_on_the_cpu_and_keeps_what_is_done_when_stopped() {
     qputenv("CUDA_VISIBLE_DEVICES", "");
     WindowDriver app;
@@ -247,6 +267,7 @@ class PagesTest : public QObject {
     app.find<QLineEdit>("record script").setText(FUSESCOPE_TEST_DATA "/../workloads/decoder_train.py");
     app.find<QLineEdit>("record python").setText(FUSESCOPE_PYTHON);
     app.find<QLineEdit>("record output").setText(run);
+    app.find<QComboBox>("record command").setCurrentIndex(2);
     app.find<QLineEdit>("record options").setText("--providers eager --workers 1");
     app.find<QCheckBox>("--no-whole-step").setChecked(true);
     app.find<QPushButton>("record start").click();
@@ -262,7 +283,7 @@ class PagesTest : public QObject {
     QCOMPARE(session.current()->run.fact("run", "status"), "stopped");
 
     app.window.session().select_region(session.current()->run.measurements.front().region);
-    answer_file_dialog(app, app.folder.filePath("repro"));
+    app.answer_file_dialog(app.folder.filePath("repro"));
     app.find<QPushButton>("repro").click();
     QTRY_COMPARE_WITH_TIMEOUT(app.label("job state"), "Finished", kRecordingMs);
     QVERIFY(QFile::exists(app.folder.filePath("repro/issue.md")));

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <QAbstractItemModelTester>
+#include <QFileDialog>
 #include <QHeaderView>
 #include <QLabel>
+#include <QLineEdit>
 #include <QSignalSpy>
 #include <QTemporaryDir>
 #include <QTest>
+#include <QTimer>
 
 #include "core/store/writer.h"
 #include "ui/pages/main_window.h"
@@ -50,6 +53,14 @@ class WindowDriver {
   bool open(const Run& run) {
     window.session().open(write(run));
     return wait_until_open();
+  }
+
+  // The next one that opens.
+  void answer_file_dialog(const QString& path) {
+    QTimer::singleShot(0, &window, [this, path] {
+      find<QLineEdit>("fileNameEdit").setText(path);
+      static_cast<QDialog*>(window.findChild<QFileDialog*>())->accept();
+    });
   }
 
   // The texts of one column, from top to bottom.

@@ -1,13 +1,11 @@
 #include <QAction>
 #include <QClipboard>
-#include <QFileDialog>
 #include <QLineEdit>
 #include <QMimeData>
 #include <QPlainTextEdit>
 #include <QPushButton>
 #include <QTabWidget>
 #include <QTextDocumentFragment>
-#include <QTimer>
 
 #include "tests/core/report_fixture.h"
 #include "tests/ui/window_driver.h"
@@ -38,10 +36,11 @@ class WindowTest : public QObject {
     QVERIFY(app.open(fixture::small_run()));
     QCOMPARE(app.column("regions", "region"), "large small broken");
     QVERIFY(app.label("ratio note").contains("inductor over eager"));
+    QVERIFY(app.column("regions", "verdict").startsWith("inductor 4.0x faster than eager"));
     app.click_header("regions", "inductor_us");
-    QCOMPARE(app.column("regions", "inductor_us"), "100.0 9.00 -");
+    QCOMPARE(app.column("regions", "inductor_us"), "100.0 us 9.00 us -");
     app.click_header("regions", "inductor_us");
-    QCOMPARE(app.column("regions", "inductor_us"), "9.00 100.0 -");
+    QCOMPARE(app.column("regions", "inductor_us"), "9.00 us 100.0 us -");
     app.click_header("regions", "inductor_us");
     QCOMPARE(app.column("regions", "region"), "large small broken");
   }
@@ -52,8 +51,8 @@ class WindowTest : public QObject {
     QCOMPARE(app.selected("regions"), "large");
     app.click_header("regions", "region");
     app.click_row("regions", 2);
-    QCOMPARE(app.label("region heading"), "#2 small, forward, small.py:7");
-    QCOMPARE(app.column("region timings", "cold_us"), "9.00 18.0");
+    QCOMPARE(app.label("region heading"), "#2 op_small (small), small.py:7");
+    QCOMPARE(app.column("region timings", "cold_us"), "9.00 us 18.0 us");
     QCOMPARE(app.column("region kernels", "label"), "inductor_small eager_small");
     QCOMPARE(app.column("region source", "text"), "y = small(x)");
     QCOMPARE(app.column("region bytes", "bytes"), "900.0 kB 900.0 kB 900.0 kB");
@@ -126,10 +125,9 @@ class WindowTest : public QObject {
     QCOMPARE(app.column("regions", "region"), "broken large small");
     QCOMPARE(app.selected("regions"), "small");
     QCOMPARE(app.label("doubts"), "");
-    for (const char* page : {"compare", "kernels", "problems"}) {
-      app.window.show_page(page);
-      QVERIFY(app.label("caveats").contains("decomposed ops"));
-    }
+    QVERIFY(app.label("caveats").contains("decomposed ops") && !app.label("caveats").contains('`'));
+    app.window.show_page("kernels");
+    QCOMPARE(app.label("caveats"), "");
     QCOMPARE(app.column("problems", "kind"), "decomposed ops");
     QVERIFY(app.column("facts", "value").contains("train.py --steps 2"));
   }
@@ -164,10 +162,7 @@ class WindowTest : public QObject {
     WindowDriver app;
     QVERIFY(app.open(fixture::small_run()));
     const QString report = app.folder.filePath("out.html");
-    QTimer::singleShot(0, &app.window, [&] {
-      app.find<QLineEdit>("fileNameEdit").setText(report);
-      static_cast<QDialog*>(app.window.findChild<QFileDialog*>())->accept();
-    });
+    app.answer_file_dialog(report);
     app.find<QAction>("export").trigger();
     QTRY_VERIFY(contents(report).contains("id=\"region-large\""));
 

@@ -36,6 +36,8 @@ ModuleOps ops_in(const RealStep& step, const std::optional<std::string>& module)
 class OpsPage : public QWidget {
  public:
   explicit OpsPage(Session& session) : session_(session) {
+    timeline_->setToolTip("Shows the op's longest kernel on the Step page");
+    compare_->setToolTip("Compares compilers on the region that was cut from the op's line");
     QWidget* bar =
         make_row({{note_, 3}, {timeline_}, {compare_}, {segments_}, {table_->make_search_box(), 1}});
     QWidget* upper = make_splitter(Qt::Horizontal, {{make_column({{chooser_}, {tree_, 1}}), 27},

@@ -1,6 +1,7 @@
 #include <QBoxLayout>
 #include <QHeaderView>
 #include <QScrollArea>
+#include <algorithm>
 
 #include "core/draw/bar_drawings.h"
 #include "core/draw/phase_drawing.h"
@@ -33,6 +34,7 @@ class SummaryPage : public QScrollArea {
                                    {make_column({{make_heading({}, "Machine and versions")}, {machine_}})},
                                    {new QWidget, 1}});
     column->layout()->setSpacing(14);
+    column->layout()->setContentsMargins(0, 6, 0, 0);
     setWidgetResizable(true);
     setFrameShape(QFrame::NoFrame);
     setWidget(column);
@@ -54,6 +56,15 @@ class SummaryPage : public QScrollArea {
     const std::vector<StepFigures> figures = step_figures(open->run);
     steps_->set_maker([figures, open](double width) { return steps_drawing(figures, width); });
     steps_->setVisible(!figures.empty());
+    const auto has = [&](std::string_view context) {
+      return std::ranges::any_of(figures,
+                                 [&](const StepFigures& step) { return step.profile->context == context; });
+    };
+    QStringList notes;
+    if (has(kStepContext)) notes << "A compiler's bar is a replay of the model's forward and backward alone.";
+    if (has(kImportedContext)) notes << "A file's bar covers all of its steps.";
+    kinds_note_->setText(notes.join(' '));
+    kinds_note_->setVisible(!notes.isEmpty());
     const std::vector<std::string> sentences = other_summary_sentences(open->run, results.summary);
     sentences_->setText(to_qt(joined(sentences, "\n")));
     sentences_->setVisible(!sentences.empty());
@@ -101,7 +112,9 @@ class SummaryPage : public QScrollArea {
                                 "measures it: fusescope trace SCRIPT.py");
   DrawingView* steps_ = new DrawingView("steps");
   QLabel* sentences_ = make_label("summary sentences");
-  QWidget* kinds_ = make_column({{make_heading({}, "Device time by kind of work")}, {steps_}, {sentences_}});
+  QLabel* kinds_note_ = make_label("kinds note");
+  QWidget* kinds_ =
+      make_column({{make_heading({}, "Device time by kind of work")}, {kinds_note_}, {steps_}, {sentences_}});
   TableView* leading_ = new TableView("leading regions");
   QLabel* note_ = make_label("leading note");
   QLabel* caveats_ = make_banner("leading caveats", kCaveatColor);

@@ -23,6 +23,7 @@ namespace fusescope::ui {
 namespace {
 
 constexpr int kWidestColumnCharacters = 44;
+constexpr int kWidestLabelCharacters = 80;
 constexpr int kWidestLongColumnCharacters = 120;
 constexpr int kBarColumnCharacters = 14;
 constexpr int kRowsThatSetWidths = 60;
@@ -160,11 +161,11 @@ void TableView::arrange_columns() {
     const bool is_shown = shown_by_user_.value(to_qt(column.key), std::ranges::count(shown, index) > 0);
     setColumnHidden(index, !is_shown);
     if (!is_shown) continue;
-    // Code has to be read whole, and the last column pushes no other out of sight.
+    // Code and kernels' labels have to be read whole, and the last column pushes no other out of sight.
     const bool is_last = !shown.empty() && std::cmp_equal(index, shown.back());
-    const int widest =
-        (is_last || column.key == "text" ? kWidestLongColumnCharacters : kWidestColumnCharacters) *
-        character_width;
+    const bool is_long = is_last || column.key == "text";
+    const int usual = column.key == "label" ? kWidestLabelCharacters : kWidestColumnCharacters;
+    const int widest = (is_long ? kWidestLongColumnCharacters : usual) * character_width;
     const int content_width = std::min(sizeHintForColumn(index) + character_width / 2, widest);
     // Qt's own hint keeps room for the sort indicator in every column.
     const int title_width =
