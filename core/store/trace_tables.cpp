@@ -1,5 +1,6 @@
 #include "core/store/trace_tables.h"
 
+#include <SQLiteCpp/Statement.h>
 #include <fmt/core.h>
 
 #include <stdexcept>

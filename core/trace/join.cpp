@@ -14,7 +14,7 @@ class ByCorrelation {
     index.each(kind, [&](ScopeId id) {
       if (index.scope(id).correlation > 0) ids_.emplace_back(index.scope(id).correlation, id);
     });
-    std::ranges::sort(ids_);
+    std::ranges::stable_sort(ids_);  // Each thread's are nearly in order, which suits merging best.
   }
 
   [[nodiscard]] ScopeId find(std::int64_t correlation) const {
@@ -46,7 +46,7 @@ Join::Join(Trace& trace) : index_(trace) {
     if (index_.scope(id).sequence != kNoSequence && index_.role(id) != Role::kBackwardNode)
       forward_ops_.push_back(id);
   });
-  std::ranges::sort(forward_ops_, {}, [&](ScopeId id) {
+  std::ranges::stable_sort(forward_ops_, {}, [&](ScopeId id) {
     return std::pair(index_.scope(id).sequence, index_.scope(id).start_ns);
   });
 }
