@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 
 #include "core/analysis/kernel_label.h"
 #include "core/model/strings.h"
@@ -41,6 +42,14 @@ class LaneMaker {
       : timeline_(timeline), number_(number), process_(*timeline.processes[number]), join_(process_.join) {}
 
   void add_all() {
+    // These two halves take about as long.
+    std::future<void> cutting = std::async(std::launch::async, [this] { cut_steps(); });
+    add_scopes(ScopeKind::kApi, "CUDA calls");
+    add_scopes(ScopeKind::kModule, "Modules");
+    add_scopes(ScopeKind::kAnnotation, "Annotations");
+    add_scopes(ScopeKind::kOp, "Ops");
+    add_scopes(ScopeKind::kFrame, "Python");
+    cutting.get();
     add_steps();
     std::map<std::string, std::vector<const Work*>> work;
     for (const Work& piece : join_.work())
@@ -55,11 +64,6 @@ class LaneMaker {
       add_gaps(device, prefix, own);
       add_work(device, prefix, own);
     }
-    add_scopes(ScopeKind::kApi, "CUDA calls");
-    add_scopes(ScopeKind::kModule, "Modules");
-    add_scopes(ScopeKind::kAnnotation, "Annotations");
-    add_scopes(ScopeKind::kOp, "Ops");
-    add_scopes(ScopeKind::kFrame, "Python");
   }
 
  private:
@@ -90,18 +94,23 @@ class LaneMaker {
     if (!lane.rows.empty()) timeline_.lanes.push_back(std::move(lane));
   }
 
-  void add_steps() {
+  void cut_steps() {
     const bool has_graph_breaks = std::ranges::any_of(process_.real_steps, [](const RealStep* step) {
       return std::ranges::count(step->compiles, kGraphBreakEvent, &CompileEvent::event) > 0;
     });
+    for (const StepSpan& step : process_.steps) {
+      const PhaseTimeline phases(join_, step);
+      std::ranges::copy(phases.parts(), std::back_inserter(process_.phases));
+      std::ranges::copy(host_timeline(join_, step, phases, has_graph_breaks), std::back_inserter(pieces_));
+    }
+  }
+
+  void add_steps() {
     Lane steps{LaneKind::kSteps, "Steps"};
     for (const StepSpan& step : process_.steps) {
       const std::ptrdiff_t place = &step - process_.steps.data();
       put(steps, step.from_ns, step.to_ns, add_name({fmt::format("step {}", place + 1), "", steps.kind}),
           place);
-      const PhaseTimeline phases(join_, step);
-      std::ranges::copy(phases.parts(), std::back_inserter(process_.phases));
-      std::ranges::copy(host_timeline(join_, step, phases, has_graph_breaks), std::back_inserter(pieces_));
     }
     // The ranks of a job take their steps together.
     if (number_ == 0 || !timeline_.is_on_one_clock) keep(std::move(steps));
