@@ -94,7 +94,8 @@ std::vector<std::string> distinct_labels(const std::vector<std::string_view>& na
   for (const std::string_view name : names) {
     const auto [entry, is_new] = labels_by_name.try_emplace(name);
     if (!is_new) continue;
-    entry->second = kernel_label(name);
+    // What follows "Memcpy" is no list of arguments, but says whether the memory is pinned.
+    entry->second = name.starts_with("Mem") ? std::string(name) : kernel_label(name);
     namesakes[entry->second].push_back({telling_words(name), &entry->second});
   }
   for (auto& [label, all] : namesakes) {

@@ -127,7 +127,8 @@ class FactFinder {
     add_source(place.frame);
     add_shapes(place.op);
     const Kernel kernel = join_.kernel_of(work);
-    if (kernel.grid && kernel.block) facts_.push_back({"Grid, block", *kernel.grid + ", " + *kernel.block});
+    if (kernel.grid) facts_.push_back({"Grid", *kernel.grid});
+    if (kernel.block) facts_.push_back({"Block", *kernel.block});
     if (kernel.name != timeline_.name_of(id_).text) facts_.push_back({"Full name", kernel.name});
   }
 

@@ -230,9 +230,12 @@ void TimelineView::paint_selection(QPainter& painter) const {
   for (const SpanId& link : links_) {
     const QRectF other = box_of(link);
     painter.drawRect(other.adjusted(-0.5, -0.5, 0.5, 0.5));
-    const auto kinds = std::minmax(timeline_->lanes[link.lane].kind, timeline_->lanes[selected_->lane].kind);
-    if (kinds.first == LaneKind::kWork && kinds.second == LaneKind::kCalls)
-      painter.drawLine(QPointF(box.left(), box.center().y()), QPointF(other.left(), other.center().y()));
+    const LaneKind own = timeline_->lanes[selected_->lane].kind;
+    const LaneKind linked = timeline_->lanes[link.lane].kind;
+    if (own == LaneKind::kWork && linked == LaneKind::kCalls)
+      painter.drawLine(box.bottomLeft(), other.topLeft());
+    if (own == LaneKind::kCalls && linked == LaneKind::kWork)
+      painter.drawLine(other.bottomLeft(), box.topLeft());
   }
   painter.setPen(QPen(palette().text(), 2.5));
   painter.drawRect(box);
