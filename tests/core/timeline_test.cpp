@@ -136,8 +136,9 @@ TEST(Timeline, LeadsFromAFindingOnOpsToOneOfTheirKernels) {
 
 RC_GTEST_PROP(Timeline, PatchesAreFewAndKeepTheTimeOfTheirSpans, ()) {
   SpanRow row;
-  for (const std::int64_t ns :
-       *rc::gen::container<std::vector<std::int64_t>>(rc::gen::inRange<std::int64_t>(0, 50))) {
+  const auto lengths_ns =
+      *rc::gen::container<std::vector<std::int64_t>>(rc::gen::inRange<std::int64_t>(0, 50));
+  for (const std::int64_t ns : lengths_ns) {
     const Span last = row.empty() ? Span{} : row.back();
     row.push_back({last.to_ns + ns % 3, last.to_ns + ns % 3 + ns, last.covered_ns + last.ns()});
   }

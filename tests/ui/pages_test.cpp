@@ -235,8 +235,8 @@ class PagesTest : public QObject {
     QTest::addColumn<int>("choice");
     QTest::addColumn<QString>("start");
     QTest::newRow("trace") << 0 << "fusescope trace -o FOLDER/train.fusescope --force -- ";
-    QTest::newRow("tune") << 1
-                          << "fusescope tune -o FOLDER/train-plan.json --budget 60 --allow precision -- ";
+    QTest::newRow("tune")
+        << 1 << "fusescope tune -o FOLDER/train.plan.json --budget 60 --allow precision --force -- ";
   }
 
   static void the_form_traces_and_tunes() {
@@ -257,6 +257,7 @@ class PagesTest : public QObject {
     QTRY_COMPARE_WITH_TIMEOUT(app.label("job state"), "Failed", kRecordingMs);
     const QString output = app.find<QPlainTextEdit>("job output").toPlainText();
     QVERIFY2(output.startsWith(start.replace("FOLDER", app.folder.path())), qPrintable(output));
+    QVERIFY2(output.contains("the script ran"), qPrintable(output));
   }
 
   static void records_on_the_cpu_and_keeps_what_is_done_when_stopped() {

@@ -99,7 +99,7 @@ class RecordForm : public QWidget {
     auto* script = add_path(form, "Script", "script", "It runs unchanged, in its own folder");
     auto* arguments = add_field(form, "Arguments", "arguments", "Put double quotes around one with spaces");
     auto* output = add_field(form, "Run file", "output", "SCRIPT.fusescope, beside the script");
-    auto* plan = add_field(form, "Plan", "plan", "SCRIPT-plan.json, beside the script");
+    auto* plan = add_field(form, "Plan", "plan", "SCRIPT.plan.json, beside the script");
     auto* budget = add_field(form, "Seconds to spend", "budget", "Leave empty for the default");
     const std::vector<std::pair<QCheckBox*, QStringList>> flags{
         {add_flag(form, "--allow precision", "Also try lower precision, which changes results"), {"tune"}},
@@ -107,7 +107,7 @@ class RecordForm : public QWidget {
         {add_flag(form, "--candidates", "Time max-autotune and reduce-overhead, for a plan"), {"record"}},
         {add_flag(form, "--counters", "Measure DRAM bytes with hardware counters"), {"record"}},
         {add_flag(form, "--configs", "Time every autotuning candidate"), {"record"}},
-        {add_flag(form, "--force", "Replace an existing run"), {"trace", "record"}}};
+        {add_flag(form, "--force", "Replace existing files"), {"trace", "tune", "record"}}};
     auto* more = add_field(form, "More options", "options", "As on the command line");
     const auto show_rows = [=] {
       const QString name = command->currentData().toString();
@@ -126,7 +126,7 @@ class RecordForm : public QWidget {
       };
       const QString name = command->currentData().toString();
       QString run = beside(output, ".fusescope");
-      QStringList words{name, "-o", name == "tune" ? beside(plan, "-plan.json") : run};
+      QStringList words{name, "-o", name == "tune" ? beside(plan, ".plan.json") : run};
       if (name == "tune") {
         const QFileInfo written(words.back());
         run = written.dir().filePath(written.completeBaseName() + ".fusescope");
