@@ -14,6 +14,7 @@
 
 #include "core/report/text.h"
 #include "core/views/cells.h"
+#include "core/views/wording.h"
 #include "ui/models/text.h"
 #include "ui/widgets/parts.h"
 #include "ui/widgets/saving.h"
@@ -22,6 +23,7 @@ namespace fusescope::ui {
 namespace {
 
 constexpr int kWidestColumnCharacters = 44;
+constexpr int kWidestLabelCharacters = 80;
 constexpr int kWidestLongColumnCharacters = 120;
 constexpr int kBarColumnCharacters = 14;
 constexpr int kRowsThatSetWidths = 60;
@@ -46,7 +48,7 @@ class BarDelegate : public QStyledItemDelegate {
     QStyledItemDelegate::initStyleOption(option, index);
     option->font.setItalic(index.data(kNeedsCareRole).toBool());
     // Paths and kernel names differ at their ends, but sentences and lists are read from their start.
-    if (option->text.contains(' ')) option->textElideMode = Qt::ElideRight;
+    if (option->text.contains(' ') && !option->text.endsWith(']')) option->textElideMode = Qt::ElideRight;
   }
 };
 
@@ -159,16 +161,17 @@ void TableView::arrange_columns() {
     const bool is_shown = shown_by_user_.value(to_qt(column.key), std::ranges::count(shown, index) > 0);
     setColumnHidden(index, !is_shown);
     if (!is_shown) continue;
-    // Code has to be read whole, and the last column pushes no other out of sight.
+    // Code and kernels' labels have to be read whole, and the last column pushes no other out of sight.
     const bool is_last = !shown.empty() && std::cmp_equal(index, shown.back());
-    const int widest =
-        (is_last || column.key == "text" ? kWidestLongColumnCharacters : kWidestColumnCharacters) *
-        character_width;
+    const bool is_long = is_last || column.key == "text";
+    const int usual = column.key == "label" ? kWidestLabelCharacters : kWidestColumnCharacters;
+    const int widest = (is_long ? kWidestLongColumnCharacters : usual) * character_width;
     const int content_width = std::min(sizeHintForColumn(index) + character_width / 2, widest);
     // Qt's own hint keeps room for the sort indicator in every column.
-    const int title_width = index == horizontalHeader()->sortIndicatorSection()
-                                ? horizontalHeader()->sectionSizeHint(index)
-                                : fontMetrics().horizontalAdvance(to_qt(column.title)) + 2 * character_width;
+    const int title_width =
+        index == horizontalHeader()->sortIndicatorSection()
+            ? horizontalHeader()->sectionSizeHint(index)
+            : fontMetrics().horizontalAdvance(to_qt(title_without_unit(column))) + 2 * character_width;
     const int bar_width = bar_share(column, 0.0) ? kBarColumnCharacters * character_width : 0;
     const bool fills_rest = is_last && horizontalHeader()->stretchLastSection();
     setColumnWidth(index, std::max({fills_rest ? 0 : content_width, title_width, bar_width}));
@@ -179,7 +182,7 @@ void TableView::show_column_menu(const QPoint& position) {
   QMenu menu;
   for (int index = 0; index < source_->columnCount({}); ++index) {
     const Column& column = table().columns[index];
-    QAction* action = menu.addAction(to_qt(column.title).replace("&", "&&"));
+    QAction* action = menu.addAction(to_qt(title_without_unit(column)).replace("&", "&&"));
     action->setCheckable(true);
     action->setChecked(!isColumnHidden(index));
     connect(action, &QAction::toggled, this, [this, key = to_qt(column.key)](bool is_shown) {
