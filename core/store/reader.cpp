@@ -1,9 +1,7 @@
 #include "core/store/reader.h"
 
 #include <SQLiteCpp/Statement.h>
-#include <SQLiteCpp/Transaction.h>
 #include <fmt/core.h>
-#include <sqlite3.h>
 
 #include <algorithm>
 #include <boost/algorithm/hex.hpp>
@@ -14,35 +12,15 @@
 #include "core/model/error.h"
 #include "core/model/strings.h"
 #include "core/store/format.h"
-#include "core/store/migration.h"
 #include "core/store/row_reader.h"
 #include "core/store/rows.h"
+#include "core/store/run_database.h"
 #include "core/store/trace_tables.h"
 
 namespace fusescope {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string not_a_run(const fs::path& path) {
-  return fmt::format("{} is not a fusescope run. `fusescope record SCRIPT.py` makes one.", path.string());
-}
-
-void check_format(SQLite::Database& database, const fs::path& path) {
-  if (database.execAndGet("PRAGMA application_id").getInt() != kApplicationId)
-    throw InputError(not_a_run(path));
-  const int version = format_of(database);
-  if (version < 1) throw InputError(not_a_run(path));
-  if (version > kFormatVersion) {
-    const auto writers =
-        select_rows(database, "SELECT value FROM facts WHERE section = 'version' AND name = 'fusescope'");
-    throw InputError(fmt::format(
-        "{} was written by fusescope {} in format {}, but fusescope {} reads formats up to {}. Upgrade "
-        "fusescope.",
-        path.string(), writers.empty() ? "of a later version" : writers[0]["value"].get<std::string>(),
-        version, FUSESCOPE_VERSION, kFormatVersion));
-  }
-}
 
 // A run that is being read, and the damage that was met so far.
 struct Snapshot {
@@ -216,11 +194,6 @@ void read_in_full(Snapshot& snapshot, const std::vector<std::string>& regions, R
     *std::ranges::find(outline.regions, region.id, &Region::id) = std::move(region);
 }
 
-std::string damaged(const fs::path& path, const std::exception& error) {
-  return fmt::format("{} is damaged or unreadable ({}). Copy or record it again.", path.string(),
-                     error.what());
-}
-
 Run read_noting_damage(const SQLite::Database& database, const std::function<Run(Snapshot&)>& read) {
   Snapshot snapshot{database};
   Run run = read(snapshot);
@@ -234,29 +207,10 @@ Run read_noting_damage(const SQLite::Database& database, const std::function<Run
 }
 
 Run read_snapshot(const fs::path& path, const std::function<Run(Snapshot&)>& read) {
-  std::error_code ignored;
-  if (!fs::exists(path, ignored)) {
-    throw InputError(fmt::format("{} does not exist. Check the path of the run.", path.string()));
-  }
-  if (!fs::is_regular_file(path)) throw InputError(not_a_run(path));
-  try {
-    // Read-write, where the file allows it, so that SQLite can undo what a killed recorder left half done.
-    const bool has_journal = fs::exists(path.string() + "-journal", ignored);
-    SQLite::Database database(
-        fs::absolute(path).string(),
-        (has_journal ? SQLite::OPEN_READWRITE : SQLite::OPEN_READONLY) | SQLite::OPEN_NOMUTEX,
-        kBusyTimeoutMs);
-    const SQLite::Transaction unchanging(database);
-    check_format(database, path);
-    if (format_of(database) < kFormatVersion) return read_noting_damage(migrated_copy(database), read);
-    return read_noting_damage(database, read);
-  } catch (const SQLite::Exception& error) {
-    throw InputError(error.getErrorCode() == SQLITE_NOTADB ? not_a_run(path) : damaged(path, error));
-  } catch (const Json::exception& error) {
-    throw InputError(damaged(path, error));
-  } catch (const std::out_of_range& error) {
-    throw InputError(damaged(path, error));
-  }
+  Run run;
+  with_run_database(path,
+                    [&](const SQLite::Database& database) { run = read_noting_damage(database, read); });
+  return run;
 }
 
 }  // namespace
