@@ -21,7 +21,7 @@ fusescope_library(host host fusescope_sweep fusescope_trace)
 fusescope_library(import import fusescope_trace fusescope_segments fusescope_store fusescope_system ${FUSESCOPE_CSV} ZLIB::ZLIB)
 fusescope_library(analysis analysis fusescope_trace fusescope_region)
 fusescope_library(findings findings fusescope_analysis)
-fusescope_library(views views fusescope_findings)
+fusescope_library(views views fusescope_findings ${FUSESCOPE_UTF8PROC})
 fusescope_library(draw draw fusescope_views fusescope_system)
 fusescope_library(report report fusescope_draw fusescope_store ${FUSESCOPE_CSV})
 

@@ -5,18 +5,18 @@
 #include <algorithm>
 
 #include "core/model/strings.h"
+#include "core/views/plain_text.h"
 
 namespace fusescope {
 namespace {
 
-// XML has no way to hold control characters.
 std::string escaped(std::string_view text) {
   std::string safe;
-  for (const char c : text) {
+  for (const char c : printable_lines(text)) {
     if (contains("<>&\"'", std::string_view(&c, 1))) {
       safe += fmt::format("&#{};", static_cast<int>(c));
     } else {
-      safe += static_cast<unsigned char>(c) < ' ' && c != '\n' ? ' ' : c;
+      safe += c;
     }
   }
   return safe;

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "core/views/plain_text.h"
+
 namespace fusescope {
 namespace {
 
@@ -53,8 +55,9 @@ std::optional<double> as_number(const Cell& cell) {
 std::string display_text(const Cell& cell, Unit unit) {
   if (const auto number = as_number(cell)) return number_text(*number, unit);
   if (const auto* flag = std::get_if<bool>(&cell)) return *flag ? "yes" : "no";
-  if (const auto* text = std::get_if<std::string>(&cell)) return *text;
-  if (const auto* items = std::get_if<std::vector<std::string>>(&cell)) return list_text(*items);
+  if (const auto* text = std::get_if<std::string>(&cell)) return printable_lines(*text);
+  if (const auto* items = std::get_if<std::vector<std::string>>(&cell))
+    return printable_lines(list_text(*items));
   return "-";
 }
 

@@ -39,7 +39,7 @@ struct Table {
 
 [[nodiscard]] std::optional<double> as_number(const Cell& cell);
 
-// For people: rounded, bytes scaled, repeated list items counted, and "-" for unknown.
+// For people: rounded, bytes scaled, repeated list items counted, text made printable, and "-" for unknown.
 [[nodiscard]] std::string display_text(const Cell& cell, Unit unit);
 
 }  // namespace fusescope
