@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
 #include <thread>
 
@@ -19,13 +20,37 @@ namespace {
 constexpr double kPointsPerInch = 72;
 constexpr double kGraphMarginPixels = 8;
 constexpr std::size_t kLargeGraphNodes = 200;
+constexpr std::size_t kLargeGraphCrossedRanks = 600;
 constexpr std::chrono::seconds kTimeout(60);
 
+// dot adds a hidden node wherever an edge crosses a rank, and its time grows steeply with their number.
+std::size_t crossed_ranks(const Layout& graph) {
+  std::vector<std::size_t> ranks(graph.nodes.size());
+  // Bounded, since a damaged graph may have a cycle.
+  for (std::size_t round = 0, moved = 1; moved > 0 && round < graph.nodes.size(); ++round) {
+    moved = 0;
+    for (const LayoutEdge& edge : graph.edges) {
+      if (ranks[edge.to] > ranks[edge.from]) continue;
+      ranks[edge.to] = ranks[edge.from] + 1;
+      ++moved;
+    }
+  }
+  // A node sinks until it stands right above the first that it feeds.
+  std::vector<std::size_t> lowest(graph.nodes.size(), SIZE_MAX);
+  for (const LayoutEdge& edge : graph.edges)
+    lowest[edge.from] = std::min(lowest[edge.from], ranks[edge.to] - 1);
+  std::size_t crossed = 0;
+  for (const LayoutEdge& edge : graph.edges) crossed += ranks[edge.to] - lowest[edge.from];
+  return crossed;
+}
+
 std::string dot_source(const Layout& graph) {
+  const bool is_large =
+      graph.nodes.size() > kLargeGraphNodes || crossed_ranks(graph) > kLargeGraphCrossedRanks;
   // The limits trade a few crossings for minutes.
-  std::string text = fmt::format(
-      "digraph {{ nodesep=0.2; ranksep=0.25; {} node [shape=box, fixedsize=true, label=\"\"];\n",
-      graph.nodes.size() > kLargeGraphNodes ? "nslimit=1; nslimit1=1; mclimit=0.1; splines=line;" : "");
+  std::string text =
+      fmt::format("digraph {{ nodesep=0.2; ranksep=0.25; {} node [shape=box, fixedsize=true, label=\"\"];\n",
+                  is_large ? "nslimit=1; nslimit1=1; mclimit=0.1; splines=line;" : "");
   for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
     const DrawnPoint size = graph.nodes[index].size;
     text += fmt::format("n{} [width={:.3f}, height={:.3f}];\n", index, size.x / kPointsPerInch,

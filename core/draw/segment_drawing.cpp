@@ -14,6 +14,8 @@ namespace fusescope {
 namespace {
 
 constexpr double kWidestText = 30 * kCharacterPixels;
+// An input that more segments read is drawn beside each, since its edges would hide the graph.
+constexpr int kMostReadersOfOneBox = 8;
 
 std::string_view scheduler_color(std::string_view scheduler) {
   if (contains_any(scheduler, {"expr_eval", "library", "no_op", "no-op"})) return kGrey;
@@ -67,6 +69,8 @@ class Sketch {
                                     .key = segment.id,
                                     .tags = segment.covers});
     }
+    std::map<std::string, int> readers;
+    for (const EdgeFigures& entry : figures.edges) ++readers[entry.edge->tensor];
     std::map<std::string, std::size_t> inputs;
     for (const EdgeFigures& entry : figures.edges) {
       const Edge& edge = *entry.edge;
@@ -75,7 +79,7 @@ class Sketch {
       if (has_producer && has_consumer) {
         add_edge(nodes[edge.from_segment], nodes[edge.to_segment], edge_lines(entry));
       } else if (has_consumer) {
-        if (!inputs.contains(edge.tensor))
+        if (!inputs.contains(edge.tensor) || readers[edge.tensor] > kMostReadersOfOneBox)
           inputs[edge.tensor] = add_node({.color = "none", .lines = edge_lines(entry)});
         add_edge(inputs[edge.tensor], nodes[edge.to_segment], {});
       } else if (has_producer) {
