@@ -1,6 +1,7 @@
 #include "app/cli/commands.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <iostream>
@@ -26,13 +27,17 @@ fs::path default_output(const std::vector<std::string>& command) {
   return (script == command.end() ? "run" : fs::path(*script).stem().string()) + ".fusescope";
 }
 
+void print_remark(const std::string& text) {
+  std::cerr << paragraph_text(text, 0, terminal_columns(STDERR_FILENO));
+}
+
 void print_caveats(const Run& run, const std::string& path) {
   const Table problems = problems_view(run);
   const Table handicaps = problems.where("kind", "decomposed ops");
-  if (!handicaps.rows.empty()) std::cerr << std::get<std::string>(handicaps.at(0, "message")) << '\n';
+  if (!handicaps.rows.empty()) print_remark(std::get<std::string>(handicaps.at(0, "message")));
   const std::size_t doubts = problems.rows.size() - problems.where("severity", "info").rows.size();
   if (doubts > 0)
-    std::cerr << fmt::format("Warnings and errors: {}. See `fusescope show {} problems`.\n", doubts, path);
+    print_remark(fmt::format("Warnings and errors: {}. See `fusescope show {} problems`.", doubts, path));
 }
 
 Run open_with_progress(const fs::path& path) {
@@ -41,31 +46,17 @@ Run open_with_progress(const fs::path& path) {
   return run;
 }
 
-void print_table(const Table& table, const std::string& format) {
-  std::cout << (format == "json"  ? table_json(table)
-                : format == "csv" ? table_csv(table)
-                                  : table_text(table))
-            << std::flush;
+void print_table(const Table& table, const std::string& format, const std::string& kept_key) {
+  const std::string text = format == "json"  ? table_json(table)
+                           : format == "csv" ? table_csv(table)
+                                             : table_text(table, terminal_columns(), kept_key);
+  // A program gets CSV and JSON as they are, but a terminal would obey their control characters.
+  std::cout << (isatty(STDOUT_FILENO) != 0 ? printable_lines(text) : text) << std::flush;
 }
 
 void print_saved(const fs::path& run, const std::string& page) {
   std::cerr << fmt::format("Saved {0}. Open it with `fusescope gui {0}{1}`.\n", run.string(),
                            page.empty() ? "" : " --page " + page);
-}
-
-void show_command(const std::string& run, const std::string& view, const std::string& format) {
-  const Run contents = open_with_progress(run);
-  const Table table = make_view(contents, view);
-  if (table.rows.empty() && view == "regions" && format == "table") {
-    std::cout << contents_text(contents) << summary_text(contents) << std::flush;
-    return print_caveats(contents, run);
-  }
-  if (view == "summary" && format == "table") {
-    std::cout << summary_text(contents) << std::flush;
-  } else {
-    print_table(table, format);
-  }
-  if (view != "problems" && view != "facts") print_caveats(contents, run);
 }
 
 void report_command(const std::string& run, std::string output, const std::string& baseline, bool force) {

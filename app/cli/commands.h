@@ -15,12 +15,14 @@ namespace fusescope::cli {
 [[nodiscard]] std::filesystem::path default_output(const std::vector<std::string>& command);
 // A run, or any file that can be imported.
 [[nodiscard]] Run open_with_progress(const std::filesystem::path& path);
+// To standard error, wrapped to fit.
+void print_remark(const std::string& text);
 // What qualifies the figures is said wherever they are shown.
 void print_caveats(const Run& run, const std::string& path);
-void print_table(const Table& table, const std::string& format);
+// `kept_key` stays in a table that is too wide for the terminal.
+void print_table(const Table& table, const std::string& format, const std::string& kept_key = "");
 void print_saved(const std::filesystem::path& run, const std::string& page = "");
 
-void show_command(const std::string& run, const std::string& view, const std::string& format);
 void report_command(const std::string& run, std::string output, const std::string& baseline, bool force);
 [[noreturn]] void gui_command(const std::vector<std::string>& arguments);
 void doctor_command();

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <CLI/CLI.hpp>
 #include <iostream>
 
@@ -8,7 +6,7 @@
 #include "app/cli/subcommands.h"
 #include "core/model/error.h"
 #include "core/system/standard_output.h"
-#include "core/views/views.h"
+#include "core/views/plain_text.h"
 
 namespace fusescope::cli {
 namespace {
@@ -20,21 +18,8 @@ struct MainArguments {
   std::string output;
   std::string run;
   std::string baseline;
-  std::string view = "regions";
-  std::string format = "table";
   bool force = false;
 };
-
-void add_show(CLI::App& app, MainArguments& arguments) {
-  CLI::App* command = app.add_subcommand("show", "Print a view of a run");
-  command->add_option("run", arguments.run, "The run file")->required();
-  command->add_option("view", arguments.view, fmt::format("One of {}", fmt::join(view_names(), ", ")))
-      ->capture_default_str();
-  command->add_option("--format", arguments.format, "csv and json have every key")
-      ->check(CLI::IsMember({"table", "csv", "json"}))
-      ->capture_default_str();
-  command->callback([&] { show_command(arguments.run, arguments.view, arguments.format); });
-}
 
 void add_report(CLI::App& app, MainArguments& arguments) {
   CLI::App* command = app.add_subcommand("report", "Write a run as one self-contained HTML file");
@@ -63,7 +48,8 @@ int run(int argc, char** argv) {
   add_host(app);
   add_import(app);
   add_acting_commands(app);
-  add_show(app, arguments);
+  add_show(app);
+  add_query(app);
   add_report(app, arguments);
   app.add_subcommand("gui", "Open a run in the desktop app");
   app.add_subcommand("doctor", "Say what is installed, what works, and how to fix the rest")
@@ -79,6 +65,12 @@ int run(int argc, char** argv) {
 }
 
 }  // namespace
+
+void add_format_option(CLI::App& command, std::string& format, const std::string& help) {
+  command.add_option("--format", format, help)
+      ->check(CLI::IsMember({"table", "csv", "json"}))
+      ->capture_default_str();
+}
 
 void add_worker_options(CLI::App& command, WorkerOptions& options, bool has_workers) {
   options.python = python_executable();
@@ -100,7 +92,7 @@ int main(int argc, char** argv) {
     output.check();
     return status;
   } catch (const std::exception& error) {
-    std::cerr << "fusescope: " << error.what() << '\n';
+    std::cerr << "fusescope: " << fusescope::printable_lines(error.what()) << '\n';
     const bool is_bad_input = dynamic_cast<const fusescope::InputError*>(&error) != nullptr;
     return is_bad_input ? fusescope::cli::kBadInput : fusescope::cli::kNothingMeasured;
   }

@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "app/cli/stop_signal.h"
+#include "core/views/plain_text.h"
 
 namespace fusescope::cli {
 
@@ -47,7 +48,7 @@ void ProgressBar::draw(double share, const std::string& text, bool is_last) {
 
 void ProgressBar::print(const std::string& message) {
   clear();
-  std::cerr << "fusescope: " + message + "\n";
+  std::cerr << "fusescope: " + printable_lines(message) + "\n";
 }
 
 void ProgressBar::clear() {

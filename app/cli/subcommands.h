@@ -11,6 +11,8 @@ namespace fusescope::cli {
 
 // --timeout, and --workers where there can be several. Also says where Python and the package are.
 void add_worker_options(CLI::App& command, WorkerOptions& options, bool has_workers = true);
+// --format, for print_table().
+void add_format_option(CLI::App& command, std::string& format, const std::string& help);
 
 void add_trace(CLI::App& app);
 void add_record(CLI::App& app);
@@ -18,5 +20,7 @@ void add_sweep(CLI::App& app);
 void add_host(CLI::App& app);
 void add_import(CLI::App& app);
 void add_acting_commands(CLI::App& app);
+void add_show(CLI::App& app);
+void add_query(CLI::App& app);
 
 }  // namespace fusescope::cli

@@ -10,6 +10,7 @@
 #include "core/store/reader.h"
 #include "core/sweep/size_list.h"
 #include "core/sweep/sweeps.h"
+#include "core/views/plain_text.h"
 
 namespace fusescope::cli {
 namespace {
@@ -52,7 +53,7 @@ std::optional<std::string> measure(const CLI::App& command, SweepArguments& argu
   const std::string list =
       dimensions_text(dimensions_of(definition_of(read_run(options.run).region(arguments.region))));
   if (command.count("--sizes") > 0) throw InputError("Say with --dim what the sizes are of:\n" + list);
-  std::cout << list << '\n';
+  std::cout << printable_lines(list) << '\n';
   return std::nullopt;
 }
 

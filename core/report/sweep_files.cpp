@@ -29,9 +29,8 @@ std::string notes_text(const SweepCurves& all) {
   std::string text;
   for (const auto& [note, sizes] : sizes_by_note) {
     const std::string last = sizes.size() > 1 ? " to " + size_text(*sizes.rbegin()) : "";
-    text += printable(fmt::format("Note on points at {} = {}{}: {}", all.sweep->x_name,
-                                  size_text(*sizes.begin()), last, note));
-    text += '\n';
+    text += paragraph_text(fmt::format("Note on points at {} = {}{}: {}", all.sweep->x_name,
+                                       size_text(*sizes.begin()), last, note));
   }
   return text;
 }
@@ -81,11 +80,12 @@ std::vector<SweepFiles> sweep_files(const std::vector<std::string>& names,
 
 std::string sweep_text(const Run& run, const Sweep& sweep) {
   const SweepCurves all = curves_of(run, sweep);
-  std::string text = printable(sweep.name + (all.device != nullptr ? " on " + all.device->name : "")) + "\n";
+  std::string text = paragraph_text(sweep.name + (all.device != nullptr ? " on " + all.device->name : ""));
   text += table_text(points_table(all));
   std::string remarks = notes_text(all);
   for (const SweepEvent& event : all.events) {
-    remarks += fmt::format("{}: {}.\n", event.passed_curve ? "Crossover" : "Change", printable(event.text));
+    remarks +=
+        paragraph_text(fmt::format("{}: {}.", event.passed_curve ? "Crossover" : "Change", event.text));
   }
   return remarks.empty() ? text : text + "\n" + remarks;
 }

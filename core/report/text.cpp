@@ -52,33 +52,6 @@ Table ranking_table(const Table& regions, const Table& timings) {
 
 }  // namespace
 
-std::string printable(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
-  return text;
-}
-
-std::string table_text(const Table& table) {
-  std::vector<std::string> lines(table.rows.size() + 1);
-  for (std::size_t index = 0; index < table.columns.size(); ++index) {
-    const Column& column = table.columns[index];
-    const auto is_unknown = [&](const auto& row) {
-      return std::holds_alternative<std::monostate>(row[index]);
-    };
-    if (!column.primary || (!table.rows.empty() && std::ranges::all_of(table.rows, is_unknown))) continue;
-    std::vector<std::string> texts{printable(column.title)};
-    for (const auto& row : table.rows) texts.push_back(printable(display_text(row[index], column.unit)));
-    const std::size_t width = std::ranges::max(texts, {}, &std::string::size).size();
-    for (std::size_t line = 0; line < lines.size(); ++line) {
-      lines[line] += column.unit == Unit::kText ? fmt::format("{:<{}}  ", texts[line], width)
-                                                : fmt::format("{:>{}}  ", texts[line], width);
-    }
-  }
-  std::string text;
-  for (const std::string& line : lines) text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
-  return text;
-}
-
 std::string table_csv(const Table& table) {
   std::vector<std::string> fields;
   fields.reserve(table.columns.size());
@@ -94,23 +67,25 @@ std::string table_csv(const Table& table) {
 std::string contents_text(const Run& run) {
   std::string text;
   for (const Fact& fact : run.facts) {
-    if (fact.section == "file") text += printable(fact.name + ": " + fact.value) + "\n";
+    if (fact.section == "file") text += paragraph_text(fact.name + ": " + fact.value);
   }
   std::vector<std::string> filled;
   for (const std::string& view : view_names()) {
     if (const std::size_t rows = make_view(run, view).rows.size())
       filled.push_back(fmt::format("{} ({})", view, rows));
   }
-  return text + fmt::format("Views with rows: {}.\n", fmt::join(filled, ", "));
+  return text + paragraph_text(fmt::format("Views with rows: {}.", fmt::join(filled, ", ")));
 }
 
-std::string summary_text(const Run& run) {
-  const Table findings = summary_view(run);
+std::string summary_text(const Table& summary) {
+  constexpr std::size_t kNumberColumns = 3;  // As "1. "
   std::string text;
-  for (std::size_t row = 0; row < findings.rows.size(); ++row)
-    text += printable(std::get<std::string>(findings.at(row, "finding"))) + "\n";
+  for (std::size_t row = 0; row < summary.rows.size(); ++row)
+    text += paragraph_text(std::get<std::string>(summary.at(row, "finding")), kNumberColumns);
   return text;
 }
+
+std::string summary_text(const Run& run) { return summary_text(summary_view(run)); }
 
 std::string ranking_text(const Run& run) {
   const Table regions = regions_view(run);
@@ -122,10 +97,12 @@ std::string ranking_text(const Run& run) {
     std::string pair = fmt::format("{} over {}", std::get<std::string>(regions.at(row, "subject")), *rival);
     if (std::ranges::count(pairs, pair) == 0) pairs.push_back(std::move(pair));
   }
-  text += "\nDevice time is with a cold cache; wall time is warm and includes host work.\n";
+  text +=
+      "\n" + paragraph_text("Device time is with a cold cache; wall time is warm and includes host work.");
   if (!pairs.empty()) {
-    text += fmt::format("Ratio and verdict are {}{}.\n", fmt::join(pairs, ", or "),
-                        pairs.size() > 1 ? "; the regions view names each region's pair" : "");
+    text +=
+        paragraph_text(fmt::format("Ratio and verdict are {}{}.", fmt::join(pairs, ", or "),
+                                   pairs.size() > 1 ? "; the regions view names each region's pair" : ""));
   }
   return text;
 }

@@ -1,0 +1,63 @@
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "app/cli/commands.h"
+#include "app/cli/subcommands.h"
+#include "core/report/text.h"
+#include "core/views/row_order.h"
+#include "core/views/views.h"
+
+namespace fusescope::cli {
+namespace {
+
+struct ShowArguments {
+  std::string run;
+  std::string view = "regions";
+  std::string format = "table";
+  RowChoice choice;
+};
+
+void show_command(const ShowArguments& arguments) {
+  const auto& [path, view, format, choice] = arguments;
+  const Run run = open_with_progress(path);
+  Table whole = make_view(run, view);
+  const std::size_t all_rows = whole.rows.size();
+  const Table table = chosen_rows(std::move(whole), choice);
+  if (format == "table" && view == "regions" && all_rows == 0) {
+    std::cout << contents_text(run) << summary_text(run) << std::flush;
+  } else if (format == "table" && view == "summary") {
+    std::cout << summary_text(table) << std::flush;
+  } else {
+    print_table(table, format, choice.sort);
+  }
+  if (table.rows.size() < all_rows) print_remark(fmt::format("{} of {} rows.", table.rows.size(), all_rows));
+  if (view != "problems" && view != "facts") print_caveats(run, path);
+}
+
+}  // namespace
+
+void add_show(CLI::App& app) {
+  const auto arguments = std::make_shared<ShowArguments>();
+  RowChoice& choice = arguments->choice;
+  CLI::App* command = app.add_subcommand("show", "Print a view of a run");
+  command->add_option("run", arguments->run, "The run file")->required();
+  command->add_option("view", arguments->view, fmt::format("One of {}", fmt::join(view_names(), ", ")))
+      ->capture_default_str();
+  add_format_option(*command, arguments->format, "csv and json have every key");
+  command
+      ->add_option("--where", choice.conditions, "Only the rows with that value; * is any text. May repeat")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+  CLI::Option* sort =
+      command->add_option("--sort", choice.sort, "Figures from the largest down, and text from A to Z")
+          ->type_name("KEY");
+  command->add_flag("--reverse", choice.is_reversed, "Sort the other way")->needs(sort);
+  command->add_option("--top", choice.top, "Only the first N rows, after --where and --sort")
+      ->type_name("N")
+      ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
+  command->callback([arguments] { show_command(*arguments); });
+}
+
+}  // namespace fusescope::cli
