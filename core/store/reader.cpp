@@ -27,17 +27,17 @@ struct Snapshot {
   const SQLite::Database& database;
   std::int64_t damaged_times = 0;
 
-  std::vector<Json> select(const std::string& query) { return select_rows(database, query, &damaged_times); }
+  void each(const std::string& query, const std::function<void(const Json& row)>& take) {
+    for_each_row(database, query, take, &damaged_times);
+  }
 };
 
 template <typename T>
 std::vector<T> read_table(Snapshot& snapshot, const std::string& table, const std::string& columns = "*",
                           const std::string& condition = "1") {
   std::vector<T> values;
-  for (const Json& row :
-       snapshot.select(fmt::format("SELECT {} FROM {} WHERE {} ORDER BY rowid", columns, table, condition))) {
-    values.push_back(row.get<T>());
-  }
+  snapshot.each(fmt::format("SELECT {} FROM {} WHERE {} ORDER BY rowid", columns, table, condition),
+                [&](const Json& row) { values.push_back(row.get<T>()); });
   return values;
 }
 
@@ -46,9 +46,8 @@ void read_children(Snapshot& snapshot, const std::string& table, std::vector<Own
                    std::vector<Child> Owner::*member) {
   std::map<std::string, Owner*> by_name;
   for (Owner& owner : owners) by_name[owner.name] = &owner;
-  for (const Json& row : snapshot.select("SELECT * FROM " + table + " ORDER BY rowid")) {
-    (by_name.at(row.at("owner"))->*member).push_back(row.get<Child>());
-  }
+  snapshot.each("SELECT * FROM " + table + " ORDER BY rowid",
+                [&](const Json& row) { (by_name.at(row.at("owner"))->*member).push_back(row.get<Child>()); });
 }
 
 // A list of integers, as the writer leaves it or with spaces. What is no integer becomes -1.
@@ -132,15 +131,13 @@ std::vector<Measurement> read_measurements(Snapshot& snapshot, const Extent& ext
                             ? "*"
                             : "id, region, provider, status, checked, program, settled, "
                               "peak_memory_bytes, counters_refused, core_wait_share, gpu_wait_share";
-  for (const Json& row :
-       snapshot.select(fmt::format("SELECT {} FROM measurements WHERE {}", columns, extent.condition)))
-    by_id[row.at("id")] = row.get<Measurement>();
+  snapshot.each(fmt::format("SELECT {} FROM measurements WHERE {}", columns, extent.condition),
+                [&](const Json& row) { by_id[row.at("id")] = row.get<Measurement>(); });
   if (extent.has_kernels) read_kernels(snapshot, extent, by_id);
-  for (const Json& row :
-       snapshot.select("SELECT * FROM series WHERE " + extent.of_children() + " ORDER BY id")) {
+  snapshot.each("SELECT * FROM series WHERE " + extent.of_children() + " ORDER BY id", [&](const Json& row) {
     Series& series = by_id.at(row.at("measurement")).series.emplace_back(row.get<Series>());
     series.samples = std::move(samples[row.at("id")]);
-  }
+  });
   std::vector<Measurement> measurements;
   measurements.reserve(by_id.size());
   for (auto& [id, measurement] : by_id) measurements.push_back(std::move(measurement));

@@ -22,10 +22,14 @@ void bind(SQLite::Statement& statement, int index, const Json& value) {
   }
 }
 
-Json cell(SQLite::Statement& statement, int index) {
-  const SQLite::Column column = statement.getColumn(index);
+// What is the same in every row.
+struct StoredColumn {
+  std::string name;
+  std::string declared;
+};
+
+Json cell(const SQLite::Column& column, std::string_view declared) {
   if (column.isNull()) return nullptr;
-  const std::string_view declared = statement.getColumnDeclaredType(index);
   if (declared == "JSON") return Json::parse(column.getString());
   if (declared == "BOOLEAN") return column.getInt() != 0;
   if (column.isInteger()) return column.getInt64();
@@ -54,16 +58,17 @@ void drop_damaged_samples(Json& objects, std::int64_t& damaged) {
   }
 }
 
-void add_cell(Json& row, SQLite::Statement& statement, int index, std::int64_t& damaged) {
-  const std::string name = statement.getColumnName(index);
-  if (name.ends_with("_ns") && std::string_view(statement.getColumnDeclaredType(index)) == "JSON") {
-    row[name] = times_in(statement.getColumn(index).getString(), damaged);
+void set_cell(Json& row, const SQLite::Column& column, const StoredColumn& stored, std::int64_t& damaged) {
+  const auto& [name, declared] = stored;
+  if (name.ends_with("_ns") && declared == "JSON") {
+    row[name] = times_in(column.getString(), damaged);
     return;
   }
-  Json value = cell(statement, index);
+  Json value = cell(column, declared);
   if (name == "candidates") drop_damaged_samples(value, damaged);
   if (name.ends_with("_ns") && !value.is_null() && !(value.is_number() && is_time(value))) {
     ++damaged;
+    row.erase(name);
   } else {
     row[name] = std::move(value);
   }
@@ -88,17 +93,28 @@ std::int64_t insert_rows(SQLite::Database& database, const std::string& table, c
   return database.getLastInsertRowid();
 }
 
-std::vector<Json> select_rows(const SQLite::Database& database, const std::string& query,
-                              std::int64_t* damaged_times) {
+void for_each_row(const SQLite::Database& database, const std::string& query,
+                  const std::function<void(const Json& row)>& take, std::int64_t* damaged_times) {
   std::int64_t uncounted = 0;
   SQLite::Statement statement(database, query);
-  std::vector<Json> rows;
+  std::vector<StoredColumn> columns;
+  Json row = Json::object();
   while (statement.executeStep()) {
-    Json& row = rows.emplace_back();
     for (int index = 0; index < statement.getColumnCount(); ++index) {
-      add_cell(row, statement, index, damaged_times != nullptr ? *damaged_times : uncounted);
+      if (index == std::ssize(columns))
+        columns.push_back({statement.getColumnName(index), statement.getColumnDeclaredType(index)});
+      set_cell(row, statement.getColumn(index), columns[index],
+               damaged_times != nullptr ? *damaged_times : uncounted);
     }
+    take(row);
   }
+}
+
+std::vector<Json> select_rows(const SQLite::Database& database, const std::string& query,
+                              std::int64_t* damaged_times) {
+  std::vector<Json> rows;
+  for_each_row(
+      database, query, [&](const Json& row) { rows.push_back(row); }, damaged_times);
   return rows;
 }
 

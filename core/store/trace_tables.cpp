@@ -29,8 +29,10 @@ void insert_event(SQLite::Statement& statement, const Values&... values) {
 
 template <typename T>
 std::vector<T> read_labels(const SQLite::Database& database, const char* table, std::int64_t trace) {
-  return Json(
-      select_rows(database, fmt::format("SELECT * FROM {} WHERE trace = {} ORDER BY id", table, trace)));
+  std::vector<T> labels;
+  for_each_row(database, fmt::format("SELECT * FROM {} WHERE trace = {} ORDER BY id", table, trace),
+               [&](const Json& row) { labels.push_back(row.get<T>()); });
+  return labels;
 }
 
 void check_label(std::size_t label, std::size_t labels) {
