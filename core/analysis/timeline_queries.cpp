@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 
 #include "core/analysis/timeline_lanes.h"
 #include "core/model/strings.h"
@@ -165,10 +166,16 @@ const OpTotal* op_total_of(const Timeline& timeline, const SpanId& work) {
 }
 
 std::optional<SpanId> longest_work_of(const Timeline& timeline, const RealStep& step, const OpTotal& op) {
-  std::vector<bool> is_launched;
-  for (const SpanName& name : timeline.names)
-    is_launched.push_back(name.kind == LaneKind::kWork && launches_kernel(op, name));
-  std::optional<SpanId> longest;
+  return longest_work_of_each(timeline, step, {&op, 1}).front();
+}
+
+std::vector<std::optional<SpanId>> longest_work_of_each(const Timeline& timeline, const RealStep& step,
+                                                        std::span<const OpTotal> ops) {
+  std::unordered_map<std::string_view, std::vector<std::size_t>> launchers;
+  for (std::size_t op = 0; op < ops.size(); ++op) {
+    for (const KernelShare& kernel : ops[op].kernels) launchers[kernel.name].push_back(op);
+  }
+  std::vector<std::optional<SpanId>> longest(ops.size());
   for (std::size_t lane = 0; lane < timeline.lanes.size(); ++lane) {
     const Lane& own = timeline.lanes[lane];
     const TimelineProcess& process = *timeline.processes[own.process];
@@ -176,9 +183,13 @@ std::optional<SpanId> longest_work_of(const Timeline& timeline, const RealStep& 
     for (std::size_t row = 0; row < own.rows.size(); ++row) {
       for (std::size_t index = 0; index < own.rows[row].size(); ++index) {
         const Span& span = own.rows[row][index];
-        if (is_launched[span.name] && (!longest || span.ns() > timeline.at(*longest).ns()) &&
-            WorkOrigin(process, process.join.work()[span.item]).counts_in(op))
-          longest = {lane, row, index};
+        const auto found = launchers.find(timeline.names[span.name].full);
+        if (found == launchers.end()) continue;
+        const WorkOrigin origin(process, process.join.work()[span.item]);
+        for (const std::size_t op : found->second) {
+          if ((!longest[op] || span.ns() > timeline.at(*longest[op]).ns()) && origin.counts_in(ops[op]))
+            longest[op] = {lane, row, index};
+        }
       }
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 
 #include "core/analysis/timeline.h"
 
@@ -56,5 +57,9 @@ struct SpanMatches {
 // The longest work of that row.
 [[nodiscard]] std::optional<SpanId> longest_work_of(const Timeline& timeline, const RealStep& step,
                                                     const OpTotal& op);
+// The same for each of several rows, in one pass.
+[[nodiscard]] std::vector<std::optional<SpanId>> longest_work_of_each(const Timeline& timeline,
+                                                                      const RealStep& step,
+                                                                      std::span<const OpTotal> ops);
 
 }  // namespace fusescope

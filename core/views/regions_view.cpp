@@ -92,8 +92,9 @@ void add_verdict_columns(TableBuilder<Row>& table) {
 
 }  // namespace
 
-Table regions_view(const Run& run) {
-  const std::vector<Row> rows = compare_regions(run);
+Table regions_view(const Run& run) { return regions_table(run, compare_regions(run)); }
+
+Table regions_table(const Run& run, const std::vector<Comparison>& rows) {
   TableBuilder table("regions", rows);
   add_identity_columns(table);
   for (const std::string& provider : providers_of(run)) {

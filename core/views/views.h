@@ -10,6 +10,8 @@
 // docs/views.md lists the keys. Rows that belong to regions come in the order of the regions' gaps.
 namespace fusescope {
 
+struct Comparison;
+
 [[nodiscard]] Table summary_view(const Run& run);
 [[nodiscard]] Table findings_view(const Run& run);
 [[nodiscard]] Table phases_view(const Run& run);
@@ -35,6 +37,9 @@ namespace fusescope {
 [[nodiscard]] Table sweeps_view(const Run& run);
 [[nodiscard]] Table problems_view(const Run& run);
 [[nodiscard]] Table facts_view(const Run& run);
+
+// The regions view of only some regions.
+[[nodiscard]] Table regions_table(const Run& run, const std::vector<Comparison>& rows);
 
 [[nodiscard]] std::vector<std::string> view_names();
 // Throws InputError for an unknown name.
