@@ -43,7 +43,7 @@ void host_command(const CLI::App& command, HostArguments& arguments) {
   if (command.count("--dim") > 0) options.dimension = arguments.dimension;
   time_host(options, ProgressBar().observer());
   const Run run = read_run(options.run);
-  const Table totals = host_totals(run);
+  const Table totals = with_names_first(host_totals(run), run);
   std::cout << table_text(options.region.empty() ? totals
                                                  : totals.where("region", run.region(options.region).id))
             << std::flush;

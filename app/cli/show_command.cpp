@@ -30,7 +30,7 @@ void show_command(const ShowArguments& arguments) {
   } else if (format == "table" && view == "summary") {
     std::cout << summary_text(table) << std::flush;
   } else {
-    print_table(table, format, choice.sort);
+    print_table(format == "table" ? with_names_first(table, run) : table, format, choice.sort);
   }
   if (table.rows.size() < all_rows) print_remark(fmt::format("{} of {} rows.", table.rows.size(), all_rows));
   if (view != "problems" && view != "facts") print_caveats(run, path);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "core/report/overview.h"
 #include "core/views/views.h"
 
 namespace fusescope {
@@ -26,8 +27,8 @@ std::string csv_field(const Cell& cell) {
 
 // Each region's own figures stand once, on the line of its first provider.
 Table ranking_table(const Table& regions, const Table& timings) {
-  const std::vector<std::string> region_keys{"region", "direction", "source", "calls",
-                                             "ratio",  "verdict",   "gap_us"};
+  const std::vector<std::string> region_keys{"name",  "region",  "source", "calls",
+                                             "ratio", "verdict", "gap_us"};
   const std::vector<std::string> cold_keys{"provider", "device_us", "gb_per_s", "peak_percent", "kernels"};
   const std::vector<std::string> warm_keys{"wall_us", "wall_iqr_us", "peak_memory_bytes", "status"};
   Table table;
@@ -35,6 +36,8 @@ Table ranking_table(const Table& regions, const Table& timings) {
        {std::pair(&regions, &region_keys), {&timings, &cold_keys}, {&timings, &warm_keys}}) {
     for (const std::string& key : *keys) table.columns.push_back(view->columns[view->column_index(key)]);
   }
+  table.columns[0].title = "Region";
+  table.columns[1].title = "Id";
   for (std::size_t region = 0; region < regions.rows.size(); ++region) {
     const Table own = timings.where("region", std::get<std::string>(regions.at(region, "region")));
     const Table cold = own.where("cache", kCold);
@@ -51,6 +54,20 @@ Table ranking_table(const Table& regions, const Table& timings) {
 }
 
 }  // namespace
+
+Table with_names_first(Table table, const Run& run) {
+  if (table.name != "regions") {
+    const bool has_regions = std::ranges::count(table.columns, "region", &Column::key) > 0;
+    return has_regions ? with_region_names(std::move(table), run) : table;
+  }
+  std::vector<Comparison> comparisons;
+  comparisons.reserve(table.rows.size());
+  for (std::size_t row = 0; row < table.rows.size(); ++row) {
+    const auto& id = std::get<std::string>(table.at(row, "region"));
+    comparisons.push_back(compare(run, *std::ranges::find(run.regions, id, &Region::id)));
+  }
+  return named_regions(std::move(table), comparisons);
+}
 
 std::string table_csv(const Table& table) {
   std::vector<std::string> fields;

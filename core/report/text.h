@@ -9,6 +9,9 @@
 
 namespace fusescope {
 
+// Some rows of a view, for people: regions go by their names, and verdicts name both sides.
+[[nodiscard]] Table with_names_first(Table table, const Run& run);
+
 // Every column, unrounded. Text that a spreadsheet would take for a formula gets a leading apostrophe.
 [[nodiscard]] std::string table_csv(const Table& table);
 

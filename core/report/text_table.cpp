@@ -11,25 +11,27 @@
 #include "core/model/strings.h"
 #include "core/views/cells.h"
 #include "core/views/plain_text.h"
+#include "core/views/wording.h"
 
 namespace fusescope {
 namespace {
 
 constexpr std::size_t kGapColumns = 2;
 constexpr std::size_t kNarrowestTerminal = 20;
+constexpr double kLongTimeUs = 100'000;  // In a column that has one, each time chooses its unit.
 // A name is cut to the first width before a lesser column goes, and to the second before any other does.
 constexpr std::size_t kRoomyNameColumns = 36;
 constexpr std::size_t kTightNameColumns = 16;
 
-constexpr std::array<std::string_view, 8> kSentenceKeys{"finding", "advice", "message", "reason",
-                                                        "cause",   "status", "passes",  "value"};
+constexpr std::array kSentenceKeys{"finding", "advice", "message", "reason", "cause", "passes", "value"};
 
 // Both in the order in which they go. After them, columns go from the right.
 constexpr std::array kLesserKeys{
     "registers", "copy_percent", "wall_iqr_us", "direction", "measured_bytes", "context", "peak_memory_bytes",
     "dtype",     "depth",        "checked",     "best",      "parallel",       "kernels", "region_name"};
-constexpr std::array kMiddlingKeys{"kind",     "profile", "bytes", "tflop_per_s", "shapes",       "calls",
-                                   "limit_us", "source",  "count", "eager_us",    "peak_percent", "wall_us"};
+constexpr std::array kMiddlingKeys{"kind",         "profile",  "bytes",  "tflop_per_s", "shapes",
+                                   "calls",        "limit_us", "source", "count",       "eager_us",
+                                   "peak_percent", "wall_us",  "ratio",  "inductor_us", "nvfuser_us"};
 
 struct TextColumn {
   const Column* column = nullptr;
@@ -40,9 +42,9 @@ struct TextColumn {
     width = 0;
     for (const std::string& text : texts) width = std::max(width, columns_of(text));
   }
-  // Figures are never cut.
+  // Figures and verdicts are never cut.
   [[nodiscard]] std::size_t width_with(std::size_t name_columns) const {
-    return column->unit == Unit::kText ? std::min(width, name_columns) : width;
+    return column->unit == Unit::kText && column->key != "verdict" ? std::min(width, name_columns) : width;
   }
   [[nodiscard]] bool is_constant() const {
     return texts.size() > 2 && std::equal(texts.begin() + 2, texts.end(), texts.begin() + 1);
@@ -56,9 +58,12 @@ class TextLayout {
   TextLayout(const Table& table, std::string_view kept_key) : rows_(table.rows.size()), kept_key_(kept_key) {
     for (const std::size_t index : shown_columns(table)) {
       const Column& column = table.columns[index];
-      TextColumn& own = columns_.emplace_back(TextColumn{&column, {printable(column.title)}});
+      const bool has_units = std::ranges::any_of(
+          table.rows, [&](const auto& row) { return as_number(row[index]) >= kLongTimeUs; });
+      TextColumn& own = columns_.emplace_back(
+          TextColumn{&column, {printable(has_units ? title_without_unit(column) : column.title)}});
       for (const auto& row : table.rows)
-        own.texts.push_back(printable(display_text(row[index], column.unit)));
+        own.texts.push_back(printable((has_units ? text_with_unit : display_text)(row[index], column.unit)));
       own.measure();
     }
   }
@@ -116,7 +121,9 @@ class TextLayout {
   void move_sentences_below() {
     // The first column stays, so that each row has a line of its own.
     const auto sentences = std::stable_partition(columns_.begin() + 1, columns_.end(), [](const auto& each) {
-      return each.width <= kRoomyNameColumns || std::ranges::count(kSentenceKeys, each.column->key) == 0;
+      const std::string& key = each.column->key;
+      return key != "status" &&
+             (each.width <= kRoomyNameColumns || std::ranges::count(kSentenceKeys, key) == 0);
     });
     std::move(sentences, columns_.end(), std::back_inserter(below_));
     columns_.erase(sentences, columns_.end());
@@ -139,8 +146,9 @@ class TextLayout {
       for (const std::string_view key : keys)
         leave_out(name_columns, [key](const TextColumn& each) { return each.column->key == key; });
     };
-    leave_out(kRoomyNameColumns, [](const TextColumn& each) {
-      return each.column->unit == Unit::kText && each.is_constant() && each.width <= kRoomyNameColumns;
+    leave_out(kRoomyNameColumns, [this](const TextColumn& each) {
+      return &each != columns_.data() && each.column->unit == Unit::kText && each.is_constant() &&
+             each.width <= kRoomyNameColumns;
     });
     leave_out_keys(kRoomyNameColumns, kLesserKeys);
     leave_out_keys((kRoomyNameColumns + kTightNameColumns) / 2, kMiddlingKeys);

@@ -50,7 +50,7 @@ def test_a_matmul_makes_two_regions(two_regions):
 
 def test_the_table_goes_to_stdout_and_the_rest_to_stderr(two_regions):
     run, done = two_regions
-    for title in ("Device us", "Wall us", "Wall IQR", "GB/s", "% peak", "Peak memory"):
+    for title in ("Region", "Device", "Wall", "Wall IQR", "GB/s", "% peak", "Peak memory"):
         assert title in done.stdout.splitlines()[0]
     assert view(run)[0]["region"] in done.stdout.splitlines()[1]
     assert "nvFuser needs a GPU" in done.stderr
