@@ -7,6 +7,7 @@
 #include "core/analysis/comparison.h"
 #include "core/region/source.h"
 #include "core/views/cells.h"
+#include "core/views/row_order.h"
 #include "core/views/table_builder.h"
 #include "core/views/views.h"
 #include "core/views/wording.h"
@@ -70,8 +71,8 @@ Table provider_timings(const Run& run) {
   return joined;
 }
 
-Table kernel_table(const Run& run) {
-  Table kernels = with_distinct_labels(kernels_view(run));
+Table kernel_table(const Run& run, Table rows) {
+  Table kernels = with_distinct_labels(std::move(rows));
   column_of(kernels, "bytes").title = "Bytes (modelled)";
   column_of(kernels, "bytes").help += " For one launch.";
   column_of(kernels, "context").primary = !run.kernel_profiles.empty() && !run.regions.empty();
@@ -187,28 +188,35 @@ std::string RunResults::heading_of(const std::string& region) const {
 RegionResults region_results(const Run& run, const RunResults& results, std::size_t row) {
   const Region& region = *results.comparisons.at(row).region;
   const Run part = part_of(run, results.comparisons.at(row));
-  RegionResults own{.id = region.id,
-                    .heading = results.heading_of(region.id),
-                    .ops = text_at(results.regions, row, "ops"),
-                    .programs = programs_of(region),
-                    .timings = without_region(provider_timings(part)),
-                    .source = source_table(region),
-                    .kernels = without_region(kernel_table(part).where("context", "isolated")),
-                    .traffic = without_region(traffic_view(part))};
+  RegionResults own{
+      .id = region.id,
+      .heading = results.heading_of(region.id),
+      .ops = text_at(results.regions, row, "ops"),
+      .programs = programs_of(region),
+      .timings = without_region(provider_timings(part)),
+      .source = source_table(region),
+      .kernels = without_region(kernel_table(part, kernels_view(part)).where("context", "isolated")),
+      .traffic = without_region(traffic_view(part))};
   own.verdict = verdict_sentence(results.regions, row) + failure_sentences(own.timings);
   column_of(own.kernels, "context").primary = false;
   column_of(own.traffic, "bytes").title = "Bytes (modelled)";
   return own;
 }
 
-RunResults results_of(const Run& run) {
+RunResults results_of(const Run& run, const ResultLimits& limits) {
+  Table kernels = kernels_view(run);
+  const std::size_t all_kernels = kernels.rows.size();
+  if (limits.kernels != SIZE_MAX)
+    kernels = chosen_rows(std::move(kernels), {.sort = "total_us", .top = limits.kernels});
   RunResults results{.command = run.fact("run", "command").value_or("-"),
                      .summary = summary_view(run),
                      .comparisons = compare_regions(run),
-                     .kernels = with_region_names(kernel_table(run), run),
+                     .kernels = with_region_names(kernel_table(run, std::move(kernels)), run),
                      .problems = problems_view(run),
-                     .facts = facts_view(run)};
-  results.regions = numbered(named_regions(regions_view(run), results.comparisons));
+                     .facts = facts_view(run),
+                     .all_kernels = all_kernels};
+  results.comparisons.resize(std::min(results.comparisons.size(), limits.regions));
+  results.regions = numbered(named_regions(regions_table(run, results.comparisons), results.comparisons));
   if (std::ranges::count(view_names(), "configs") > 0) {
     if (Table configs = make_view(run, "configs"); !configs.rows.empty())
       results.configs = std::move(configs);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -45,13 +46,19 @@ struct RunResults {
   Table facts;
   Plot comparison;
   Plot bandwidth;
+  std::size_t all_kernels = 0;  // Of which `kernels` may hold only some
 
   [[nodiscard]] std::optional<std::size_t> row_of(const std::string& region) const;
   [[nodiscard]] std::string ratio_note(const TimeKind& kind = kTimeKinds.front()) const;
   [[nodiscard]] std::string heading_of(const std::string& region) const;
 };
 
-[[nodiscard]] RunResults results_of(const Run& run);
+struct ResultLimits {
+  std::size_t regions = SIZE_MAX;  // Those with the largest gaps
+  std::size_t kernels = SIZE_MAX;  // If this is set, those with the most time, in that order
+};
+
+[[nodiscard]] RunResults results_of(const Run& run, const ResultLimits& limits = {});
 
 // For one row of `regions`. Those of all regions would take most of the time of opening a large run.
 [[nodiscard]] RegionResults region_results(const Run& run, const RunResults& results, std::size_t row);

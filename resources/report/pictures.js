@@ -1,6 +1,6 @@
 // Zoom, export, legends and selection for the drawings, and the switch between the modes of a figure.
 function download(name, address) {
-  Object.assign(document.createElement("a"), { download: name, href: address }).click();
+  element("a", { download: name, href: address }).click();
 }
 
 function svgAddress(svg) {
@@ -14,7 +14,7 @@ function savePng(svg, name) {
   const image = new Image();
   image.onload = () => {
     const scale = Math.min(2, 16000 / Math.max(image.width, image.height));
-    const canvas = Object.assign(document.createElement("canvas"), { width: scale * image.width, height: scale * image.height });
+    const canvas = element("canvas", { width: scale * image.width, height: scale * image.height });
     canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
     download(name + ".png", canvas.toDataURL());
   };
@@ -53,7 +53,8 @@ document.addEventListener("click", ({ target }) => {
     for (const part of scope.querySelectorAll(`[data-group="${group}"], [data-toggles="${group}"]`)) part.classList.toggle("off");
   }
   if (box?.closest(".sides")) selectSegment(box);
-  if (box?.closest(".ratios")) location.hash = "region-" + box.dataset.key;
+  if (box?.closest(".ratios") && document.getElementById("region-" + box.dataset.key)) location.hash = "region-" + box.dataset.key;
+  if (box?.closest(".phases")) location.hash = "step";
 });
 
 document.addEventListener("change", ({ target }) => {

@@ -6,12 +6,16 @@
 #include <regex>
 #include <sstream>
 
+#include "core/import/import.h"
 #include "core/model/error.h"
+#include "core/model/json.h"
 #include "core/report/html.h"
 #include "core/report/results.h"
+#include "core/report/timeline_json.h"
 #include "core/store/reader.h"
 #include "core/store/writer.h"
 #include "core/views/cells.h"
+#include "core/views/evidence.h"
 #include "tests/core/report_fixture.h"
 
 namespace fusescope {
@@ -49,7 +53,7 @@ void expect_inside_axes(const Plot& plot) {
 
 TEST(Report, RanksAndLinksRegions) {
   const std::string html = report_html(fixture::small_run(), "title");
-  for (const char* part : {"train.py --steps 2", "Test GPU", "Ratio and verdict are inductor over eager.",
+  for (const char* part : {"train.py --steps 2", "Test GPU", "Ratios are inductor over eager.",
                            "href=\"#region-large\"", "y = large(x)", "op_large", "def nvfuser_fusion(fd):"}) {
     EXPECT_THAT(html, HasSubstr(part));
   }
@@ -102,7 +106,7 @@ TEST(Report, MarksABandwidthThatIsOnlyAnUpperBound) {
   EXPECT_FALSE(results_of(run).bandwidth.series.at(0).points.at(0).hollow);
   run.measurements.front().kernels.front().traffic.front().low_bytes = 1000;
   EXPECT_TRUE(results_of(run).bandwidth.series.at(0).points.at(0).hollow);
-  EXPECT_THAT(report_html(run, ""), ContainsRegex("class=\"n care\"[^>]*title=\"at most[^>]*>375.0<"));
+  EXPECT_THAT(report_html(run, ""), ContainsRegex("class=\"care\"[^>]*title=\"at most[^>]*>375.0<"));
 }
 
 TEST(Report, LabelsMeasuredBytesApart) {
@@ -117,9 +121,9 @@ TEST(Report, NamesEachRowsPairWherePairsDiffer) {
   auto run = fixture::small_run();
   run.measurements.push_back(fixture::timed("large", "nvfuser", 300, 150'000'000));
   const RunResults results = results_of(run);
-  EXPECT_THAT(shown_columns(results.regions), testing::Contains(results.regions.column_index("subject")));
+  EXPECT_EQ(text_at(results.regions, 1, "verdict"), "inductor 2.0x faster than eager");
   EXPECT_THAT(region_results(run, results, 0).verdict,
-              HasSubstr("nvfuser over inductor: slower, ratio 3.00"));
+              HasSubstr("nvfuser 3.0x slower than inductor, ratio 3.00"));
 }
 
 TEST(Report, SaysWhereInductorGotDecomposedOps) {
@@ -131,7 +135,8 @@ TEST(Report, SaysWhereInductorGotDecomposedOps) {
 
 TEST(Report, RendersAnEmptyRun) {
   const std::string html = report_html({}, "empty");
-  EXPECT_EQ(count_of(html, "Nothing to plot."), 2);
+  for (const char* command : {"<code>fusescope trace", "<code>fusescope record"})
+    EXPECT_THAT(html, HasSubstr(command));
   EXPECT_THAT(html, testing::EndsWith("</html>\n"));
   expect_finite(html);
 }
@@ -171,6 +176,46 @@ TEST(Report, FitsAHundredRegionsOfVeryDifferentTimes) {
   EXPECT_EQ(plot.series.at(0).points.size(), 100);
   EXPECT_LE(plot.x.ticks.size(), 20);
   expect_inside_axes(plot);
+}
+
+TEST(Report, StaysSmallWhenItsTextsAreHuge) {
+  auto run = fixture::small_run();
+  const std::string huge(2'000'000, '<');
+  run.facts.front().value = huge;
+  run.regions.back().source.front().text = huge;
+  run.measurements.front().kernels.front().name = huge;
+  run.problems.push_back({"error", "kind", 1, huge});
+  run.graphs.push_back({"graph", "large", "inductor", {{.id = "0", .code = huge}}});
+  const std::string html = report_html(run, "");
+  EXPECT_LT(html.size(), 1'000'000U);
+  EXPECT_THAT(html, HasSubstr("id=\"region-large\""));
+}
+
+// Whatever its room, it keeps what is linked to, and all of the device's time.
+TEST(Report, TheTimelineShrinksToItsRoom) {
+  const fusescope::Run run = open_file(FUSESCOPE_TEST_DATA "/import/h100_planted_sync.json.gz");
+  ReportPage page{run};
+  page.evidence = {evidence_of(page.timeline, page.findings.at(0)).value()};
+  const auto device_ns = [](const Json& timeline) {
+    std::int64_t ns = 0;
+    for (const Json& lane : timeline.at("lanes")) {
+      if (timeline["texts"][lane["title"].get<std::size_t>()] != "Kernels") continue;
+      for (const Json& row : lane["rows"]) {
+        for (const Json& span : row["spans"]) ns += span[1].get<std::int64_t>();
+        for (const Json& bar : row["bars"]) ns += bar[4].get<std::int64_t>();
+      }
+    }
+    return ns;
+  };
+  const TimelineJson whole = timeline_json(page, room::kTimelineBytes);
+  const TimelineJson cut = timeline_json(page, 30'000);
+  EXPECT_EQ(whole.spans, whole.all_spans);
+  EXPECT_LE(cut.text.size(), 30'000U);
+  EXPECT_LT(cut.spans, whole.spans / 10);
+  const Json kept = Json::parse(cut.text);
+  EXPECT_GE(kept.at("evidence").at(0), 0);
+  EXPECT_GT(device_ns(kept), 0);
+  EXPECT_EQ(device_ns(kept), device_ns(Json::parse(whole.text)));
 }
 
 class ReportFile : public testing::Test {
