@@ -19,7 +19,7 @@ namespace {
 
 constexpr double kPointsPerInch = 72;
 constexpr double kGraphMarginPixels = 8;
-constexpr std::size_t kLargeGraphNodes = 200;
+constexpr std::size_t kLargeGraphNodes = 250;
 constexpr std::size_t kLargeGraphCrossedRanks = 600;
 constexpr std::chrono::seconds kTimeout(60);
 

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "core/model/strings.h"
 #include "core/report/markup.h"
@@ -66,6 +68,13 @@ std::string plot_html(const ReportPage& page, const Plot& plot, std::size_t rows
                                    {"shape", kShapeIds.at(static_cast<std::size_t>(series.style.shape))},
                                    {"points", points}});
   }
+  // The series with most points lies lowest, since eager's many must not hide the compilers'.
+  List layers;
+  std::vector<std::size_t> order(plot.series.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{},
+                           [&](std::size_t index) { return plot.series[index].points.size(); });
+  for (const std::size_t index : order) layers.push_back(all_series[index]);
   const std::size_t columns = plot.column_per_row ? static_cast<std::size_t>(plot.x.high) : 0;
   List stripes;
   for (std::size_t place = 2; place <= columns; place += 2) {
@@ -74,8 +83,7 @@ std::string plot_html(const ReportPage& page, const Plot& plot, std::size_t rows
   }
   return render(embedded::kPlotMustache, {{"any", !all_series.empty()},
                                           {"series", all_series},
-                                          // Eager's many points must not hide the compilers'.
-                                          {"layers", List(all_series.rbegin(), all_series.rend())},
+                                          {"layers", layers},
                                           {"stripes", stripes},
                                           {"by_column", plot.column_per_row},
                                           {"least_width", std::to_string(columns * kPixelsPerRegion)},
