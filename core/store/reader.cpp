@@ -1,9 +1,7 @@
 #include "core/store/reader.h"
 
 #include <SQLiteCpp/Statement.h>
-#include <SQLiteCpp/Transaction.h>
 #include <fmt/core.h>
-#include <sqlite3.h>
 
 #include <algorithm>
 #include <boost/algorithm/hex.hpp>
@@ -14,9 +12,9 @@
 #include "core/model/error.h"
 #include "core/model/strings.h"
 #include "core/store/format.h"
-#include "core/store/migration.h"
 #include "core/store/row_reader.h"
 #include "core/store/rows.h"
+#include "core/store/run_database.h"
 #include "core/store/trace_tables.h"
 
 namespace fusescope {
@@ -24,42 +22,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string not_a_run(const fs::path& path) {
-  return fmt::format("{} is not a fusescope run. `fusescope record SCRIPT.py` makes one.", path.string());
-}
-
-void check_format(SQLite::Database& database, const fs::path& path) {
-  if (database.execAndGet("PRAGMA application_id").getInt() != kApplicationId)
-    throw InputError(not_a_run(path));
-  const int version = format_of(database);
-  if (version < 1) throw InputError(not_a_run(path));
-  if (version > kFormatVersion) {
-    const auto writers =
-        select_rows(database, "SELECT value FROM facts WHERE section = 'version' AND name = 'fusescope'");
-    throw InputError(fmt::format(
-        "{} was written by fusescope {} in format {}, but fusescope {} reads formats up to {}. Upgrade "
-        "fusescope.",
-        path.string(), writers.empty() ? "of a later version" : writers[0]["value"].get<std::string>(),
-        version, FUSESCOPE_VERSION, kFormatVersion));
-  }
-}
-
 // A run that is being read, and the damage that was met so far.
 struct Snapshot {
   const SQLite::Database& database;
   std::int64_t damaged_times = 0;
 
-  std::vector<Json> select(const std::string& query) { return select_rows(database, query, &damaged_times); }
+  void each(const std::string& query, const std::function<void(const Json& row)>& take) {
+    for_each_row(database, query, take, &damaged_times);
+  }
 };
 
 template <typename T>
 std::vector<T> read_table(Snapshot& snapshot, const std::string& table, const std::string& columns = "*",
                           const std::string& condition = "1") {
   std::vector<T> values;
-  for (const Json& row :
-       snapshot.select(fmt::format("SELECT {} FROM {} WHERE {} ORDER BY rowid", columns, table, condition))) {
-    values.push_back(row.get<T>());
-  }
+  snapshot.each(fmt::format("SELECT {} FROM {} WHERE {} ORDER BY rowid", columns, table, condition),
+                [&](const Json& row) { values.push_back(row.get<T>()); });
   return values;
 }
 
@@ -68,9 +46,8 @@ void read_children(Snapshot& snapshot, const std::string& table, std::vector<Own
                    std::vector<Child> Owner::*member) {
   std::map<std::string, Owner*> by_name;
   for (Owner& owner : owners) by_name[owner.name] = &owner;
-  for (const Json& row : snapshot.select("SELECT * FROM " + table + " ORDER BY rowid")) {
-    (by_name.at(row.at("owner"))->*member).push_back(row.get<Child>());
-  }
+  snapshot.each("SELECT * FROM " + table + " ORDER BY rowid",
+                [&](const Json& row) { (by_name.at(row.at("owner"))->*member).push_back(row.get<Child>()); });
 }
 
 // A list of integers, as the writer leaves it or with spaces. What is no integer becomes -1.
@@ -154,15 +131,13 @@ std::vector<Measurement> read_measurements(Snapshot& snapshot, const Extent& ext
                             ? "*"
                             : "id, region, provider, status, checked, program, settled, "
                               "peak_memory_bytes, counters_refused, core_wait_share, gpu_wait_share";
-  for (const Json& row :
-       snapshot.select(fmt::format("SELECT {} FROM measurements WHERE {}", columns, extent.condition)))
-    by_id[row.at("id")] = row.get<Measurement>();
+  snapshot.each(fmt::format("SELECT {} FROM measurements WHERE {}", columns, extent.condition),
+                [&](const Json& row) { by_id[row.at("id")] = row.get<Measurement>(); });
   if (extent.has_kernels) read_kernels(snapshot, extent, by_id);
-  for (const Json& row :
-       snapshot.select("SELECT * FROM series WHERE " + extent.of_children() + " ORDER BY id")) {
+  snapshot.each("SELECT * FROM series WHERE " + extent.of_children() + " ORDER BY id", [&](const Json& row) {
     Series& series = by_id.at(row.at("measurement")).series.emplace_back(row.get<Series>());
     series.samples = std::move(samples[row.at("id")]);
-  }
+  });
   std::vector<Measurement> measurements;
   measurements.reserve(by_id.size());
   for (auto& [id, measurement] : by_id) measurements.push_back(std::move(measurement));
@@ -218,11 +193,6 @@ void read_in_full(Snapshot& snapshot, const std::vector<std::string>& regions, R
     *std::ranges::find(outline.regions, region.id, &Region::id) = std::move(region);
 }
 
-std::string damaged(const fs::path& path, const std::exception& error) {
-  return fmt::format("{} is damaged or unreadable ({}). Copy or record it again.", path.string(),
-                     error.what());
-}
-
 Run read_noting_damage(const SQLite::Database& database, const std::function<Run(Snapshot&)>& read) {
   Snapshot snapshot{database};
   Run run = read(snapshot);
@@ -236,29 +206,10 @@ Run read_noting_damage(const SQLite::Database& database, const std::function<Run
 }
 
 Run read_snapshot(const fs::path& path, const std::function<Run(Snapshot&)>& read) {
-  std::error_code ignored;
-  if (!fs::exists(path, ignored)) {
-    throw InputError(fmt::format("{} does not exist. Check the path of the run.", path.string()));
-  }
-  if (!fs::is_regular_file(path)) throw InputError(not_a_run(path));
-  try {
-    // Read-write, where the file allows it, so that SQLite can undo what a killed recorder left half done.
-    const bool has_journal = fs::exists(path.string() + "-journal", ignored);
-    SQLite::Database database(
-        fs::absolute(path).string(),
-        (has_journal ? SQLite::OPEN_READWRITE : SQLite::OPEN_READONLY) | SQLite::OPEN_NOMUTEX,
-        kBusyTimeoutMs);
-    const SQLite::Transaction unchanging(database);
-    check_format(database, path);
-    if (format_of(database) < kFormatVersion) return read_noting_damage(migrated_copy(database), read);
-    return read_noting_damage(database, read);
-  } catch (const SQLite::Exception& error) {
-    throw InputError(error.getErrorCode() == SQLITE_NOTADB ? not_a_run(path) : damaged(path, error));
-  } catch (const Json::exception& error) {
-    throw InputError(damaged(path, error));
-  } catch (const std::out_of_range& error) {
-    throw InputError(damaged(path, error));
-  }
+  Run run;
+  with_run_database(path,
+                    [&](const SQLite::Database& database) { run = read_noting_damage(database, read); });
+  return run;
 }
 
 }  // namespace
