@@ -13,10 +13,12 @@
 #include "core/draw/plot_parts.h"
 #include "core/model/strings.h"
 #include "core/report/sweep_files.h"
+#include "core/stats/quantile.h"
 #include "core/system/shell.h"
 #include "core/views/cells.h"
 #include "core/views/real_step_summary.h"
 #include "core/views/table_builder.h"
+#include "core/views/tuning_summary.h"
 #include "core/views/wording.h"
 
 namespace fusescope {
@@ -100,8 +102,30 @@ std::vector<Headline> headlines_of(const Run& run, const RealStep& step) {
   return lines;
 }
 
+std::vector<Headline> tuning_headlines(const Run& run) {
+  const ScriptTrial* before = trial_in_role(run, kBeforeRole);
+  const ScriptTrial* after = trial_in_role(run, kAfterRole);
+  if (before == nullptr) return {};
+  const auto step_us = [](const ScriptTrial& trial) { return *median(trial.steps_ns) / 1e3; };
+  if (after == nullptr)
+    return {{time_text(step_us(*before)), "per step", "No switch made it firmly faster. The plan is empty."}};
+  const auto change = [&](const auto& text_of) { return text_of(*before) + " → " + text_of(*after); };
+  return {
+      {change([&](const ScriptTrial& trial) { return time_text(step_us(trial)); }),
+       fmt::format("per step, {:.2f} times as fast", step_us(*before) / step_us(*after)),
+       run.fact("run", "values").value_or("")},
+      {change([](const ScriptTrial& trial) { return fmt::format("{:.0f} s", trial.compile_s.value_or(0)); }),
+       "of compiling",
+       before->cached_graphs + after->cached_graphs > 0 ? "Some graphs came from torch's cache." : ""},
+      {change([](const ScriptTrial& trial) {
+         return bytes_text(static_cast<double>(trial.peak_bytes.value_or(0)));
+       }),
+       "peak memory"}};
+}
+
 std::vector<std::string> other_summary_sentences(const Run& run, const Table& summary) {
-  const SummaryLines replaced = real_step_summary(run);
+  SummaryLines replaced = real_step_summary(run);
+  std::ranges::move(tuning_summary(run), std::back_inserter(replaced));
   std::vector<std::string> sentences;
   for (std::size_t row = 0; row < summary.rows.size(); ++row) {
     const auto& text = std::get<std::string>(summary.at(row, "finding"));

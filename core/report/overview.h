@@ -27,6 +27,9 @@ struct Headline {
 // known.
 [[nodiscard]] std::vector<Headline> headlines_of(const Run& run, const RealStep& step);
 
+// Time, compile time and memory before and after `tune`. Empty for any other run.
+[[nodiscard]] std::vector<Headline> tuning_headlines(const Run& run);
+
 // The sentences of the summary view that neither headlines, phases nor findings replace.
 [[nodiscard]] std::vector<std::string> other_summary_sentences(const Run& run, const Table& summary);
 

@@ -7,6 +7,7 @@
 #include "core/report/sections.h"
 #include "core/views/evidence.h"
 #include "core/views/real_step_summary.h"
+#include "core/views/tuning_summary.h"
 #include "core/views/views.h"
 #include "core/views/wording.h"
 #include "embedded/real_step_mustache.h"
@@ -35,13 +36,26 @@ Object finding_data(ReportPage& page, const Finding& finding) {
           {"evidence", target}};
 }
 
-std::string real_step_html(ReportPage& page, const RealStep& step) {
+List headlines_data(const std::vector<Headline>& lines) {
   List headlines;
-  for (const Headline& line : headlines_of(page.run, step)) {
+  for (const Headline& line : lines) {
     headlines.emplace_back(Object{{"value", shortened(line.value, room::kNameBytes)},
                                   {"title", shortened(line.title, room::kNameBytes)},
-                                  {"caveat", shortened(line.caveat, room::kNameBytes)}});
+                                  {"caveat", shortened(line.caveat, room::kSentenceBytes)}});
   }
+  return headlines;
+}
+
+Data tuning_data(const ReportPage& page) {
+  const std::vector<Headline> headlines = tuning_headlines(page.run);
+  if (headlines.empty()) return false;
+  return Object{{"headlines", headlines_data(headlines)},
+                {"switches", page.run.switches.empty() ? "" : table_html(page, switches_view(page.run)).html},
+                {"starts", table_html(page, tuning_view(page.run), {.view = "tuning"}).html},
+                {"code", unless_empty(listing_text(tuned_code(page.run)))}};
+}
+
+std::string real_step_html(ReportPage& page, const RealStep& step) {
   List findings;
   std::size_t count = 0;
   for (const Finding& finding : page.findings) {
@@ -51,7 +65,7 @@ std::string real_step_html(ReportPage& page, const RealStep& step) {
   return render(
       embedded::kRealStepMustache,
       {{"name", page.run.real_steps.size() > 1 ? Data(shortened(step.name, room::kNameBytes)) : Data(false)},
-       {"headlines", headlines},
+       {"headlines", headlines_data(headlines_of(page.run, step))},
        {"phases", phases.boxes.empty() ? "" : drawing_svg(phases)},
        {"has_findings", !step.ops.empty() || count > 0},
        {"nothing_large", optional_data(nothing_large_text(step, page.findings))},
@@ -85,7 +99,8 @@ std::string summary_html(ReportPage& page) {
   const std::vector<std::string>& caveats = page.results.caveats;
   return render(
       embedded::kSummaryMustache,
-      {{"steps", unless_empty(steps + left_out_html(shown, page.steps.size(), "traces, the last ones"))},
+      {{"tuning", tuning_data(page)},
+       {"steps", unless_empty(steps + left_out_html(shown, page.steps.size(), "traces, the last ones"))},
        {"compiles",
         compiles.rows.empty() ? Data(false) : Data(table_html(page, compiles, {.view = "compiles"}).html)},
        {"has_kinds", !kinds.empty() || !sentences.empty()},

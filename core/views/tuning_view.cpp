@@ -15,11 +15,6 @@ std::optional<double> as_us(std::optional<double> ns) {
   return ns ? std::optional(*ns / 1000) : std::nullopt;
 }
 
-const ScriptTrial* trial_in_role(const Run& run, std::string_view role) {
-  const auto found = std::ranges::find(run.script_trials, role, &ScriptTrial::role);
-  return found == run.script_trials.end() || found->steps_ns.empty() ? nullptr : &*found;
-}
-
 std::string cost_text(const ScriptTrial& trial) {
   const double compile_s = trial.compile_s.value_or(0);
   std::string text = compile_s == 0 ? "no compiling" : fmt::format("{:.0f} s of compiling", compile_s);
@@ -30,6 +25,11 @@ std::string cost_text(const ScriptTrial& trial) {
 }
 
 }  // namespace
+
+const ScriptTrial* trial_in_role(const Run& run, std::string_view role) {
+  const auto found = std::ranges::find(run.script_trials, role, &ScriptTrial::role);
+  return found == run.script_trials.end() || found->steps_ns.empty() ? nullptr : &*found;
+}
 
 SummaryLines tuning_summary(const Run& run) {
   const ScriptTrial* before = trial_in_role(run, kBeforeRole);

@@ -1,4 +1,5 @@
 #include <QBoxLayout>
+#include <QFontDatabase>
 #include <QHeaderView>
 #include <QScrollArea>
 #include <algorithm>
@@ -8,6 +9,8 @@
 #include "core/model/strings.h"
 #include "core/report/overview.h"
 #include "core/views/real_step_summary.h"
+#include "core/views/tuning_summary.h"
+#include "core/views/views.h"
 #include "ui/models/text.h"
 #include "ui/pages/pages.h"
 #include "ui/widgets/cards.h"
@@ -20,6 +23,13 @@ namespace {
 
 constexpr int kTallestBarsPixels = 420;
 
+QWidget* make_headline_row(const std::vector<Headline>& headlines) {
+  QWidget* row = make_row({});
+  for (const Headline& headline : headlines)
+    static_cast<QBoxLayout*>(row->layout())->addWidget(make_headline_card(headline), 1);
+  return row;
+}
+
 // Sections stand one under the other, and each is hidden while the run has nothing for it.
 class SummaryPage : public QScrollArea {
  public:
@@ -27,7 +37,8 @@ class SummaryPage : public QScrollArea {
   explicit SummaryPage(Session* session) : session_(session) {
     steps_->follow_height(kTallestBarsPixels);
     leading_->horizontalHeader()->setStretchLastSection(true);
-    QWidget* column = make_column({{real_steps_},
+    QWidget* column = make_column({{tuning_},
+                                   {real_steps_},
                                    {no_step_},
                                    {kinds_},
                                    {regions_},
@@ -48,6 +59,7 @@ class SummaryPage : public QScrollArea {
 
   void show_run(const std::shared_ptr<const OpenRun>& open) {
     const RunResults& results = open->results;
+    show_tuning(open->run);
     qDeleteAll(real_steps_->findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
     const std::vector<const RealStep*> leading = leading_steps(open->run);
     for (const RealStep* step : leading) add_real_step(open, *step);
@@ -78,13 +90,35 @@ class SummaryPage : public QScrollArea {
   }
 
  private:
+  void show_tuning(const Run& run) {
+    qDeleteAll(tuning_->findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
+    const std::vector<Headline> headlines = tuning_headlines(run);
+    tuning_->setVisible(!headlines.empty());
+    if (headlines.empty()) return;
+    QLayout* column = tuning_->layout();
+    column->addWidget(make_heading({}, "Before and after tuning"));
+    column->addWidget(make_headline_row(headlines));
+    if (!run.switches.empty()) {
+      auto* switches = new TableView("switches");
+      switches->horizontalHeader()->setStretchLastSection(true);
+      switches->set_table(switches_view(run));
+      switches->fit_height();
+      column->addWidget(switches);
+    }
+    if (const std::string code = tuned_code(run); !code.empty()) {
+      QLabel* lines = make_label("tuned code", to_qt("# The same without fusescope:\n" + code).trimmed());
+      lines->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
+      column->addWidget(lines);
+    }
+    QLabel* heading = make_heading({}, "The script as it is");
+    heading->setContentsMargins(0, 8, 0, 0);
+    column->addWidget(heading);
+  }
+
   void add_real_step(const std::shared_ptr<const OpenRun>& open, const RealStep& step) {
     QLayout* column = real_steps_->layout();
     if (open->run.real_steps.size() > 1) column->addWidget(make_heading({}, to_qt(step.name)));
-    QWidget* headlines = make_row({});
-    for (const Headline& headline : headlines_of(open->run, step))
-      static_cast<QBoxLayout*>(headlines->layout())->addWidget(make_headline_card(headline), 1);
-    column->addWidget(headlines);
+    column->addWidget(make_headline_row(headlines_of(open->run, step)));
     auto* phases = new DrawingView("phases");
     phases->follow_height(kTallestBarsPixels);
     phases->set_maker([open, &step](double width) { return phases_drawing(step, width); });
@@ -106,6 +140,7 @@ class SummaryPage : public QScrollArea {
   }
 
   Session* session_;
+  QWidget* tuning_ = make_column({});
   QWidget* real_steps_ = make_column({});
   QLabel* no_step_ = make_label("summary hint",
                                 "This run does not have the script's real step, and so has no findings. This "
