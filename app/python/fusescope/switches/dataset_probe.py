@@ -49,7 +49,7 @@ def _random_state_of(source: Any) -> Any:
 
 
 def _snapshot(loader: Any) -> tuple[Any, Any]:
-    numpys = numpy.random.get_state()
+    numpys: Any = numpy.random.get_state()
     chance = (random.getstate(), list(numpys[1]), numpys[2:], _random_state_of(torch.default_generator))
     functions = (type(loader.dataset).__getitem__, loader.collate_fn)
     variables = [_state_of(getattr(function, "__globals__", None), 2) for function in functions]
