@@ -53,12 +53,21 @@ TEST_F(Causes, ExtraKernelsAndTrafficAreSplitInMicroseconds) {
   EXPECT_EQ(cell("cause"), "4 kernels against 1: 100.0 MB of intermediates go through memory");
 }
 
-TEST_F(Causes, ATinyRegionIsHostBoundAndNotShortOfBandwidth) {
+TEST_F(Causes, TheHostExplainsWallTimeButNoGapInDeviceTime) {
   add("nvfuser", 1, 2048, 1.6, 18);
   add("inductor", 1, 2048, 1.2, 12);
-  EXPECT_THAT(cell("cause"),
-              testing::AllOf(testing::StartsWith("Host-bound"), testing::Not(HasSubstr("GB/s"))));
+  EXPECT_THAT(cell("cause"), testing::AllOf(testing::StartsWith("1 kernel against 1: nvfuser's take"),
+                                            testing::Not(HasSubstr("GB/s")),
+                                            HasSubstr("By wall time both wait for the host")));
   EXPECT_EQ(split_gap(run, compare(run, run.regions[0])).back().main_cause(), "host");
+}
+
+TEST_F(Causes, ABandwidthNamesItsBytesAndSaysIfItIsAboveThePeak) {
+  add("nvfuser", 1, 20'000'000, 40, 40);
+  add("inductor", 1, 20'000'000, 16, 16);
+  EXPECT_EQ(cell("cause"),
+            "Slower code: nvfuser reaches 500 GB/s on its kernels' 20.0 MB, and inductor 1250 GB/s on its "
+            "kernels' 20.0 MB (above the peak, so the cache serves some)");
 }
 
 TEST_F(Causes, TheWinnersByDeviceAndByWallTimeAreBothShown) {
@@ -149,7 +158,7 @@ TEST(SegmentGraphs, BoxesDoNotOverlapAndTextStaysText) {
   SegmentGraph graph = twelve_segments();
   graph.segments[0].scheduler = graph.edges[0].tensor = fixture::kHostile;
   const Drawing drawing = segment_drawings({graph_figures({}, graph)}).at(0);
-  ASSERT_EQ(drawing.boxes.size(), 12 + 3);
+  ASSERT_EQ(drawing.boxes.size(), 12 + 13);  // An input with many readers is drawn beside each.
   for (const DrawnBox& box : drawing.boxes) {
     for (const DrawnBox& other : drawing.boxes) {
       const auto is_clear = [](const DrawnBox& a, const DrawnBox& b) {

@@ -142,7 +142,8 @@ RC_GTEST_PROP(Timeline, PatchesAreFewAndKeepTheTimeOfTheirSpans, ()) {
     const Span last = row.empty() ? Span{} : row.back();
     row.push_back({last.to_ns + ns % 3, last.to_ns + ns % 3 + ns, last.covered_ns + last.ns()});
   }
-  RC_PRE(!row.empty() && row.back().to_ns > 0);
+  RC_PRE(!row.empty());
+  RC_PRE(row.back().to_ns > 0);
   const double pixels = *rc::gen::inRange(1, 200);
   const auto length_ns = static_cast<double>(row.back().to_ns);
   const std::vector<RowPatch> patches = visible_patches(row, {0, length_ns}, pixels);
@@ -186,8 +187,9 @@ TEST(StepPictures, ThePhasesFillTheBar) {
 TEST(StepPictures, OpsLieUnderTheRoofAndTheLongestIsLargest) {
   const RealStep& step = planted_run("precision").real_steps.at(0);
   const Plot plot = roofline_plot(step);
-  ASSERT_EQ(plot.roofs.size(), 1U);
+  ASSERT_EQ(plot.roofs.size(), 2U);
   EXPECT_THAT(plot.roofs[0].label, HasSubstr("float32 peak 6"));
+  EXPECT_THAT(plot.roofs[1].label, HasSubstr("tf32"));  // Attention uses tensor cores for float32 too.
   ASSERT_FALSE(plot.series.empty());
   for (const PlotSeries& series : plot.series) {
     EXPECT_TRUE(std::ranges::is_sorted(series.points, std::greater{}, &PlotPoint::pixels));
