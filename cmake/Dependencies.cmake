@@ -29,6 +29,8 @@ find_package(SQLite3 3.35)
 fusescope_require(SQLite3_FOUND "SQLite 3.35 or later" libsqlite3-dev)
 find_package(ZLIB)
 fusescope_require(ZLIB_FOUND zlib zlib1g-dev)
+find_library(FUSESCOPE_ZSTD zstd)
+fusescope_require(FUSESCOPE_ZSTD libzstd libzstd-dev)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 # Only headers are needed: CUDA's libraries are opened at run time.

@@ -17,13 +17,14 @@ struct ImportArguments {
   std::string output;
   std::string unit;
   std::string decimal;
+  std::vector<std::string> axes;
   bool replace = false;
 };
 
 void import_command(const ImportArguments& arguments) {
   const std::vector<std::filesystem::path> paths(arguments.files.begin(), arguments.files.end());
   std::filesystem::path stem = paths.front().filename();
-  if (stem.extension() == ".gz") stem.replace_extension();
+  if (stem.extension() == ".gz" || stem.extension() == ".zst") stem.replace_extension();
   const std::filesystem::path output = arguments.output.empty() ? stem.replace_extension(".fusescope")
                                                                 : std::filesystem::path(arguments.output);
   check_run_destination(output, arguments.replace);
@@ -34,6 +35,7 @@ void import_command(const ImportArguments& arguments) {
     ImportOptions options = bar.import_options();
     if (!arguments.unit.empty()) options.unit = arguments.unit;
     if (!arguments.decimal.empty()) options.decimal = arguments.decimal == "point" ? '.' : ',';
+    options.axes = arguments.axes;
     run = import_files(paths, options);
   }
   const RunWriter writer(output, arguments.replace, run);
@@ -48,7 +50,7 @@ void add_import(CLI::App& app) {
   const auto arguments = std::make_shared<ImportArguments>();
   CLI::App* command = app.add_subcommand(
       "import", "Make a run of traces, logs and tables that other tools wrote, or merge runs");
-  command->add_option("files", arguments->files, "Plain or gzipped. Their content tells their format.")
+  command->add_option("files", arguments->files, "Plain, .gz or .zst. Their content tells their format.")
       ->required();
   command->add_option("-o,--output", arguments->output, "The run to write [default: FILE.fusescope]");
   command->add_flag("--force", arguments->replace, "Replace an existing run");
@@ -56,6 +58,9 @@ void add_import(CLI::App& app) {
                       "Of the values in tables that do not name theirs, such as ms or GB/s");
   command->add_option("--decimal", arguments->decimal, "The decimal mark, for tables that leave it in doubt")
       ->check(CLI::IsMember({"point", "comma"}));
+  command->add_option("--axes", arguments->axes, "The columns of a table that hold sizes, and not results")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   command->callback([arguments] { import_command(*arguments); });
 }
 

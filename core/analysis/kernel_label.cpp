@@ -32,6 +32,25 @@ std::string_view operator_in(std::string_view template_arguments) {
   return {};
 }
 
+// Where the bracket that closes just before `end` opens, or else `end`. Within parentheses, < and > may
+// compare.
+std::size_t start_of_brackets(std::string_view text, std::size_t end, char closing) {
+  if (end == 0 || text[end - 1] != closing) return end;
+  int parentheses = 0;
+  int angles = 0;
+  for (std::size_t at = end; at-- > 0;) {
+    parentheses += text[at] == ')' ? 1 : text[at] == '(' ? -1 : 0;
+    if (parentheses == 0) angles += text[at] == '>' ? 1 : text[at] == '<' ? -1 : 0;
+    if (parentheses == 0 && angles == 0) return at;
+  }
+  return end;
+}
+
+// From the end, since the return type may be a template too.
+std::size_t end_of_function_name(std::string_view text) {
+  return start_of_brackets(text, start_of_brackets(text, text.size(), ')'), '>');
+}
+
 struct Namesake {
   std::vector<std::string_view> words;
   std::string* label = nullptr;
@@ -66,13 +85,19 @@ void note_differences(const std::vector<Namesake*>& group, std::size_t position)
 
 }  // namespace
 
+std::string function_name(std::string_view kernel) {
+  const std::vector<std::string_view> words = words_of(kernel.substr(0, end_of_function_name(kernel)));
+  return words.empty() ? "" : std::string(words.back());
+}
+
 std::string kernel_label(std::string_view name) {
   constexpr std::string_view kAnonymous = "(anonymous namespace)::";
   std::string text(name);
   for (std::size_t at = 0; (at = text.find(kAnonymous)) != std::string::npos;)
     text.erase(at, kAnonymous.size());
-  const std::size_t name_end = text.find_first_of("<(");
-  if (name_end == std::string::npos || !text.ends_with(')')) return text;
+  if (!text.ends_with(')')) return text;
+  const std::size_t name_end = end_of_function_name(text);
+  if (name_end == text.size()) return text;
 
   const auto qualified = words_of(std::string_view(text).substr(0, name_end));
   if (qualified.empty()) return text;

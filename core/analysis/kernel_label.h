@@ -6,6 +6,9 @@
 
 namespace fusescope {
 
+// Without its return type, namespaces and arguments.
+[[nodiscard]] std::string function_name(std::string_view kernel);
+
 // A short name for a demangled kernel: no namespaces, arguments or template noise.
 [[nodiscard]] std::string kernel_label(std::string_view name);
 

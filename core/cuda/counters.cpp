@@ -10,6 +10,7 @@
 #include <map>
 
 #include "core/cuda/cupti_api.h"
+#include "core/cuda/quirks.h"
 #include "core/model/error.h"
 
 // Each call takes one struct that starts with its own size. This makes the call and gives the struct back.
@@ -27,7 +28,7 @@ using Bytes = std::vector<std::uint8_t>;
 
 // What depends on the chip alone. It takes long to make, so it is kept for the life of the process.
 struct Metrics {
-  std::array<const char*, 2> names{"dram__bytes_read.sum", "dram__bytes_write.sum"};
+  std::array<const char*, 2> names{};
   CUpti_Profiler_Host_Object* host = nullptr;
   Bytes config;
 };
@@ -57,6 +58,10 @@ Metrics make_metrics(const Gpu& gpu) {
                                     .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER, .pChipName = chip,
                                     .pCounterAvailabilityImage = availability.data())
                      .pHostObject;
+  const auto counters =
+      FUSESCOPE_PROFILER(cuptiProfilerHostGetBaseMetrics, CUpti_Profiler_Host_GetBaseMetrics_Params,
+                         .pHostObject = metrics.host, .metricType = CUPTI_METRIC_TYPE_COUNTER);
+  metrics.names = dram_metrics({counters.ppMetricNames, counters.numMetrics});
   FUSESCOPE_PROFILER(cuptiProfilerHostConfigAddMetrics, CUpti_Profiler_Host_ConfigAddMetrics_Params,
                      .pHostObject = metrics.host, .ppMetricNames = metrics.names.data(),
                      .numMetrics = metrics.names.size());

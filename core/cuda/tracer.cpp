@@ -1,6 +1,7 @@
 #include "core/cuda/tracer.h"
 
 #include <fmt/core.h>
+#include <sys/utsname.h>
 
 #include <array>
 #include <chrono>
@@ -10,6 +11,7 @@
 #include <utility>
 
 #include "core/cuda/cupti_api.h"
+#include "core/cuda/quirks.h"
 #include "core/model/error.h"
 
 namespace fusescope::cuda {
@@ -87,13 +89,16 @@ void CUPTIAPI note_launch(void* /*user*/, CUpti_CallbackDomain /*domain*/, CUpti
   inbox().launched[call.correlationId] = function;
 }
 
-// CUPTI's own clock is the time of day, and torch.profiler replaces it with the processor's tick count.
 bool has_torch_profilers_clock() {
   std::uint64_t timestamp = 0;
   FUSESCOPE_CUPTI(cuptiGetTimestamp, &timestamp);
-  const auto offset =
-      std::chrono::system_clock::now().time_since_epoch() - std::chrono::nanoseconds(timestamp);
-  return std::chrono::abs(offset) > std::chrono::hours(24);
+  utsname system{};
+  uname(&system);
+  timespec raw{};
+  clock_gettime(CLOCK_MONOTONIC_RAW, &raw);
+  return !is_cuptis_own_clock(std::chrono::nanoseconds(timestamp),
+                              {system.release, std::chrono::system_clock::now().time_since_epoch(),
+                               std::chrono::seconds(raw.tv_sec) + std::chrono::nanoseconds(raw.tv_nsec)});
 }
 
 // Null after torch.profiler, which stays subscribed once it has finished but takes no more records.

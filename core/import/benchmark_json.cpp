@@ -87,7 +87,7 @@ AxesRow pytest_row(const Json& benchmark) {
   if (row.axes.empty() || !is_legible) row.axes = {{"", name}};
   const Json& stats = benchmark.at("stats");
   row.point.value = stats.at("mean").get<double>() * kUsPerSecond;
-  if (stats.contains("q1") && stats.contains("q3")) {
+  if (stats.value("q1", Json()).is_number() && stats.value("q3", Json()).is_number()) {
     row.point.low = stats["q1"].get<double>() * kUsPerSecond;
     row.point.high = stats["q3"].get<double>() * kUsPerSecond;
   }

@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kFormats =
-    "These can be imported, plain or gzipped: torch.profiler traces; nvFuser's segment dumps, NVFUSER_PROF "
+    "These can be imported, plain, .gz or .zst: torch.profiler traces; nvFuser's segment dumps, NVFUSER_PROF "
     "tables and "
     "NVFUSER_TRACE files; Inductor's -k and -kc output; Triton's perf_report, as CSV or printed; NVBench and "
     "pytest-benchmark JSON; Nsight Compute CSV; Nsight Systems SQLite exports; and fusescope's own runs.";
@@ -48,8 +48,9 @@ Run import_file(const fs::path& path, const std::string& name, const ImportOptio
   if (is_run_file(path)) return read_run(path);
   Source source(path, options);
   Imported file{name, options};
-  const std::string hint = hint_for(source.peek());
+  std::string hint;
   try {
+    hint = hint_for(source.peek());
     if (source.peek().starts_with(std::string_view("SQLite format 3\0", 16))) {
       read_database(source, path, file);
     } else if (!is_binary(source.peek())) {
@@ -67,13 +68,21 @@ Run import_file(const fs::path& path, const std::string& name, const ImportOptio
         fmt::format("{} is not a fusescope run, nor in a known format. {}{}", path.string(), hint, kFormats));
   }
   if (source.is_damaged())
-    file.add_damage(1, "Its gzip stream is damaged or cut off, and what follows is lost");
+    file.add_damage(1, "Its compressed stream is damaged or cut off, and what follows is lost");
   file.run.facts.push_back({"file", name, joined(file.formats, ", ")});
   try {
     // Names come from anywhere, and need not be UTF-8. Those in traces have been made so already.
     Run large{.real_steps = std::exchange(file.run.real_steps, {}),
               .traces = std::exchange(file.run.traces, {})};
+    std::vector<std::vector<KernelTotal>> kernels;
+    for (KernelProfile& profile : file.run.kernel_profiles) {
+      // One at a time, since JSON takes many times their memory.
+      for (KernelTotal& total : kernels.emplace_back(std::move(profile.kernels)))
+        total = Json::parse(json_text(total));
+    }
     Run run = Json::parse(json_text(file.run));
+    for (std::size_t index = 0; index < kernels.size(); ++index)
+      run.kernel_profiles[index].kernels = std::move(kernels[index]);
     run.append(std::move(large));
     return run;
   } catch (const Json::type_error&) {

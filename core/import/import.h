@@ -12,6 +12,7 @@ namespace fusescope {
 struct ImportOptions {
   std::optional<std::string> unit;  // For tables that do not name theirs
   std::optional<char> decimal;      // '.' or ',', for tables that leave it in doubt
+  std::vector<std::string> axes;    // The columns of a table that hold sizes. Empty to go by their values.
   std::function<void(double share)> on_progress = [](double) {};
   std::function<bool()> wants_stop = [] { return false; };
 };

@@ -1,3 +1,7 @@
+#include <rapidjson/memorystream.h>
+#include <rapidjson/reader.h>
+#include <rapidjson/writer.h>
+
 #include <algorithm>
 #include <set>
 
@@ -26,6 +30,22 @@ std::size_t start_of_json(std::string_view head) {
       return at;
   }
   return kNone;
+}
+
+struct FiniteWriter : rapidjson::Writer<rapidjson::StringBuffer> {
+  using Writer::Writer;
+  // NOLINTNEXTLINE(readability-identifier-naming,bugprone-derived-method-shadowing-base-method): RapidJSON's
+  bool Double(double number) { return std::isfinite(number) ? Writer::Double(number) : Null(); }
+};
+
+// Python writes NaN and Infinity, which become null.
+Json parse_pythons_json(std::string_view text) {
+  rapidjson::MemoryStream stream(text.data(), text.size());
+  rapidjson::StringBuffer strict;
+  FiniteWriter writer(strict);
+  rapidjson::Reader().Parse<rapidjson::kParseNanAndInfFlag | rapidjson::kParseFullPrecisionFlag>(stream,
+                                                                                                 writer);
+  return Json::parse(std::string_view(strict.GetString(), strict.GetSize()), nullptr, false);
 }
 
 class JsonWalker {
@@ -98,10 +118,12 @@ class JsonWalker {
   bool keep(std::string_view entry, bool of_events) {
     if (of_events) {
       if (event_[TraceEvent::kPhase].empty()) return false;
+      check_name_length(event_[TraceEvent::kName]);
       trace_.add(event_);
       return true;
     }
-    Json benchmark = Json::parse(entry, nullptr, false);
+    Json benchmark = parse_pythons_json(entry);
+    damaged_ += benchmark.is_discarded() ? 1 : 0;
     if (!benchmark.is_object() || !(benchmark.contains("stats") || benchmark.contains("states")))
       return false;
     benchmarks_.push_back(std::move(benchmark));
@@ -134,7 +156,7 @@ class JsonWalker {
         if (!read_list(key == "traceEvents")) return false;
         has_list_ = true;
       } else if (const auto value = take_value()) {
-        if (key != "traceName") header_[key] = Json::parse(*value, nullptr, false);
+        if (key != "traceName") header_[key] = parse_pythons_json(*value);
       } else if (has_list_) {
         return key == "traceName";  // It comes last, and on Windows its path has bare backslashes.
       } else if (const std::size_t events = source_.peek().find("\"traceEvents\""); events != kNone) {

@@ -9,6 +9,7 @@ namespace fusescope {
 
 std::size_t LaunchTable::row_for(const KernelTotal& like) {
   const Kernel& kernel = like.kernel;
+  check_name_length(kernel.name);
   const auto [position, is_new] =
       positions_.try_emplace({kernel.name, like.op, kernel.segment, kernel.config,
                               total_bytes(kernel.traffic), kernel.measured_bytes, like.gb_per_s},

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 #include <utility>
 
@@ -24,10 +25,26 @@ void rename_clashes(const std::vector<Named>& known, std::vector<Named>& added, 
   }
 }
 
-void merge_regions(Run& run, Run& addition) {
+void add_models(Region& known, const Region& region) {
+  // Other ranks are another part of the same job, and not another model.
+  if (!known.ranks.empty() && std::ranges::find_first_of(known.ranks, region.ranks) == known.ranks.end() &&
+      !region.ranks.empty())
+    return;
+  for (const ModelCalls& model : region.models) {
+    if (std::ranges::count(known.models, model.name, &ModelCalls::name) == 0) known.models.push_back(model);
+  }
+}
+
+void merge_regions(Run& run, Run& addition, const std::string& origin) {
+  const std::string model = std::filesystem::path(origin).replace_extension();
+  for (Region& region : addition.regions) {
+    if (region.models.empty() && !region.measured_as) region.models = {{model, region.calls}};
+  }
   std::erase_if(addition.regions, [&](const Region& region) {
     const auto known = std::ranges::find(run.regions, region.id, &Region::id);
     if (known == run.regions.end()) return false;
+    add_models(*known, region);
+    if (!region.measured_as) known->measured_as.reset();
     std::set<std::int64_t> ranks(known->ranks.begin(), known->ranks.end());
     ranks.insert(region.ranks.begin(), region.ranks.end());
     known->ranks.assign(ranks.begin(), ranks.end());
@@ -74,7 +91,7 @@ void merge_into(Run& run, Run addition, const std::string& origin) {
     addition.switches.clear();
   }
   for (Problem& problem : std::exchange(addition.problems, {})) add_problem(run.problems, std::move(problem));
-  merge_regions(run, addition);
+  merge_regions(run, addition, origin);
   rename_clashes(run.sweeps, addition.sweeps, origin);
   rename_clashes(run.graphs, addition.graphs, origin);
   rename_clashes(run.host_profiles, addition.host_profiles, origin);

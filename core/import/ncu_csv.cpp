@@ -32,6 +32,8 @@ std::string_view role_of(std::string_view metric) {
       {"Duration", "time"},
       {"gpu__time_duration.sum", "time"},
       {"gpu__time_duration.avg", "time"},
+      {"gpu__time_active.sum", "active"},
+      {"gpu__time_active.avg", "active"},
       {"dram__bytes_read.sum", "read"},
       {"dram__bytes_op_read.sum", "read"},
       {"dram__bytes_write.sum", "write"},
@@ -162,7 +164,7 @@ class NcuReader final : public LineReader {
     total.kernel.measured_bytes = metric("moved") ? as_integer(metric("moved")) : sum("read", "write");
     const auto count = as_integer(style_->read(launch.invocations)).value_or(1);
     if (!launch.invocations.empty()) total.note = "from a summary, so the median is a mean";
-    table.add(table.row_for(total), metric("time"),
+    table.add(table.row_for(total), metric(metric("time") ? "time" : "active"),
               std::clamp<std::int64_t>(count, 1, std::int64_t{1} << 31U));
   }
 

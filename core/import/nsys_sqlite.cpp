@@ -48,6 +48,11 @@ KernelTotal memset_in(SQLite::Statement& row) {
                      .traffic = traffic_of_bytes(row.getColumn(4).getDouble(), "from the trace")}};
 }
 
+KernelTotal graph_in(SQLite::Statement& row) {
+  return {.kernel = {"CUDA graph " + row.getColumn(4).getString(), "kernel"},
+          .note = "a whole graph, with the gaps between its kernels"};
+}
+
 void read_launches(const SQLite::Database& database, const std::string& query,
                    KernelTotal (*describe)(SQLite::Statement&), Imported& file, Tables& tables) {
   try {
@@ -80,6 +85,16 @@ void read_export(const std::filesystem::path& path, Imported& file) {
   if (database.tableExists("CUPTI_ACTIVITY_KIND_MEMSET"))
     read_launches(database, "SELECT start, end, globalPid, deviceId, bytes FROM CUPTI_ACTIVITY_KIND_MEMSET",
                   memset_in, file, tables);
+  if (database.tableExists("CUPTI_ACTIVITY_KIND_GRAPH_TRACE")) {
+    read_launches(database,
+                  "SELECT start, end, globalPid, deviceId, graphId FROM CUPTI_ACTIVITY_KIND_GRAPH_TRACE",
+                  graph_in, file, tables);
+    add_problem(
+        file.run.problems,
+        {"warning", "whole graphs", 1,
+         file.name + ": Each CUDA graph was traced as a whole, and counts as one busy kernel. To see its "
+                     "kernels, profile with --cuda-graph-trace=node."});
+  }
   for (auto& [key, table] : tables) {
     constexpr std::int64_t kProcessIds = std::int64_t{1} << 24U;
     const std::string suffix =

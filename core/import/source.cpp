@@ -1,7 +1,6 @@
 #include "core/import/source.h"
 
 #include <fmt/core.h>
-#include <zlib.h>
 
 #include <utility>
 
@@ -12,14 +11,20 @@ namespace {
 
 constexpr unsigned kChunkBytes = 1U << 18U;
 constexpr double kMostUnpackedBytes = 100e9;
-// Traces shrink about 10 to 30 times. Deflate can reach 1,000 only on what repeats without end.
+// Traces shrink about 10 to 60 times. Only what repeats without end reaches 1,000.
 constexpr double kMostPackingRatio = 250;
-constexpr double kFreeUnpackedBytes = 250e6;
+constexpr double kFreeUnpackedBytes = 30e6;
 
 }  // namespace
 
+void check_name_length(std::string_view name) {
+  constexpr std::size_t kLongestNameBytes = 256'000;
+  if (name.size() > kLongestNameBytes)
+    throw InputError("it has a name of more than 256 kB, which no profiler writes. Remove that entry");
+}
+
 Source::Source(const std::filesystem::path& path, const ImportOptions& options)
-    : options_(options), file_(nullptr, gzclose) {
+    : options_(options), path_(path) {
   std::error_code error;
   if (!std::filesystem::exists(path, error))
     throw InputError(fmt::format("{} does not exist. Check its path.", path.string()));
@@ -27,11 +32,7 @@ Source::Source(const std::filesystem::path& path, const ImportOptions& options)
     throw InputError(fmt::format(
         "{} is not a fusescope run, nor any other plain file. Name the files themselves.", path.string()));
   }
-  file_.reset(gzopen(path.c_str(), "rbe"));
-  if (!file_)
-    throw InputError(
-        fmt::format("Cannot read {}: {}.", path.string(), std::generic_category().message(errno)));
-  gzbuffer(file_.get(), kChunkBytes / 4);
+  file_ = open_unpacker(path);
   file_bytes_ = static_cast<double>(std::filesystem::file_size(path));
 }
 
@@ -41,14 +42,12 @@ std::string_view Source::peek() {
 }
 
 void Source::rewind() {
-  gzrewind(file_.get());
+  file_ = open_unpacker(path_);
   window_.clear();
   start_ = 0;
   unpacked_bytes_ = 0;
   at_end_ = false;
 }
-
-bool Source::is_packed() const { return gzdirect(file_.get()) == 0; }
 
 void Source::refill() {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
@@ -58,15 +57,13 @@ void Source::refill() {
     if (options_.wants_stop()) throw Error("The import was stopped, and nothing was written.");
     const std::size_t kept = window_.size();
     window_.resize(kept + kChunkBytes);
-    const int count = std::max(0, gzread(file_.get(), window_.data() + kept, kChunkBytes));
+    const std::size_t count = file_->read({window_.data() + kept, kChunkBytes});
     window_.resize(kept + count);
-    unpacked_bytes_ += count;
+    unpacked_bytes_ += static_cast<double>(count);
     at_end_ = count == 0;
   }
-  int status = Z_OK;
-  gzerror(file_.get(), &status);
-  is_damaged_ |= status != Z_OK;
-  const auto packed_bytes = static_cast<double>(gzoffset(file_.get()));
+  is_damaged_ |= file_->is_damaged();
+  const double packed_bytes = file_->packed_bytes();
   if (unpacked_bytes_ >
       std::min(kMostUnpackedBytes, std::max(kFreeUnpackedBytes, kMostPackingRatio * packed_bytes))) {
     throw InputError(

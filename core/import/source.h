@@ -5,15 +5,17 @@
 #include <string_view>
 
 #include "core/import/import.h"
-
-struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's
+#include "core/import/unpacker.h"
 
 namespace fusescope {
 
 // The longest line, trace event or benchmark entry.
 inline constexpr std::size_t kLongestItemBytes = std::size_t{16} << 20U;
 
-// A window onto a plain or gzipped file. It reports progress, and throws Error when asked to stop.
+// Throws InputError for the name of a kernel or an event that is far longer than any template makes one.
+void check_name_length(std::string_view name);
+
+// A window onto a plain or packed file. It reports progress, and throws Error when asked to stop.
 class Source {
  public:
   // Throws InputError if the file cannot be read.
@@ -26,13 +28,14 @@ class Source {
   // Whether the last peek showed all that is left.
   [[nodiscard]] bool shows_end() const { return at_end_; }
   [[nodiscard]] bool is_damaged() const { return is_damaged_; }
-  [[nodiscard]] bool is_packed() const;
+  [[nodiscard]] bool is_packed() const { return file_->is_packed(); }
 
  private:
   void refill();
 
   const ImportOptions& options_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  std::filesystem::path path_;
+  std::unique_ptr<Unpacker> file_;
   double file_bytes_ = 0;
   double unpacked_bytes_ = 0;
   std::string window_;

@@ -57,7 +57,10 @@ void read_text(Source& source, Imported& file) {
       throw InputError("it has a line of more than 16 MB, so it is no text that fusescope knows");
     const std::string_view line = without_colours(text.substr(0, end), room);
     for (const auto& reader : readers) reader->read(line, end < text.size());
-    source.skip(std::min(text.size(), end + (text.substr(end).starts_with("\r\n") ? 2 : 1)));
+    // One blank line says as much as a million.
+    const std::size_t next =
+        end == 0 ? text.find_first_not_of("\r\n") : end + (text.substr(end).starts_with("\r\n") ? 2 : 1);
+    source.skip(std::min(text.size(), next));
   }
   for (const auto& reader : readers) reader->finish();
 }

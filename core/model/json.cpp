@@ -12,13 +12,14 @@ FUSESCOPE_DEFINE_JSON(Sample, duration_ns, round, rejected, clocks, kernel_ns, i
 FUSESCOPE_DEFINE_JSON(Series, kind, stopped_on, calls_per_sample, samples)
 FUSESCOPE_DEFINE_JSON(Candidate, kernel, chosen, samples_ns)
 FUSESCOPE_DEFINE_JSON(Measurement, region, provider, status, checked, program, peak_memory_bytes, settled,
-                      core_wait_share, gpu_wait_share, kernels, series, candidates, counters_refused)
+                      core_wait_share, gpu_wait_share, kernels, series, candidates, counters_refused, error)
 FUSESCOPE_DEFINE_JSON(SourceLine, file, line, text)
+FUSESCOPE_DEFINE_JSON(ModelCalls, name, calls)
 FUSESCOPE_DEFINE_JSON(Region, id, family, origin, direction, device, incumbent, calls, ops, source, traffic,
-                      definition, ranks, module, module_class)
+                      definition, ranks, module, module_class, models, measured_as, calls_at_size)
 FUSESCOPE_DEFINE_JSON(Device, id, name, cache_bytes, peak_gb_per_s, peak_basis, floor_ns)
 FUSESCOPE_DEFINE_JSON(CopyBaseline, device, bytes, samples_ns)
-FUSESCOPE_DEFINE_JSON(Problem, severity, kind, count, message)
+FUSESCOPE_DEFINE_JSON(Problem, severity, kind, count, message, error)
 FUSESCOPE_DEFINE_JSON(Fact, section, name, value)
 FUSESCOPE_DEFINE_JSON(SweepPoint, series, cache, x, status, bytes, samples_ns, kernels, schedulers, note,
                       value, low, high)

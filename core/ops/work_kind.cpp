@@ -9,9 +9,15 @@ namespace {
 // Takes "aten.mm.default" or "aten::mm".
 std::string_view library_kind(std::string op) {
   if (const std::size_t colons = op.find("::"); colons != std::string::npos) op.replace(colons, 2, ".");
-  if (contains_any(op, {"c10d", "nccl", "gloo", "record_param_comms"})) return "communication";
+  // An op that overlaps a collective with a matmul has kernels of both kinds, so their names must tell.
+  if (contains(op, "symm_mem.fused_")) return {};
+  if (contains_any(op, {"c10d", "nccl", "gloo", "record_param_comms", "all_reduce", "allreduce", "all_gather",
+                        "allgather", "reduce_scatter", "all_to_all", "alltoall"}))
+    return "communication";
   const std::string_view name = op_name(op);
-  if (!op.starts_with("aten.")) return {};
+  // Other libraries' ops may do anything beside what they are named for.
+  if (!op.starts_with("aten."))
+    return op.ends_with("_mm") || op.ends_with("gemm") || op.ends_with(".bmm") ? "matmul" : "";
   if (contains(name, "attention")) return "attention";
   if (contains(name, "convolution")) return "convolution";
   const bool is_matmul = name.ends_with("mm") ||
@@ -29,14 +35,17 @@ std::string_view work_kind(const Kernel& kernel, const std::string& op) {
       contains_any(name, {"nvfuser_", "cudacodegen::"})) {
     return contains(name, "nvfuser_matmul") ? "matmul" : "fused";
   }
-  if (contains_any(name, {"nccl", "rccl", "gloo:", "cross_device_reduce"})) return "communication";
+  if (contains_any(name, {"nccl", "rccl", "gloo:", "cross_device_reduce", "multimem", "all_reduce",
+                          "allreduce", "all_gather", "reduce_scatter"}))
+    return "communication";
   if (const std::string_view kind = library_kind(op); !kind.empty()) return kind;
   if (contains_any(name, {"flash", "fmha", "sdpa", "attention", "attn", "cudnn::fusion::"}))
     return "attention";
   if (contains_any(name, {"convol", "conv2d", "conv3d", "_conv_", "fprop", "dgrad", "wgrad", "winograd",
                           "scudnn", "nchwtonhwc", "nhwctonchw"}))
     return "convolution";
-  if (contains_any(name, {"gemm", "gemv", "nvjet", "cublas", "cijk_", "splitkreduce", "matmul"}))
+  if (name.starts_with("bmm_") ||
+      contains_any(name, {"gemm", "gemv", "nvjet", "cublas", "cijk_", "splitkreduce", "matmul"}))
     return "matmul";
   const bool is_copy =
       kernel.kind == "copy" || kernel.kind == "memset" || contains_any(name, {"copy_kernel", "memcpy"}) ||

@@ -192,7 +192,7 @@ def test_a_cut_off_trace_gives_what_is_intact(rows):
     assert rows(text[:-4], "problems", kind="damaged input")
     packed = gzip.compress(text.encode())
     assert 500 < len(rows(packed[: len(packed) // 2])) < 2000
-    assert any("gzip" in row["message"] for row in rows(packed[:-9], "problems"))
+    assert any("compressed stream" in row["message"] for row in rows(packed[:-9], "problems"))
 
 
 def test_kernels_without_times_are_counted_but_time_nothing(rows):
