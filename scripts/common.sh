@@ -17,6 +17,8 @@ install_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq ${apt_options:-} "${missing[@]}" >/dev/null
 }
 
+is_ubuntu() { grep -qx 'ID=ubuntu' /etc/os-release 2>/dev/null; }
+
 # Installs Python packages into the environment that is named first. uv takes a fraction of pip's time, and links
 # a second environment's torch from its cache. It does not read pip's settings, so pip is used if they name an
 # index, or if uv fails.

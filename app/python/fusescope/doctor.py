@@ -34,6 +34,10 @@ def _compiler() -> str:
 def _gpu() -> str:
     import torch
 
+    from fusescope.availability import gpu_obstacle
+
+    if obstacle := gpu_obstacle():
+        raise UnavailableError(f"there is one, but scripts will run on the CPU: {obstacle}.")
     if torch.cuda.is_available():
         return f"{torch.cuda.get_device_name()}, CUDA {torch.version.cuda}"
     remedy = "Check the driver with nvidia-smi" if torch.version.cuda else "This torch is built without CUDA"

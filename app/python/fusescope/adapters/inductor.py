@@ -47,6 +47,13 @@ def mode_options(mode: str) -> dict[str, Any]:
     return torch._inductor.list_mode_options(mode or "default")
 
 
+def use_launcher(kernel: Any, launcher: Any) -> None:
+    """Makes a Triton kernel run under that configuration. torch 2.16 keeps a shortcut to the last one."""
+    kernel.launchers = [launcher]
+    if hasattr(kernel, "_cached_launcher"):
+        kernel._cached_launcher = None
+
+
 def without_compile_pools() -> Patch:
     if config := sys.modules.get("torch._inductor.config"):
         return config.patch(compile_threads=1)

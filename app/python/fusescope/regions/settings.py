@@ -30,7 +30,8 @@ def enter_definition(definition: Json) -> None:
     if definition["device"].startswith("cuda"):
         torch.cuda.set_device(definition["device"])
     settings = definition["settings"]
-    torch.backends.cuda.matmul.fp32_precision = settings["matmul_precision"]
+    # This sets the new API too. After the new one alone, torch 2.10's Inductor raises when it reads this.
+    torch.backends.cuda.matmul.allow_tf32 = settings["matmul_precision"] == "tf32"
     if settings["deterministic"] != torch.are_deterministic_algorithms_enabled():
         torch.use_deterministic_algorithms(settings["deterministic"], warn_only=True)
     torch.set_num_threads(settings["threads"])

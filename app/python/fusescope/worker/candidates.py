@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from fusescope import sampling
+from fusescope.adapters.inductor import use_launcher
 from fusescope.native import Json
 from fusescope.worker.check import WrongValuesError
 from fusescope.worker.inductor import Inductor, config_text
@@ -38,19 +39,37 @@ def _tuned_kernels(provider: Inductor) -> Iterator[tuple[str, Any, Any, list[Any
         yield name, kernel, chosen, others
 
 
-def drop_wrong_candidates(provider: Inductor, check_region: Callable[[], object]) -> list[str]:
-    """Returns what is wrong with each. A miscompiled one may well be the fastest."""
+class _Witness:
+    """Stands in for a launcher, and knows whether Inductor really called it."""
+
+    def __init__(self, launcher: Any) -> None:
+        self._launcher = launcher
+        self.was_called = False
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._launcher, name)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        self.was_called = True
+        return self._launcher(*args, **kwargs)
+
+
+def drop_wrong_candidates(provider: Inductor, check_region: Callable[[], object]) -> list[tuple[str, str]]:
+    """Returns the kind and the text of each one's problem. A miscompiled one may well be the fastest."""
     faults = []
     for name, kernel, chosen, others in _tuned_kernels(provider):
         for launcher in others:
-            kernel.launchers = [launcher]
+            use_launcher(kernel, witness := _Witness(launcher))
             try:
                 check_region()
+                fault = None if witness.was_called else ("configs", "this torch ran another in its place")
             except WrongValuesError as error:
-                provider.candidates[name].remove(launcher)
-                faults.append(f"{name} is not timed with {config_text(launcher)}: {error}")
+                fault = ("wrong values", str(error))
             finally:
-                kernel.launchers = [chosen]
+                use_launcher(kernel, chosen)
+            if fault:
+                provider.candidates[name].remove(launcher)
+                faults.append((fault[0], f"{name} is not timed with {config_text(launcher)}: {fault[1]}"))
     return faults
 
 
@@ -59,11 +78,11 @@ def time_candidates(provider: Inductor, device: str, workload: sampling.Workload
     rows = []
     for name, kernel, chosen, others in _tuned_kernels(provider):
         launchers = [chosen, *others]
-        take_turns = [functools.partial(setattr, kernel, "launchers", [launcher]) for launcher in launchers]
+        take_turns = [functools.partial(use_launcher, kernel, launcher) for launcher in launchers]
         try:
             measurements = sampling.sample(device, [replace(workload, announce=turn) for turn in take_turns])
         finally:
-            kernel.launchers = [chosen]
+            use_launcher(kernel, chosen)
         for launcher, measurement in zip(launchers, measurements, strict=True):
             rows += _rows(measurement, name, launcher, launcher is chosen)
     return rows

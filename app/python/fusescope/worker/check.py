@@ -70,6 +70,8 @@ def _count_different(actual: torch.Tensor, expected: torch.Tensor) -> int:
 
 
 def _check_forms(actual: Tensors, expected: Tensors) -> None:
+    if strays := [type(result).__name__ for result in actual if not isinstance(result, torch.Tensor)]:
+        raise WrongValuesError(f"it returns a {strays[0]}, and not a tensor")
     if len(actual) != len(expected):
         raise WrongValuesError(f"it gives {len(actual)} results, and eager {len(expected)}")
     for index, (left, right) in enumerate(zip(actual, expected, strict=True)):
@@ -78,10 +80,15 @@ def _check_forms(actual: Tensors, expected: Tensors) -> None:
             raise WrongValuesError(f"result {index} is {own}, and eager's is {eagers}")
 
 
+def _is_finite(tensor: torch.Tensor) -> bool:
+    """Most float8 types have no isfinite."""
+    return bool((tensor.float() if tensor.element_size() == 1 else tensor).isfinite().all())
+
+
 def check_random(actual: Tensors, expected: Tensors) -> None:
     _check_forms(actual, expected)
     for index, (left, right) in enumerate(zip(actual, expected, strict=True)):
-        if right.isfinite().all() and not left.isfinite().all():
+        if _is_finite(right) and not _is_finite(left):
             raise WrongValuesError(f"result {index} is not finite, and eager's is")
 
 

@@ -8,10 +8,12 @@ import torch
 
 def peak_memory_bytes(device: torch.device, call: Callable[[], object]) -> int | None:
     if device.type == "cuda":
-        before = torch.cuda.memory_stats(device)["requested_bytes.all.current"]
+        # cudaMallocAsync does not round sizes up, and counts no requested bytes.
+        count = "requested_bytes" if torch.cuda.get_allocator_backend() == "native" else "allocated_bytes"
+        before = torch.cuda.memory_stats(device)[f"{count}.all.current"]
         torch.cuda.reset_peak_memory_stats(device)
         call()
-        return int(torch.cuda.memory_stats(device)["requested_bytes.all.peak"] - before)
+        return int(torch.cuda.memory_stats(device)[f"{count}.all.peak"] - before)
     if device.type != "cpu" or torch.autograd._profiler_enabled():
         return None
     # torch reports its CPU allocations only to its profiler.
