@@ -45,6 +45,7 @@ int run(int argc, char** argv) {
   add_trace(app);
   add_tune(app);
   add_record(app);
+  add_replay(app);
   add_sweep(app);
   add_host(app);
   add_import(app);

@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "app/cli/stop_signal.h"
+#include "core/views/arrivals.h"
 #include "core/views/plain_text.h"
 
 namespace fusescope::cli {
@@ -16,6 +17,10 @@ ProgressBar::ProgressBar(std::string items)
 RecordObserver ProgressBar::observer() {
   return {.on_progress = [this](const Progress& progress) { update(progress); },
           .on_notice = [this](const std::string& message) { print(message); },
+          .on_results =
+              [this](const Run& part, const auto& regions) {
+                for (const std::string& line : arrival_lines(part, regions)) print(line);
+              },
           .wants_stop = watch_for_stop()};
 }
 

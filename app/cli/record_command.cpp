@@ -30,12 +30,18 @@ void record_command(RecordOptions options, bool quiet) {
   options.output = record(options, ProgressBar().observer());
   if (quiet) return;
   const Run run = read_run(options.output);
-  std::cout << summary_text(run) << '\n' << ranking_text(run) << std::flush;
+  std::cout << summary_text(run) << (run.regions.empty() ? "" : "\n" + ranking_text(run)) << std::flush;
   print_caveats(run, options.output);
   print_saved(options.output);
 }
 
 }  // namespace
+
+void add_measuring_flags(CLI::App& command, bool& all_sizes, bool& counters, bool& configs) {
+  command.add_flag("--all-sizes", all_sizes, "Time a region whose shapes change at each of its sizes");
+  command.add_flag("--counters", counters, "Measure each GPU kernel's DRAM bytes with hardware counters");
+  command.add_flag("--configs", configs, "Time every autotuning candidate of each Triton kernel");
+}
 
 void add_record(CLI::App& app) {
   const auto arguments = std::make_shared<RecordArguments>();
@@ -67,9 +73,7 @@ void add_record(CLI::App& app) {
                     "Let the script's finally and atexit handlers run, which may save, and do not kill it");
   command->add_option("--reference", arguments->reference,
                       "A function of the script, or MODULE:FUNCTION, to check nvFuser definitions against");
-  command->add_flag("--counters", options.counters,
-                    "Measure each GPU kernel's DRAM bytes with hardware counters");
-  command->add_flag("--configs", options.configs, "Time every autotuning candidate of each Triton kernel");
+  add_measuring_flags(*command, options.all_sizes, options.counters, options.configs);
   command->add_flag("!--no-whole-step", options.whole_step,
                     "Do not trace the real step, nor time forward and backward under each compiler");
   command->add_flag("--candidates", options.candidates,

@@ -11,12 +11,17 @@ namespace fusescope::cli {
 
 // --timeout, and --workers where there can be several. Also says where Python and the package are.
 void add_worker_options(CLI::App& command, WorkerOptions& options, bool has_workers = true);
+// --all-sizes, --counters and --configs.
+void add_measuring_flags(CLI::App& command, bool& all_sizes, bool& counters, bool& configs);
+// --provider, for parse_own_providers().
+void add_own_provider_option(CLI::App& command, std::vector<std::string>& texts);
 // --format, for print_table().
 void add_format_option(CLI::App& command, std::string& format, const std::string& help);
 
 void add_trace(CLI::App& app);
 void add_tune(CLI::App& app);
 void add_record(CLI::App& app);
+void add_replay(CLI::App& app);
 void add_sweep(CLI::App& app);
 void add_host(CLI::App& app);
 void add_import(CLI::App& app);

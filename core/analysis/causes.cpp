@@ -14,6 +14,8 @@ namespace {
 
 // A call is bound by the host when the device works for less than this share of it.
 constexpr double kHostBoundShare = 0.5;
+// Bytes that take less than this at the peak say nothing about bandwidth.
+constexpr double kLeastTransferNs = 1000;
 
 // One call under one provider.
 struct Side {
@@ -107,13 +109,13 @@ bool is_host_bound(const Comparison& comparison, const Side& first, const Side& 
     };
     return waits(first) && waits(second);
   }
-  constexpr double kLeastTransferNs = 1000;
   const auto bytes = total_bytes(comparison.region->traffic);
   return bytes && comparison.device->peak_gb_per_s && first.wall_us && second.wall_us &&
          static_cast<double>(*bytes) / *comparison.device->peak_gb_per_s < kLeastTransferNs;
 }
 
-std::string device_sentence(const GapSplit& split, const Side& loser, const Side& winner) {
+std::string device_sentence(const GapSplit& split, const Side& loser, const Side& winner,
+                            const Device& device) {
   const std::string launches =
       fmt::format("{} against {}", counted(loser.launches, "kernel"), winner.launches);
   const std::string_view cause = split.main_cause();
@@ -127,13 +129,18 @@ std::string device_sentence(const GapSplit& split, const Side& loser, const Side
     return fmt::format("{}: starting them costs {} more", launches, time_text(split.launch_us));
   if (cause == "host")
     return fmt::format("{} spends {} more outside its kernels", loser.provider, time_text(split.host_us));
-  if (!loser.bytes || !winner.bytes)
+  if (!loser.bytes || !winner.bytes || *loser.bytes < kLeastTransferNs * device.peak_gb_per_s.value_or(0))
     return fmt::format("{}: {}'s take {} longer", launches, loser.provider, time_text(split.kernel_us));
-  const auto rate = [](const Side& side) {
-    return rounded_text(*side.bytes / 1000 / (side.cold_us * side.kernel_share));
+  // These are the bytes of each side's own kernels, where the timings view has those of the region.
+  const auto rate = [&](const Side& side) {
+    const double gb_per_s = *side.bytes / 1000 / (side.cold_us * side.kernel_share);
+    return fmt::format("{} GB/s on its kernels' {}{}", rounded_text(gb_per_s), bytes_text(*side.bytes),
+                       device.peak_gb_per_s && gb_per_s > *device.peak_gb_per_s
+                           ? " (above the peak, so the cache serves some)"
+                           : "");
   };
   const bool is_alike = loser.launches == winner.launches;
-  return fmt::format("{}: {} reaches {} GB/s, and {} {}", is_alike ? "Slower code" : launches, loser.provider,
+  return fmt::format("{}: {} reaches {}, and {} {}", is_alike ? "Slower code" : launches, loser.provider,
                      rate(loser), winner.provider, rate(winner));
 }
 
@@ -180,14 +187,19 @@ std::optional<std::string> cause_of(const Run& run, const Comparison& comparison
     return fmt::format("{} under {} and {} under {}", time_text(*left.wall_us), left.provider,
                        time_text(*right.wall_us), right.provider);
   };
-  if (is_host_bound(comparison, loser, winner)) {
+  const bool waits = is_host_bound(comparison, loser, winner);
+  // On the CPU, device time is the call's whole duration, so the host can cause a gap in it.
+  if (waits && comparison.region->device == "cpu")
     return fmt::format("Host-bound: a call takes {}, mostly to start its work", wall_text(loser, winner));
-  }
+  const std::string on_host =
+      waits ? fmt::format(". By wall time both wait for the host: a call takes {}", wall_text(loser, winner))
+            : "";
   if (comparison.verdict->word == "same" || comparison.verdict->word == "undecided")
-    return "No firm difference";
+    return "No firm difference" + on_host;
   const GapSplit split =
       split_device(loser, loser.cold_us, winner, winner.cold_us, start_up_us(run, *comparison.device));
-  std::string sentence = device_sentence(split, loser, winner);
+  std::string sentence = device_sentence(split, loser, winner, *comparison.device);
+  if (waits) return sentence + on_host;
   const auto by_wall = comparison.verdict_in(kWall);
   if (by_wall && by_wall->word == (loser.provider == comparison.subject ? "faster" : "slower"))
     sentence += fmt::format("; but by wall time {} wins, with {}", loser.provider, wall_text(loser, winner));

@@ -25,8 +25,20 @@ bool is_spoiled(const Comparison& comparison, std::string_view kind) {
   });
 }
 
+// The fastest of the user's own kernels, or of our providers.
+std::optional<std::string> fastest_provider(const Comparison& comparison, bool is_own) {
+  Comparison some;
+  std::ranges::copy_if(
+      comparison.measurements, std::back_inserter(some.measurements),
+      [&](const Measurement* each) { return (find_provider(each->provider) == nullptr) == is_own; });
+  return some.best_in(kCold);
+}
+
 void choose_pair(Comparison& comparison) {
-  if (comparison.device_us(kNvfuser) && comparison.device_us(kInductor)) {
+  if (const auto own = fastest_provider(comparison, true)) {
+    comparison.subject = own;
+    comparison.rival = fastest_provider(comparison, false);
+  } else if (comparison.device_us(kNvfuser) && comparison.device_us(kInductor)) {
     comparison.subject = kNvfuser;
     comparison.rival = kInductor;
   } else if (comparison.find(kInductor) != nullptr && comparison.find(kEager) != nullptr) {
@@ -121,8 +133,12 @@ std::optional<double> Comparison::device_us(std::string_view provider) const {
 std::vector<Comparison> compare_regions(const Run& run) {
   std::vector<Comparison> comparisons;
   comparisons.reserve(run.regions.size());
-  for (auto& measurements : run.measurements_by_region())
-    comparisons.push_back(compare(run, run.regions[comparisons.size()], std::move(measurements)));
+  auto region = run.regions.begin();
+  for (auto& measurements : run.measurements_by_region()) {
+    if (!region->measured_as || !measurements.empty())
+      comparisons.push_back(compare(run, *region, std::move(measurements)));
+    ++region;
+  }
   std::ranges::stable_sort(comparisons, std::greater{}, &Comparison::gap_us);
   return comparisons;
 }

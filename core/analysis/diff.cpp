@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "core/analysis/diff_rows.h"
 #include "core/analysis/sweep_curves.h"
@@ -74,19 +75,42 @@ void add_environment_rows(const Run& base, const Run& next, std::vector<DiffRow>
   };
   for_each_pair(facts_of(base), facts_of(next),
                 [&](const std::string& name, const std::string* before, const std::string* after) {
+                  if (name == kFlagsFact && (before == nullptr || after == nullptr)) return;
                   DiffRow row{.kind = DiffKind::kEnvironment, .item = name, .verdict = "changed"};
                   note_change(row, "", before != nullptr ? *before : "", after != nullptr ? *after : "");
                   if (!row.changes.empty()) rows.push_back(std::move(row));
                 });
 }
 
+// A replay has no steps, and only the regions, providers and packages that it was asked for. The rest is not
+// lost.
+Run part_replayed(const Run& base, const Run& replay) {
+  Run part{.devices = base.devices, .copies = base.copies, .graphs = base.graphs};
+  std::ranges::copy_if(base.facts, std::back_inserter(part.facts),
+                       [&](const Fact& fact) { return replay.fact(fact.section, fact.name).has_value(); });
+  std::set<std::string_view> ids;
+  for (const Region& region : replay.regions) ids.insert(region.id);
+  std::ranges::copy_if(base.regions, std::back_inserter(part.regions),
+                       [&](const Region& region) { return ids.contains(region.id); });
+  const std::optional<std::string> asked = replay.fact("run", "providers");
+  std::ranges::copy_if(base.measurements, std::back_inserter(part.measurements), [&](const Measurement& own) {
+    const bool was_asked = find_provider(own.provider) == nullptr
+                               ? replay.fact("version", "provider " + own.provider).has_value()
+                               : !asked || std::ranges::count(split_words(*asked), own.provider) > 0;
+    return was_asked && ids.contains(own.region);
+  });
+  return part;
+}
+
 }  // namespace
 
 std::vector<DiffRow> diff_runs(const Run& base, const Run& next) {
   std::vector<DiffRow> rows;
+  const std::optional<Run> part =
+      next.fact("run", kReplayFact) ? std::optional(part_replayed(base, next)) : std::nullopt;
   for (const auto add :
        {add_step_rows, add_imported_rows, add_region_rows, add_point_rows, add_environment_rows})
-    add(base, next, rows);
+    add(part ? *part : base, next, rows);
   std::ranges::stable_sort(rows, {}, [](const DiffRow& row) {
     // A kernel under a new name explains a change as much as one that kept its name.
     const std::string verdict = row.verdict == "added"     ? "slower"

@@ -20,7 +20,8 @@ InModelTimes::InModelTimes(const Run& run) {
 }
 
 std::optional<double> InModelTimes::call_us(const Region& region) const {
-  if (region.calls == 0 || !step_us_.contains(region.id)) return std::nullopt;
+  // The calls of a piece whose shapes change ran under other ids too.
+  if (region.calls == 0 || region.calls_at_size || !step_us_.contains(region.id)) return std::nullopt;
   return step_us_.at(region.id) / static_cast<double>(region.calls);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <span>
 
 #include "core/measure/attribution.h"
 #include "core/measure/core_wait.h"
@@ -64,30 +65,52 @@ std::vector<SeriesDraft> drafts_of(const std::vector<Workload>& workloads, std::
   return drafts;
 }
 
-// Serial tracing adds about 2 us to every kernel, and gives those of a CUDA graph no times. Concurrent
-// tracing adds 3% to some, and more to those of very many tiny blocks.
-std::unique_ptr<CallTimer> start_timer_for(TimedDevice& device, const std::vector<Workload>& workloads) {
-  constexpr double kLongKernelNs = 150e3;
-  const auto probe = [&](CallTimer& timer) {
-    for (const Workload& workload : workloads) {
-      if (workload.announce) workload.announce();
+struct Probe {
+  double duration_ns = 0;
+  double kernels = 0;
+  bool was_rejected = false;
+};
+
+// One call of every workload, each at the least of some tries.
+Probe probe_with(CallTimer& timer, const std::vector<Workload>& workloads, std::size_t tries) {
+  for (const Workload& workload : workloads) {
+    if (workload.announce) workload.announce();
+    for (std::size_t call = 0; call < tries; ++call) {
       workload.prepare_call();
       timer.begin();
       workload.run(1);
       timer.end();
     }
-    return timer.collect();
-  };
+  }
+  const std::vector<TimedCall> calls = timer.collect();
+  Probe probe{.was_rejected =
+                  std::ranges::any_of(calls, [](const TimedCall& call) { return !!call.sample.rejected; })};
+  for (std::size_t first = 0; first + tries <= calls.size(); first += tries) {
+    const auto least = std::ranges::min(std::span(calls).subspan(first, tries), {},
+                                        [](const TimedCall& call) { return call.sample.duration_ns; });
+    probe.duration_ns += least.sample.duration_ns;
+    probe.kernels += static_cast<double>(least.kernels.size());
+  }
+  return probe;
+}
+
+// Serial tracing adds about 2 us to every kernel, and gives those of a CUDA graph no times. Concurrent
+// tracing adds 3% to some, and 10% to those of very many tiny blocks. Both only add, so where either may be
+// the better, the lesser reading decides. A curve over sizes then has no step where the timer changes.
+std::unique_ptr<CallTimer> start_timer_for(TimedDevice& device, const std::vector<Workload>& workloads) {
+  constexpr double kShortKernelNs = 20e3;
+  constexpr double kLongKernelNs = 150e3;
+  constexpr std::size_t kTries = 5;
   auto timer = device.start_timer();
   if (!device.traces_kernels()) return timer;
-  double spare_ns = 0;
-  for (const TimedCall& call : probe(*timer))
-    spare_ns += call.sample.duration_ns - kLongKernelNs * static_cast<double>(call.kernels.size());
-  if (spare_ns <= 0) return timer;
+  Probe concurrent = probe_with(*timer, workloads, 1);
+  if (concurrent.duration_ns <= kShortKernelNs * concurrent.kernels) return timer;
+  const bool is_long = concurrent.duration_ns > kLongKernelNs * concurrent.kernels;
+  if (!is_long) concurrent = probe_with(*timer, workloads, kTries);
   timer.reset();
   timer = device.start_serial_timer();
-  if (std::ranges::none_of(probe(*timer), [](const TimedCall& call) { return !!call.sample.rejected; }))
-    return timer;
+  const Probe serial = probe_with(*timer, workloads, is_long ? 1 : kTries);
+  if (!serial.was_rejected && (is_long || serial.duration_ns < concurrent.duration_ns)) return timer;
   timer.reset();
   return device.start_timer();
 }

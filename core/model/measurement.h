@@ -97,6 +97,7 @@ struct Measurement {
   std::vector<Series> series;
   std::vector<Candidate> candidates;
   std::optional<std::string> counters_refused;  // Why counters were asked for in vain
+  std::optional<std::string> error;             // The whole text of the exception behind the status
 
   [[nodiscard]] bool ok() const { return status == kStatusOk; }
   // Whether other programs took enough of the cores to spoil what the host's clock measured.

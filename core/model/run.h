@@ -19,6 +19,12 @@
 
 namespace fusescope {
 
+// One of the runs that were merged, and the calls of a region in its step.
+struct ModelCalls {
+  std::string name;
+  std::int64_t calls = 0;
+};
+
 struct Region {
   std::string id;
   std::string family;
@@ -34,6 +40,10 @@ struct Region {
   std::vector<std::int64_t> ranks;    // Those that ran it, in a distributed job
   std::optional<std::string> module;  // Its path; the common parent if the region spans several
   std::optional<std::string> module_class;
+  std::vector<ModelCalls> models;  // Empty unless runs were merged
+  // Of a piece whose shapes change: the size that stands for this one, and this one's calls in all steps.
+  std::optional<std::string> measured_as;
+  std::optional<std::int64_t> calls_at_size;
 };
 
 struct Device {
@@ -57,13 +67,21 @@ struct Problem {
   std::string kind;
   std::int64_t count = 1;
   std::string message;
+  std::optional<std::string> error;  // The whole text of the exception behind it
 };
 
 struct Fact {
-  std::string section;  // "run", "machine" or "version"
+  std::string section;  // "run", "machine", "version" or, in a replay, "differs"
   std::string name;
   std::string value;
 };
+
+// In the section "run" of a replay: the command that was recorded.
+inline constexpr std::string_view kReplayFact = "replay of";
+// In the section "machine": the environment's variables that steer compilers. Format 1 lacks it.
+inline constexpr std::string_view kFlagsFact = "compiler flags";
+// The kind of the problem which says that calls count one prompt and one decoded token.
+inline constexpr std::string_view kGenerationProblem = "generation";
 
 struct Run {
   std::vector<Fact> facts;

@@ -71,6 +71,7 @@ Choice choose_region(const Comparison& comparison) {
   if (own == nullptr || comparison.device == nullptr) return choose(subject, fallback, 0);
   const double floor_ns = comparison.device->floor_ns;
   for (const Measurement* other : comparison.measurements) {
+    if (find_provider(other->provider) == nullptr) continue;  // A plan cannot run the user's own kernel.
     const bool is_doubtful =
         region.device == "cpu" ? other->was_crowded() : other->shared_gpu() || own->shared_gpu();
     // A gain on the device is no gain if the call takes longer.

@@ -144,12 +144,40 @@ void Capture::take_fact(const Fact& fact) {
   news_.facts.push_back(fact);
 }
 
-// Several processes, such as ranks, run the same step, so their calls do not add up.
+std::span<const Region> Capture::likely_regions() const {
+  const std::span<const Region> all = run_.regions;
+  return are_calls_final_ ? all : all.first(first_round_regions_.value_or(all.size()));
+}
+
+void Capture::take_problem(const Problem& problem) {
+  if (std::ranges::count(run_.problems, problem.message, &Problem::message) == 0)
+    observer_.on_notice(problem.message);
+  add_problem(run_.problems, problem);
+  add_problem(news_.problems, problem);
+}
+
 void Capture::publish_regions() {
+  std::vector<CapturedCalls> processes;
+  processes.reserve(files_.size());
+  for (const auto& [path, file] : files_) processes.push_back(file.calls);
+  const bool has_prompt = weigh_regions(run_.regions, processes);
+  const auto folded =
+      std::ranges::count_if(run_.regions, [](const Region& own) { return !!own.measured_as; });
+  if (has_prompt && !are_calls_final_) {
+    take_problem(
+        {"info", std::string(kGenerationProblem), 1,
+         "The model seems to generate, so the calls and gaps of regions are those of one prompt plus "
+         "one decoded token."});
+  }
+  if (folded > 0 && !are_calls_final_) {
+    take_problem({"info", "changing sizes", folded,
+                  "Some regions change their shapes from call to call. The usual size of each stands for all "
+                  "its calls. `fusescope show RUN sizes` lists the others, and --all-sizes times them."});
+  }
+  are_calls_final_ = true;
   for (Region& region : run_.regions) {
     std::set<std::int64_t> ranks;
     for (auto& [path, file] : files_) {
-      region.calls = std::max(region.calls, file.calls[region.id]);
       if (file.rank && file.regions.contains(region.id)) ranks.insert(*file.rank);
     }
     region.ranks.assign(ranks.begin(), ranks.end());
@@ -214,13 +242,12 @@ void Capture::take(const Json& message, SpoolFile& file) {
     if (std::ranges::count(run_.regions, region.id, &Region::id) == 0)
       run_.regions.push_back(std::move(region));
   } else if (event == "calls") {
-    file.calls = message.at("calls").get<decltype(file.calls)>();
+    message.at("calls").get_to(file.calls.last_step = {});
+  } else if (event == "round") {
+    file.calls.rounds.push_back({message.at("step"), message.at("regions")});
+    first_round_regions_ = first_round_regions_.value_or(run_.regions.size());
   } else if (event == "problem") {
-    const Problem problem = message.at("problem");
-    if (std::ranges::count(run_.problems, problem.message, &Problem::message) == 0)
-      observer_.on_notice(problem.message);
-    add_problem(run_.problems, problem);
-    add_problem(news_.problems, problem);
+    take_problem(message.at("problem"));
   } else if (event == "notice") {
     if (notices_.insert(message.at("message")).second) observer_.on_notice(message.at("message"));
   } else if (event == "stopped") {
@@ -244,13 +271,11 @@ void Capture::finish(const std::optional<ProcessExit>& exit) {
   const bool was_being_traced =
       stopped_by_us_ ? traces_after_capture_ && !was_traced_to_end_ : has_real_step_;
   if (has_failed && was_being_traced) {
-    const Problem problem{
-        "warning", "script failed", 1,
-        fmt::format(
-            "The command failed with {} before its real step was traced in full. Its own message is above.",
-            exit->description)};
-    observer_.on_notice(problem.message);
-    add_problem(news_.problems, problem);
+    take_problem(
+        {"warning", "script failed", 1,
+         fmt::format(
+             "The command failed with {} before its real step was traced in full. Its own message is above.",
+             exit->description)});
   } else if (has_failed && !stopped_by_us_) {
     throw MeasureError(
         fmt::format("The command failed with {}, so nothing was recorded. Its own message is above; check "
@@ -258,10 +283,15 @@ void Capture::finish(const std::optional<ProcessExit>& exit) {
                     "fusescope.",
                     exit->description));
   }
-  if (run_.regions.empty() && needs_regions_) {
+  if (run_.regions.empty() && needs_regions_ && has_real_step_) {
+    take_problem({"warning", "no regions", 1,
+                  "No fusion region was found, so the run has only the real step. The model holds only views "
+                  "and library calls, such as matmul, or could not be traced."});
+  } else if (run_.regions.empty() && needs_regions_) {
     throw MeasureError(interpreter_ ? "The code ran, but no fusion region was found in it: it holds only "
                                       "views and library calls, such as "
-                                      "matmul, or could not be traced. TORCH_LOGS=graph_breaks says which."
+                                      "matmul, or could not be traced. TORCH_LOGS=graph_breaks says which. "
+                                      "`fusescope trace` needs no regions."
                                     : "The command did no tensor work that fusescope can see. Capture sees "
                                       "compiled functions, nn.Module "
                                       "calls and nvFuser definitions. For a bare function, call "

@@ -5,12 +5,14 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
 
 #include "core/model/json.h"
 #include "core/model/run.h"
 #include "core/record/message_reader.h"
 #include "core/record/options.h"
 #include "core/record/workspace.h"
+#include "core/region/sizes.h"
 
 namespace fusescope {
 
@@ -44,6 +46,8 @@ class Capture {
   [[nodiscard]] std::optional<std::int64_t> free_gpu_bytes() const { return free_gpu_bytes_; }
   // Regions, facts and problems so far. Calls are final once the capture has finished.
   [[nodiscard]] const Run& run() const { return run_; }
+  // Those worth compiling now. Until calls are final, a later round's may be just other sizes of the first's.
+  [[nodiscard]] std::span<const Region> likely_regions() const;
   // What has changed in it since the last call. The whole step's figures come at once, when all are there.
   [[nodiscard]] Run take_news();
 
@@ -61,7 +65,7 @@ class Capture {
     explicit SpoolFile(const std::filesystem::path& path);
     Descriptor descriptor;
     MessageReader reader;
-    std::map<std::string, std::int64_t> calls;
+    CapturedCalls calls;
     std::set<std::string> regions;
     std::optional<std::int64_t> rank;
     pid_t pid = 0;
@@ -71,6 +75,7 @@ class Capture {
   void read_messages();
   void take(const Json& message, SpoolFile& file);
   void take_step_message(const std::string& event, const Json& message);
+  void take_problem(const Problem& problem);
   void take_fact(const Fact& fact);
   [[nodiscard]] bool have_all_reported() const;
   [[nodiscard]] std::optional<ProcessExit> kill_if_due();
@@ -102,6 +107,8 @@ class Capture {
   bool has_device_ = false;
   bool stopped_by_us_ = false;  // Or at least, all that it had to capture is captured.
   bool has_real_step_ = false;
+  std::optional<std::size_t> first_round_regions_;
+  bool are_calls_final_ = false;
   bool was_traced_to_end_ = false;
   bool finished_ = false;
 };

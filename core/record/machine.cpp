@@ -11,13 +11,28 @@
 #include <ctime>
 
 #include "core/model/error.h"
+#include "core/model/strings.h"
 #include "core/system/free_memory.h"
+#include "core/system/process.h"
 #include "core/system/shell.h"
 
 namespace fusescope {
 namespace {
 
 double memory_gb() { return static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / 1e9; }
+
+// The variables that steer compilers. Those that name places may hold passwords, and change no code.
+std::string compiler_flags() {
+  std::vector<std::string> flags;
+  for (const auto& [name, value] : current_environment()) {
+    const bool steers = name.starts_with("TORCHINDUCTOR_") || name.starts_with("NVFUSER_") ||
+                        name.starts_with("TRITON_") || name == "NVIDIA_TF32_OVERRIDE";
+    if (steers && !contains_any(name, {"DIR", "PATH", "CACHE", "REDIS", "URL", "HOST", "KEY", "TOKEN",
+                                       "SECRET", "PASS"}))
+      flags.push_back(name + "=" + shell_word(value));
+  }
+  return flags.empty() ? "none" : joined(flags, " ");
+}
 
 }  // namespace
 
@@ -42,6 +57,7 @@ std::vector<Fact> recording_facts(const std::vector<std::string>& command) {
           {"machine", "system", fmt::format("{} {} {}", system.sysname, system.release, system.machine)},
           {"machine", "cores", std::to_string(core_count())},
           {"machine", "memory", fmt::format("{:.0f} GB", memory_gb())},
+          {"machine", std::string(kFlagsFact), compiler_flags()},
           {"version", "fusescope", FUSESCOPE_VERSION},
           {"version", "sqlite", sqlite3_libversion()}};
 }

@@ -3,9 +3,12 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "core/model/run.h"
 
 namespace fusescope {
 
@@ -36,6 +39,7 @@ struct RecordOptions : WorkerOptions {
   int steps = 2;
   bool clean_up = false;  // Whether the script is then left to exit through its handlers, and not killed
   std::optional<std::string> reference;  // A function to check bare nvFuser definitions against
+  bool all_sizes = false;                // Whether a piece whose shapes change is timed at each of them
   bool counters = false;
   bool configs = false;
   bool candidates = false;  // Whether the step is also timed under torch.compile's slow modes
@@ -67,6 +71,8 @@ struct Progress {
 struct RecordObserver {
   std::function<void(const Progress&)> on_progress = [](const Progress&) {};
   std::function<void(const std::string&)> on_notice = [](const std::string&) {};
+  // Each part of the run as it arrives, with all regions by id.
+  std::function<void(const Run&, const std::map<std::string, Region>&)> on_results = [](auto&, auto&) {};
   std::function<bool()> wants_stop = [] { return false; };
 };
 

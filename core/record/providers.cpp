@@ -44,7 +44,8 @@ std::vector<Problem> unmet_options(const RecordOptions& options, const std::vect
 std::vector<std::string> working_providers(const Run& run, const Region& region) {
   std::vector<std::string> providers;
   for (const Measurement* measurement : run.measurements_of(region)) {
-    if (measurement->ok()) providers.push_back(measurement->provider);
+    if (measurement->ok() && find_provider(measurement->provider) != nullptr)
+      providers.push_back(measurement->provider);
   }
   return providers;
 }

@@ -13,7 +13,7 @@ namespace fusescope {
 // Throws InputError for an unknown or repeated name.
 void check_provider_names(const std::vector<std::string>& names);
 
-// Those that gave the region times.
+// Those of ours that gave the region times.
 [[nodiscard]] std::vector<std::string> working_providers(const Run& run, const Region& region);
 
 // Those of `requested` that can run the region. An empty request means all that have no mode.

@@ -82,7 +82,13 @@ class Recorder {
   }
 
   void schedule(const Region& region) {
-    if (!regions_.try_emplace(region.id, region).second) return;
+    if (region.measured_as && !options_.all_sizes) {
+      if (regions_.erase(region.id) > 0) pool_.drop(region.id);
+      return;
+    }
+    const auto [known, is_new] = regions_.try_emplace(region.id, region);
+    known->second.calls = region.calls;
+    if (!is_new) return;
     std::vector<std::string> providers = providers_for(region, options_.providers);
     pool_.add(region.id, earlier_ ? untimed_providers(*earlier_, region, std::move(providers)) : providers);
   }
@@ -95,9 +101,10 @@ class Recorder {
       throw;
     }
     const std::vector<Region>& regions = capture_->run().regions;
-    for (const Region& region : regions) schedule(region);
+    for (const Region& region : capture_->likely_regions()) schedule(region);
     take(capture_->take_news());
-    if (capture_->finished()) unsaved_.append({.problems = unmet_options(options_, regions)});
+    if (capture_->finished() && !regions.empty())
+      unsaved_.append({.problems = unmet_options(options_, regions)});
     if (capture_->finished() && options_.whole_step && !options_.command.empty() &&
         !capture_->has_real_step()) {
       unsaved_.problems.push_back({"info", "real step", 1,
@@ -118,6 +125,7 @@ class Recorder {
   void take(Run part) {
     if (earlier_) fit_to_earlier(*earlier_, part);
     note_results(part);
+    observer_.on_results(part, regions_);
     unsaved_.append(std::move(part));
   }
 
@@ -181,7 +189,7 @@ class Recorder {
     save();
     if (!is_complete())
       return observer_.on_notice(fmt::format("Stopped. The run keeps what was measured. {}", kResumeAdvice));
-    if (!any_ok_) {
+    if (!any_ok_ && !regions_.empty()) {
       throw MeasureError(
           fmt::format("Nothing could be measured. `fusescope show {} problems` gives the reasons.",
                       options_.output.string()));

@@ -8,7 +8,6 @@
 #include "core/model/error.h"
 #include "core/model/strings.h"
 #include "core/record/machine.h"
-#include "core/record/providers.h"
 
 namespace fusescope {
 namespace {
@@ -31,6 +30,7 @@ std::vector<Fact> option_facts(const RecordOptions& options) {
   if (!options.providers.empty()) facts.push_back({"run", "providers", joined(options.providers, " ")});
   if (options.counters) facts.push_back({"run", "counters", "asked for"});
   if (options.configs) facts.push_back({"run", "configs", "asked for"});
+  if (options.all_sizes) facts.push_back({"run", "all sizes", "asked for"});
   return facts;
 }
 
@@ -55,6 +55,7 @@ RecordOptions resumed_options(RecordOptions asked, const Run& earlier) {
   if (asked.providers.empty()) {
     for (const std::string_view name : split_words(providers)) asked.providers.emplace_back(name);
   }
+  asked.all_sizes |= earlier.fact("run", "all sizes").has_value();
   asked.counters |= earlier.fact("run", "counters").has_value();
   asked.configs |= earlier.fact("run", "configs").has_value();
   if (const auto python = earlier.fact("run", "interpreter"); python && access(python->c_str(), X_OK) == 0)
@@ -74,7 +75,9 @@ bool lacks_whole_step(const Run& earlier) {
 
 std::vector<std::string> untimed_providers(const Run& earlier, const Region& region,
                                            std::vector<std::string> providers) {
-  for (const std::string& timed : working_providers(earlier, region)) std::erase(providers, timed);
+  for (const Measurement* measurement : earlier.measurements_of(region)) {
+    if (measurement->ok()) std::erase(providers, measurement->provider);
+  }
   return providers;
 }
 

@@ -50,6 +50,10 @@ void Schedule::settle(const std::string& region, const std::string& provider) {
   }
 }
 
+void Schedule::drop(const std::string& region) {
+  std::erase_if(jobs_, [&](const Job& job) { return job.region == region; });
+}
+
 void Schedule::lose(int worker) {
   for (Job& job : jobs_) {
     if (job.worker != worker || job.state == State::kDone) continue;

@@ -28,6 +28,8 @@ class Schedule {
   void finish_task(int worker);
   // The provider has its row, good or bad, and is not tried again.
   void settle(const std::string& region, const std::string& provider);
+  // The region is not to be measured after all.
+  void drop(const std::string& region);
   // What the worker held must be compiled again.
   void lose(int worker);
 

@@ -20,6 +20,7 @@ class WorkerPool {
   void add(std::string job, std::vector<std::string> providers) {
     schedule_.add(std::move(job), std::move(providers));
   }
+  void drop(const std::string& job) { schedule_.drop(job); }
   // Keeps up to `most` workers. Once all jobs are known, no more than they need.
   void start(const Interpreter& interpreter, std::size_t most, bool all_jobs_known);
   // Gives idle workers their tasks. Each request is `details` with the task's kind, job and providers.

@@ -36,12 +36,7 @@ std::string function_of(const std::string& kernel) {
       return kernel.substr(start, fusion - start) + "_f.*" +
              kernel.substr(group, kernel.find_first_not_of("0123456789", group + 2) - group) + "$";
   }
-  const std::string anonymous = "(anonymous namespace)";
-  std::string name = kernel;
-  for (std::size_t at = 0; (at = name.find(anonymous)) != std::string::npos;)
-    name.erase(at, anonymous.size());
-  name = name.substr(0, name.find_first_of("<("));
-  return {std::find_if_not(name.rbegin(), name.rend(), is_word_character).base(), name.end()};
+  return function_name(kernel);
 }
 
 Headline step_headline(const Run& run, const RealStep& step) {

@@ -59,6 +59,11 @@ std::string replay(const Comparison& comparison, const fs::path& script, const R
     if (wants_stop()) return "Not confirmed: its check was stopped.";
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
+  if (!process.poll()) {
+    return fmt::format(
+        "Not confirmed: its check was stopped after {:g} s. If it is only slow, raise --timeout.",
+        options.timeout_s);
+  }
   const ProcessExit exit = process.kill();
   const Json replayed = Json::parse(std::ifstream(results), nullptr, false);
   if (!replayed.is_object())
@@ -76,10 +81,15 @@ std::string replay(const Comparison& comparison, const fs::path& script, const R
 
 std::string write_repro(const Run& run, const Region& region, const fs::path& folder,
                         const ReproOptions& options, const std::function<bool()>& wants_stop) {
-  const Comparison comparison = compare(run, region);
+  // The user's own kernels are not in the run, so no script could call them.
+  Run ours{.devices = run.devices, .copies = run.copies};
+  for (const Measurement* measurement : run.measurements_of(region)) {
+    if (find_provider(measurement->provider) != nullptr) ours.measurements.push_back(*measurement);
+  }
+  const Comparison comparison = compare(ours, region);
   if (comparison.measurements.empty())
-    throw InputError("Region " + region.id +
-                     " was never measured. Record the script again, and let it finish.");
+    throw InputError("Region " + region.id + " was never measured. `fusescope replay RUN " + region.id +
+                     " -o NEW` measures it.");
   const std::string script = repro_script(comparison);
   std::error_code ignored;
   const Replacing& replacing = options.replacing;
@@ -89,6 +99,14 @@ std::string write_repro(const Run& run, const Region& region, const fs::path& fo
   }
   make_folder(folder);
   OutputFile{folder / "repro.py"}.write(script, replacing);
+  // People edit this one, so it is never replaced.
+  if (const auto start = kernel_script(region); start && !fs::exists(folder / "kernel.py", ignored))
+    OutputFile{folder / "kernel.py"}.write(*start, replacing);
+  for (const Measurement* measurement : comparison.measurements) {
+    if (measurement->error)
+      OutputFile{folder / (file_stem(measurement->provider) + "_error.txt")}.write(*measurement->error,
+                                                                                   replacing);
+  }
   std::string versions;
   for (const Fact& fact : run.facts) {
     if (fact.section == "version" || fact.section == "machine")

@@ -11,6 +11,7 @@
 #include "core/region/definition.h"
 #include "core/region/source.h"
 #include "core/report/overview.h"
+#include "core/report/sweep_files.h"
 #include "core/report/text.h"
 #include "core/views/table.h"
 #include "embedded/check_py.h"
@@ -129,6 +130,19 @@ std::string repro_script(const Comparison& comparison) {
       source.aten.value_or(""), source.nvfuser.value_or(""), providers.dump(-1, ' ', true),
       literal(script_definition(definition)), without_own_imports(embedded::kInputsPy),
       without_own_imports(embedded::kCheckPy), embedded::kReproMainPy);
+}
+
+std::optional<std::string> kernel_script(const Region& region) {
+  const RegionDefinition definition = definition_of(region);
+  if (!definition.aten) return std::nullopt;
+  std::string results;
+  for (const Value& output : definition.aten->outputs)
+    results += fmt::format("#   {}: {}\n", output.name, output.tensor ? output.tensor->text() : "a number");
+  return fmt::format(
+      "\"\"\"Replace the body of `region` with your own kernel, and race it:\n\n"
+      "    fusescope replay RUN {} -o mine.fusescope --provider mine=kernel.py:region\n\"\"\"\n\n"
+      "import torch\n\ndevice = torch.device({})\n\n\n# It must return, in this order:\n{}{}",
+      file_stem(region.id), json_text(definition.device), results, *source_of(definition).aten);
 }
 
 std::string confirmation(const Comparison& comparison, const Json& replayed) {

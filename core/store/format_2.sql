@@ -1,6 +1,11 @@
 -- Makes format 2 of format 1.
 ALTER TABLE regions ADD COLUMN module TEXT;
 ALTER TABLE regions ADD COLUMN module_class TEXT;
+ALTER TABLE regions ADD COLUMN models JSON NOT NULL DEFAULT '[]';
+ALTER TABLE regions ADD COLUMN measured_as TEXT;
+ALTER TABLE regions ADD COLUMN calls_at_size INTEGER;
+ALTER TABLE measurements ADD COLUMN error TEXT;
+ALTER TABLE problems ADD COLUMN error TEXT;
 ALTER TABLE trials ADD COLUMN family TEXT;
 
 CREATE TABLE real_steps (

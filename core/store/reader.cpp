@@ -41,13 +41,22 @@ std::vector<T> read_table(Snapshot& snapshot, const std::string& table, const st
   return values;
 }
 
+template <typename Key, typename Parent>
+Parent& parent_of(std::map<Key, Parent>& parents, const Key& key, const std::string& table) {
+  const auto found = parents.find(key);
+  if (found == parents.end())
+    throw std::out_of_range(fmt::format("rows of its table {} belong to '{}', which it lacks", table, key));
+  return found->second;
+}
+
 template <typename Owner, typename Child>
 void read_children(Snapshot& snapshot, const std::string& table, std::vector<Owner>& owners,
                    std::vector<Child> Owner::*member) {
   std::map<std::string, Owner*> by_name;
   for (Owner& owner : owners) by_name[owner.name] = &owner;
-  snapshot.each("SELECT * FROM " + table + " ORDER BY rowid",
-                [&](const Json& row) { (by_name.at(row.at("owner"))->*member).push_back(row.get<Child>()); });
+  snapshot.each("SELECT * FROM " + table + " ORDER BY rowid", [&](const Json& row) {
+    (parent_of(by_name, row.at("owner").get<std::string>(), table)->*member).push_back(row.get<Child>());
+  });
 }
 
 // A list of integers, as the writer leaves it or with spaces. What is no integer becomes -1.
@@ -117,7 +126,7 @@ void read_kernels(Snapshot& snapshot, const Extent& extent, std::map<std::int64_
   std::string traffic;
   for (std::int64_t id = 0; row.next();) {
     row.read(id);
-    Kernel& kernel = by_id.at(id).kernels.emplace_back();
+    Kernel& kernel = parent_of(by_id, id, "kernels").kernels.emplace_back();
     row.read(kernel.name, kernel.kind, kernel.grid, kernel.block, kernel.registers, kernel.shared_bytes,
              kernel.spills, kernel.segment, kernel.config, kernel.measured_bytes, traffic);
     kernel.traffic = Json::parse(traffic).get<std::vector<Traffic>>();
@@ -135,7 +144,8 @@ std::vector<Measurement> read_measurements(Snapshot& snapshot, const Extent& ext
                 [&](const Json& row) { by_id[row.at("id")] = row.get<Measurement>(); });
   if (extent.has_kernels) read_kernels(snapshot, extent, by_id);
   snapshot.each("SELECT * FROM series WHERE " + extent.of_children() + " ORDER BY id", [&](const Json& row) {
-    Series& series = by_id.at(row.at("measurement")).series.emplace_back(row.get<Series>());
+    Series& series = parent_of(by_id, row.at("measurement").get<std::int64_t>(), "series")
+                         .series.emplace_back(row.get<Series>());
     series.samples = std::move(samples[row.at("id")]);
   });
   std::vector<Measurement> measurements;
@@ -230,8 +240,9 @@ Run read_run(const fs::path& path) { return read_snapshot(path, read_tables); }
 Run read_outline(const fs::path& path, const std::function<std::vector<std::string>(const Run&)>& choose) {
   return read_snapshot(path, [&](Snapshot& snapshot) {
     Run run = read_small_tables(snapshot);
-    run.regions = read_table<Region>(
-        snapshot, "regions", "id, family, origin, direction, device, incumbent, calls, module, module_class");
+    run.regions = read_table<Region>(snapshot, "regions",
+                                     "id, family, origin, direction, device, incumbent, calls, module, "
+                                     "module_class, measured_as, calls_at_size");
     run.measurements = read_measurements(snapshot, {.has_kernels = false});
     read_in_full(snapshot, choose(run), run);
     return run;

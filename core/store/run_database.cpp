@@ -3,6 +3,7 @@
 #include <SQLiteCpp/Transaction.h>
 #include <fmt/core.h>
 #include <sqlite3.h>
+#include <unistd.h>
 
 #include "core/model/error.h"
 #include "core/store/format.h"
@@ -39,6 +40,16 @@ std::string damaged(const fs::path& path, const std::exception& error) {
                      error.what());
 }
 
+std::string out_of_reach(const fs::path& path) {
+  if (access(path.c_str(), R_OK) != 0)
+    return fmt::format("{} may not be read. Check its permissions.", path.string());
+  return fmt::format(
+      "Another program has put {} into SQLite's WAL mode, in which even a reader writes beside the file, but "
+      "its "
+      "folder is read-only. Copy it to a folder of yours, with its -wal file if it has one.",
+      path.string());
+}
+
 }  // namespace
 
 void with_run_database(const fs::path& path, const std::function<void(const SQLite::Database&)>& read) {
@@ -59,6 +70,8 @@ void with_run_database(const fs::path& path, const std::function<void(const SQLi
     if (format_of(database) < kFormatVersion) return read(migrated_copy(database));
     read(database);
   } catch (const SQLite::Exception& error) {
+    if (error.getExtendedErrorCode() == SQLITE_READONLY_DIRECTORY || error.getErrorCode() == SQLITE_CANTOPEN)
+      throw InputError(out_of_reach(path));
     throw InputError(error.getErrorCode() == SQLITE_NOTADB ? not_a_run(path) : damaged(path, error));
   } catch (const Json::exception& error) {
     throw InputError(damaged(path, error));

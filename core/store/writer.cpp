@@ -5,6 +5,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <utility>
+
 #include "core/model/error.h"
 #include "core/store/format.h"
 #include "core/store/migration.h"
@@ -45,30 +47,50 @@ void insert_series(SQLite::Database& database, const Series& series, std::int64_
   insert_rows(database, "samples", samples);
 }
 
-// Their children's rows name them in the column `owner`.
+// Their rows name their owner in the column `owner`.
+template <typename Owner, typename Child>
 struct Children {
-  const char* member;
+  std::vector<Child> Owner::*member;
+  const char* key;
   const char* table;
 };
 
-void insert_owners(SQLite::Database& database, const std::string& table, std::vector<Json> owners,
-                   std::initializer_list<Children> kinds, bool replace_children) {
-  for (Json& owner : owners) {
-    for (const Children& kind : kinds) {
-      if (replace_children) {
-        SQLite::Statement removal(database, fmt::format("DELETE FROM {} WHERE owner = ?", kind.table));
-        removal.bind(1, owner.at("name").get<std::string>());
-        removal.exec();
-      }
-      std::vector<Json> children = std::move(owner.at(kind.member).get_ref<Json::array_t&>());
-      for (Json& child : children) child["owner"] = owner.at("name");
-      insert_rows(database, kind.table, children);
-      owner.erase(kind.member);
-    }
+template <typename Owner, typename Child>
+Children<Owner, Child> children(std::vector<Child> Owner::*member, const char* key, const char* table) {
+  return {member, key, table};
+}
+
+// A few at a time, since JSON takes many times their memory.
+template <typename Child>
+void insert_children(SQLite::Database& database, const char* table, const std::string& owner,
+                     const std::vector<Child>& all, bool replace) {
+  constexpr std::size_t kRowsAtOnce = 1000;
+  if (replace) {
+    SQLite::Statement removal(database, fmt::format("DELETE FROM {} WHERE owner = ?", table));
+    removal.bind(1, owner);
+    removal.exec();
+  }
+  std::vector<Json> rows;
+  for (const Child& child : all) {
+    rows.emplace_back(child)["owner"] = owner;
+    if (rows.size() == kRowsAtOnce || &child == &all.back())
+      insert_rows(database, table, std::exchange(rows, {}));
+  }
+}
+
+template <typename Owner, typename... Child>
+void insert_owners(SQLite::Database& database, const std::string& table, const std::vector<Owner>& owners,
+                   bool replace_children, Children<Owner, Child>... kinds) {
+  for (const Owner& owner : owners) {
+    (insert_children(database, kinds.table, owner.name, owner.*kinds.member, replace_children), ...);
+    Owner bare = owner;
+    ((bare.*kinds.member).clear(), ...);
+    Json row = bare;
+    (row.erase(kinds.key), ...);
     std::string updates;
-    for (const auto& column : owner.items())
+    for (const auto& column : row.items())
       updates += fmt::format("{0}{1} = excluded.{1}", updates.empty() ? "" : ", ", column.key());
-    insert_rows(database, table, {owner}, "ON CONFLICT DO UPDATE SET " + updates);
+    insert_rows(database, table, {row}, "ON CONFLICT DO UPDATE SET " + updates);
   }
 }
 
@@ -91,7 +113,8 @@ void insert_run(SQLite::Database& database, const Run& run) {
   insert_rows(database, "facts", rows_of(run.facts), "ON CONFLICT DO UPDATE SET value = excluded.value");
   insert_rows(database, "devices", rows_of(run.devices), "ON CONFLICT DO NOTHING");
   insert_rows(database, "regions", rows_of(run.regions),
-              "ON CONFLICT DO UPDATE SET calls = excluded.calls, ranks = excluded.ranks");
+              "ON CONFLICT DO UPDATE SET calls = excluded.calls, ranks = excluded.ranks, "
+              "measured_as = excluded.measured_as, calls_at_size = excluded.calls_at_size");
   insert_rows(database, "copies", rows_of(run.copies), "ON CONFLICT DO NOTHING");
   insert_rows(database, "trials", rows_of(run.trials), "ON CONFLICT DO NOTHING");
   insert_rows(database, "script_trials", rows_of(run.script_trials), "ON CONFLICT DO NOTHING");
@@ -107,20 +130,20 @@ void insert_run(SQLite::Database& database, const Run& run) {
     insert_rows(database, "kernels", child_rows(measurement.kernels, "measurement", id));
     for (const Series& series : measurement.series) insert_series(database, series, id);
   }
-  insert_owners(database, "sweeps", rows_of(run.sweeps), {{"points", "sweep_points"}}, false);
-  insert_owners(database, "graphs", rows_of(run.graphs), {{"segments", "segments"}, {"edges", "edges"}},
-                true);
-  insert_owners(database, "host_profiles", rows_of(run.host_profiles), {{"scopes", "host_scopes"}}, true);
-  insert_owners(database, "kernel_profiles", rows_of(run.kernel_profiles), {{"kernels", "kernel_totals"}},
-                true);
-  insert_owners(database, "real_steps", rows_of(run.real_steps),
-                {{"phases", "phase_totals"},
-                 {"ops", "op_totals"},
-                 {"modules", "modules"},
-                 {"annotations", "annotation_totals"},
-                 {"delays", "delays"},
-                 {"compiles", "compile_events"}},
-                true);
+  insert_owners(database, "sweeps", run.sweeps, false, children(&Sweep::points, "points", "sweep_points"));
+  insert_owners(database, "graphs", run.graphs, true,
+                children(&SegmentGraph::segments, "segments", "segments"),
+                children(&SegmentGraph::edges, "edges", "edges"));
+  insert_owners(database, "host_profiles", run.host_profiles, true,
+                children(&HostProfile::scopes, "scopes", "host_scopes"));
+  insert_owners(database, "kernel_profiles", run.kernel_profiles, true,
+                children(&KernelProfile::kernels, "kernels", "kernel_totals"));
+  insert_owners(
+      database, "real_steps", run.real_steps, true, children(&RealStep::phases, "phases", "phase_totals"),
+      children(&RealStep::ops, "ops", "op_totals"), children(&RealStep::modules, "modules", "modules"),
+      children(&RealStep::annotations, "annotations", "annotation_totals"),
+      children(&RealStep::delays, "delays", "delays"),
+      children(&RealStep::compiles, "compiles", "compile_events"));
   for (const Trace& trace : run.traces) insert_trace(database, trace);
   transaction.commit();
 }

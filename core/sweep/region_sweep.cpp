@@ -49,8 +49,9 @@ std::string sweep_region(const SweepOptions& options, const std::string& region_
   const RegionDefinition definition = definition_of(region);
   const std::vector<Dimension> dimensions = dimensions_of(definition);
   const Dimension& dimension = choose_dimension(dimensions, dimension_number);
-  const std::vector<std::string> providers =
+  std::vector<std::string> providers =
       providers_for(region, options.providers.empty() ? working_providers(run, region) : options.providers);
+  add_own_providers(options.own_providers, region, providers);
   if (providers.empty())
     throw InputError("None of those providers can run this region. Leave --providers out.");
 
@@ -83,7 +84,9 @@ std::string sweep_region(const SweepOptions& options, const std::string& region_
   pool.run(
       {options.python, current_environment()}, static_cast<std::size_t>(workers), observer,
       [&](const Task& task) -> Json {
-        return {{"region", resized.at(task.region)}, {"caches", caches}};
+        return {{"region", resized.at(task.region)},
+                {"caches", caches},
+                {"own_providers", own_providers_json(options.own_providers)}};
       },
       [&](const Run& results) {
         check_same_devices(run, results);

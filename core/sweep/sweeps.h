@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/record/options.h"
+#include "core/record/own_providers.h"
 
 // Each of these commits a point as soon as it is measured, and returns the name of its sweep. They throw
 // InputError for bad options, and MeasureError if no point could be measured.
@@ -10,7 +11,8 @@ struct SweepOptions : WorkerOptions {
   std::filesystem::path run;
   std::string sizes;  // As parse_sizes() takes them
   std::string cache = "cold";
-  std::vector<std::string> providers;  // Empty for all
+  std::vector<std::string> providers;      // Empty for all
+  std::vector<OwnProvider> own_providers;  // Of a region
 };
 
 struct CopySweepOptions : SweepOptions {

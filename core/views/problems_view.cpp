@@ -50,9 +50,13 @@ void add_shared_gpu(std::vector<Problem>& problems) {
 
 void add_measurement_doubts(const Measurement& measurement, std::vector<Problem>& problems) {
   if (!measurement.ok()) {
-    add_problem(problems, {"error", "provider failed", 1,
+    // One's own kernel is meant for some regions only.
+    const bool is_expected =
+        measurement.status.starts_with("skipped") && find_provider(measurement.provider) == nullptr;
+    add_problem(problems, {is_expected ? "info" : "error", is_expected ? "skipped" : "provider failed", 1,
                            fmt::format("{} on region {}: {}", measurement.provider, measurement.region,
-                                       measurement.status)});
+                                       measurement.status),
+                           measurement.error});
     return;
   }
   if (!measurement.checked) {
@@ -191,13 +195,13 @@ std::vector<Problem> problems_of(const Run& run) {
   const auto by_region = run.measurements_by_region();
   for (const Region& region : run.regions) {
     const auto& measurements = by_region[&region - run.regions.data()];
-    if (measurements.empty()) {
+    if (measurements.empty() && !region.measured_as) {
       add_problem(problems,
                   {"warning", "unmeasured", 1,
                    "Some regions have no timings: the recording is still going on, was stopped, or had "
                    "no provider for them. `fusescope record --resume RUN` completes a stopped one."});
     }
-    if (region.calls == 0) {
+    if (region.calls == 0 && !region.measured_as) {
       add_problem(problems,
                   {"info", "outside the step", 1,
                    "Some regions ran only outside the last captured step, so their calls and gap are 0."});
@@ -228,6 +232,8 @@ Table problems_view(const Run& run) {
   table.primary("kind", "Kind", Unit::kText, "The kind of skipped, lost or doubtful data.", &Problem::kind);
   table.primary("count", "Count", Unit::kCount, "How often it happened.", &Problem::count);
   table.primary("message", "Message", Unit::kText, "The cause and the remedy.", &Problem::message);
+  table.detail("error", "Whole error", Unit::kText, "The exception behind it, with its traceback.",
+               &Problem::error);
   return table.take();
 }
 

@@ -197,6 +197,8 @@ Table summary_view(const Run& run) {
     if (step.profile->context == kStepContext || run.real_steps.empty()) add_unaligned_matmuls(step, lines);
   }
   const std::vector<Comparison> comparisons = compare_regions(run);
+  // The replayed step decodes one token, while the regions count a prompt too.
+  if (std::ranges::count(run.problems, kGenerationProblem, &Problem::kind) > 0) steps.clear();
   add_recoverable(comparisons, steps, lines);
   add_largest_gap(run, comparisons, steps, lines);
 

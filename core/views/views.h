@@ -33,6 +33,8 @@ struct Comparison;
 [[nodiscard]] Table causes_view(const Run& run);
 [[nodiscard]] Table steps_view(const Run& run);
 [[nodiscard]] Table trials_view(const Run& run);
+[[nodiscard]] Table families_view(const Run& run);
+[[nodiscard]] Table sizes_view(const Run& run);
 [[nodiscard]] Table switches_view(const Run& run);
 [[nodiscard]] Table tuning_view(const Run& run);
 [[nodiscard]] Table host_view(const Run& run);

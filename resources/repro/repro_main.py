@@ -38,9 +38,10 @@ def bind(provider: str, inputs: Any) -> Callable[[], Any]:
     for node in module.graph.find_nodes(op="call_function", target=torch.ops.aten.view.default):
         node.target = torch.ops.aten.reshape.default
     module.recompile()
-    options = settings["inductor"] | torch._inductor.list_mode_options(
-        provider.partition(":")[2] or "default"
-    )
+    options = {
+        name: value for name, value in settings["inductor"].items() if name in torch._inductor.list_options()
+    }
+    options |= torch._inductor.list_mode_options(provider.partition(":")[2] or "default")
     return functools.partial(
         torch._inductor.compile(module, arguments, options=options | {"triton.cudagraphs": False}), *arguments
     )
@@ -149,7 +150,7 @@ def main() -> int:
         sys.exit(f"This machine cannot run the region, since {reason}.")
     if device.type == "cuda":
         torch.cuda.set_device(device)
-    torch.backends.cuda.matmul.fp32_precision = DEFINITION["settings"]["matmul_precision"]
+    torch.backends.cuda.matmul.allow_tf32 = DEFINITION["settings"]["matmul_precision"] == "tf32"
     torch.use_deterministic_algorithms(DEFINITION["settings"]["deterministic"], warn_only=True)
     torch.set_num_threads(DEFINITION["settings"]["threads"])
     if sys.argv[1:2] == ["--once"]:

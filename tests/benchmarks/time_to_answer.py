@@ -1,8 +1,8 @@
 """How long `fusescope record --no-whole-step` takes on decoder_train.py, and how much memory it needs.
 
-python tests/benchmarks/time_to_answer.py [caches] [peer] [layers] [memory] [workers]
+python tests/benchmarks/time_to_answer.py [caches] [peer] [layers] [memory] [workers] [replay] [bert]
 
-`peer` is Thunder's report, and needs a GPU with nvFuser. The other parts run on a CPU too.
+The peer is Thunder's report. `peer`, `replay` and `bert` need a GPU with nvFuser. The rest run on a CPU too.
 """
 
 import contextlib
@@ -134,9 +134,13 @@ def caches():
     return warm_s < 0.8 * cold_s
 
 
+@functools.cache
+def thunders_report_s():
+    return cost_of(["-c", THUNDERS_REPORT, WORK / "report"], "peer", limit_s=6 * cold().total_s).total_s
+
+
 def peer():
-    ours_s = cold().total_s
-    peer_s = cost_of(["-c", THUNDERS_REPORT, WORK / "report"], "peer", limit_s=6 * ours_s).total_s
+    ours_s, peer_s = cold().total_s, thunders_report_s()
     bound = "over " if peer_s > 6 * ours_s else ""
     print(
         f"{ours_s:.1f} s against {bound}{peer_s:.1f} s: {bound}{peer_s / ours_s:.1f} times faster (target 5)."
@@ -172,25 +176,43 @@ def memory():
     return all(0 < ours.peak_mb[place] <= 1.5 * own.peak_mb[place] for place in places)
 
 
-def workers():
-    def median_ratio(name, cost, base):
-        times_us, base_us = (
-            {(row["region"], row["provider"], row["cache"]): row["device_us"] for row in rows}
-            for rows in (fusescope.open(each.run).view("timings") for each in (cost, base))
-        )
-        ratios = sorted(times_us[key] / base_us[key] for key in base_us)
-        median, spread = statistics.median(ratios), f"from {ratios[0]:.3f} to {ratios[-1]:.3f}"
-        print(f"{name}: median {median:.3f} of {len(ratios)} timings, {spread}.")
-        return median
+def median_ratio(name, cost, base):
+    times_us, base_us = (
+        {(row["region"], row["provider"], row["cache"]): row["device_us"] for row in rows}
+        for rows in (fusescope.open(each.run).view("timings") for each in (cost, base))
+    )
+    ratios = sorted(times_us[key] / base_us[key] for key in base_us)
+    median, spread = statistics.median(ratios), f"from {ratios[0]:.3f} to {ratios[-1]:.3f}"
+    print(f"{name}: median {median:.3f} of {len(ratios)} timings, {spread}.")
+    return median
 
+
+def replay():
+    run = WORK / "replay.fusescope"
+    ours = cost_of(["-m", "fusescope", "replay", cold().run, "-o", run], "replay", run)
+    factor = thunders_report_s() / ours.total_s
+    print(
+        f"A replay on cold caches: {ours.total_s:.1f} s, {factor:.1f} times faster than the peer (target 7)."
+    )
+    return abs(median_ratio("The replay over the recording", ours, cold()) - 1) <= 0.02 and factor >= 7
+
+
+def bert():
+    run, script = WORK / "bert.fusescope", DECODER.with_name("stock_train.py")
+    total_s = cost_of(["-m", "fusescope", "record", "-o", run, script, "bert", "--compile"], "bert").total_s
+    print(f"The default recording of BERT: {total_s:.0f} s (target 180).")
+    return total_s <= 180
+
+
+def workers():
     median_ratio("A second recording over the first", warm(), cold())
     alone = record("shared", "--workers", "1", "--no-overlap", DECODER)
     return abs(median_ratio("Overlapping workers over one that waits", cold(), alone) - 1) <= 0.03
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (caches, peer, layers, memory, workers)}
-    names = sys.argv[1:] or [name for name in parts if HAS_GPU or name != "peer"]
+    parts = {part.__name__: part for part in (caches, peer, layers, memory, workers, replay, bert)}
+    names = sys.argv[1:] or [name for name in parts if HAS_GPU or name not in ("peer", "replay", "bert")]
     if not parts.keys() >= set(names):
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as temporary:

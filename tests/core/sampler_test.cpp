@@ -20,6 +20,8 @@ class ScriptedDevice final : public TimedDevice {
   void launch(const std::string& name, std::int64_t duration_ns) {
     if (open_call_) {
       if (name == "in a graph" && !concurrent) open_call_->sample.rejected = "no times";
+      if (name == "tiny blocks") duration_ns += concurrent ? duration_ns / 10 : 2000;
+      if (name == "large blocks" && !concurrent) duration_ns += 2000;
       open_call_->kernels.push_back({name, "kernel"});
       open_call_->sample.kernel_ns.push_back(cold_ ? 2 * duration_ns : duration_ns);
       open_call_->sample.duration_ns += static_cast<double>(open_call_->sample.kernel_ns.back());
@@ -104,6 +106,13 @@ TEST_F(Sampler, TracesSeriallyOnlyLongKernelsOutsideGraphs) {
   EXPECT_THAT(sample_one(device.workload("in a graph", 200'000)).valid_durations_ns(kCold),
               testing::SizeIs(15));
   EXPECT_TRUE(device.concurrent);
+}
+
+// The two costs are made up, after what an H100 showed.
+TEST_F(Sampler, TakesTheTimerThatAddsLessToAKernelOfMiddleLength) {
+  EXPECT_THAT(sample_one(device.workload("tiny blocks", 100'000)).valid_durations_ns(kWarm), Each(102'000));
+  EXPECT_THAT(sample_one(device.workload("tiny blocks", 10'000)).valid_durations_ns(kWarm), Each(11'000));
+  EXPECT_THAT(sample_one(device.workload("large blocks", 100'000)).valid_durations_ns(kWarm), Each(100'000));
 }
 
 TEST_F(Sampler, NoticesAProgramThatStartsOnTheGpuMeanwhile) {

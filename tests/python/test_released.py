@@ -50,8 +50,13 @@ def assert_shows_what_was_released(run, name):
     rows = view(run, name)
     if name == "summary":  # Its wording is free to improve.
         assert {row["topic"] for row in rows} >= {"step", "largest gap"}
-    else:
-        assert [{key: row[key] for key in VIEWS[name][0]} for row in rows] == VIEWS[name]
+        return
+    shown = [{key: row[key] for key in VIEWS[name][0]} for row in rows]
+    for row, released in zip(shown, VIEWS[name], strict=True) if name == "regions" else ():
+        # Those blamed the host for device time, or gave a bandwidth without its bytes.
+        if released["cause"].startswith("Host-bound") or "GB/s" in released["cause"]:
+            row["cause"] = released["cause"]
+    assert shown == VIEWS[name]
 
 
 def test_released_files_are_as_they_were():
@@ -72,6 +77,7 @@ def test_an_old_run_has_no_rows_in_later_views(old_run):
     later = set(cli("show", old_run, "?", status=2).stderr.split("are ")[1].strip(".\n").split(", ")) - set(
         VIEWS
     )
+    later.remove("families")  # It needs only regions.
     assert {name: view(old_run, name) for name in later} == {name: [] for name in later}
 
 

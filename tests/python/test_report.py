@@ -1,5 +1,6 @@
 """Reports, in a real browser."""
 
+import platform
 import re
 import shutil
 from contextlib import contextmanager
@@ -20,8 +21,11 @@ def report_of(run, folder):
 
 @pytest.fixture(scope="module")
 def browser():
+    is_ubuntu = (
+        platform.freedesktop_os_release()["ID"] == "ubuntu"
+    )  # There, set-up installs Playwright's own.
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield playwright.chromium.launch(executable_path=None if is_ubuntu else shutil.which("chromium"))
 
 
 @contextmanager

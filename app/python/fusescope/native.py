@@ -5,6 +5,7 @@ import functools
 import json
 from typing import Any
 
+from fusescope.errors import summary_of as summary_of
 from fusescope.installation import LIBRARY
 
 Json = dict[str, Any]
@@ -18,6 +19,10 @@ class InputError(ValueError):
 
 class MeasureError(RuntimeError):
     """The code under test failed, or could not be measured."""
+
+
+class SkippedError(Exception):
+    """There is nothing to measure here, and nobody is at fault."""
 
 
 @functools.cache
@@ -45,12 +50,6 @@ def call(function: str, **request: Any) -> Any:
     return take_reply(library().fusescope_call(function.encode(), encode(request)))
 
 
-def summary_of(error: BaseException) -> str:
-    """The start of an error's text. Compilers' errors run to pages."""
-    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
-    return f"{type(error).__name__}: {' '.join(lines[:2])}"[:400].rstrip(": ")
-
-
 def is_out_of_memory(error: BaseException) -> bool:
     """Only torch's allocator has a type for it. The driver, Triton and nvFuser say it in words."""
     return type(error).__name__ in ("OutOfMemoryError", "MemoryError") or "out of memory" in str(error)
@@ -58,4 +57,6 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 def status_of(error: BaseException, failure: str) -> str:
     """What is stored in the place of times."""
+    if isinstance(error, SkippedError):
+        return f"skipped: {error}"
     return OUT_OF_MEMORY if is_out_of_memory(error) else f"{failure}: {summary_of(error)}"

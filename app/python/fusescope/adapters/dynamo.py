@@ -129,6 +129,11 @@ def compiling_every_size() -> Patch:
     )
 
 
+def keeping_saved_tensors() -> Patch:
+    """A backward that may overwrite them refuses retain_graph and create_graph."""
+    return torch._functorch.config.patch(donated_buffer=False)
+
+
 def without_ddp_split() -> Patch:
     """Dynamo's split at DDP's buckets is no part of an eager script, and refuses small buckets."""
     return torch._dynamo.config.patch(optimize_ddp=False)

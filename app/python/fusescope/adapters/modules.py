@@ -4,7 +4,7 @@ import contextlib
 import types
 from collections.abc import Iterator
 
-import torch._dynamo  # noqa: F401  It notes the real nn.Module.__call__ on import, so it must come first.
+import torch._dynamo
 from torch import nn
 
 from fusescope.adapters.patching import Function
@@ -35,6 +35,14 @@ class ModuleCalls(contextlib.AbstractContextManager["ModuleCalls"]):
         finally:
             if self._is_set:
                 nn.Module.__call__ = call
+
+
+def is_under_transform() -> bool:
+    """Such as vmap, grad or jvp, which AOTAutograd's graphs cannot run under."""
+    return (
+        torch._C._functorch.peek_interpreter_stack() is not None
+        or torch.autograd.forward_ad._current_level >= 0
+    )
 
 
 def inner_call(module: nn.Module) -> Function:

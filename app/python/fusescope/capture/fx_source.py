@@ -199,8 +199,9 @@ class RecordedGraph:
             module = module or common_parent([self._around])  # Autograd's own sums know no more than that.
             return self._session.add_region(definition, lines, "fx", self._incumbent, module)
         except (KeyError, TypeError, native.MeasureError) as error:
-            reason = native.summary_of(observer.failure or error)
-            self._session.problem("not captured", f"A region could not be stored, and is left out: {reason}")
+            self._session.problem_from(
+                observer.failure or error, "not captured", "A region could not be stored, and is left out"
+            )
             return None
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import sys
+import threading
 import types
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -12,7 +13,6 @@ import torch
 from torch import nn
 from torch.utils._pytree import tree_leaves
 
-from fusescope import native
 from fusescope.adapters import dynamo, modules, nvfuser, thunder
 from fusescope.adapters.modules import call_module
 from fusescope.capture.imports import when_imported
@@ -40,6 +40,14 @@ def _holds_compiled(callee: Any) -> bool:
     )
 
 
+def _obstacle_to_tracing(callee: Any) -> str | None:
+    if modules.is_under_transform():
+        return "it is called under one of torch.func's transforms, or forward-mode AD"
+    if isinstance(callee, nn.DataParallel) and len(callee.device_ids) > 1:
+        return "its replicas run in threads. For regions, show the script one GPU with CUDA_VISIBLE_DEVICES=0"
+    return None
+
+
 class Hooks(contextlib.ExitStack):
     """Captures into `session` until it is closed. With `planned`, it compiles by that plan instead."""
 
@@ -49,6 +57,7 @@ class Hooks(contextlib.ExitStack):
         self._capture = Router(session)
         self._router = planned or self._capture
         self._nvfuser = NvfuserSource(session)
+        self._turn = threading.RLock()  # Capture follows one call at a time.
         self._inside = False
         self._in_container = False
         self._routing = False
@@ -69,6 +78,7 @@ class Hooks(contextlib.ExitStack):
         if self._is_capturing:
             self.callback(when_imported(nvfuser.PACKAGE, self._patch_nvfuser))
             self.enter_context(dynamo.compiling_every_size())
+            self.enter_context(dynamo.keeping_saved_tensors())
         if session.source != "nvfuser":
             self.enter_context(dynamo.replacing_backends(self._for_inductor, self._for_other_backend))
             self._entries.callback(when_imported(thunder.PACKAGE, self._patch_thunder))
@@ -78,12 +88,34 @@ class Hooks(contextlib.ExitStack):
         is_captured = self._session.active or (self._session.mark and self._in_container)
         if self._inside or not is_captured or not self._sees_entries or in_backward():
             return function(*args, **kwargs)
+        if not self._turn.acquire(blocking=False):
+            self._leave_out("it runs beside another thread's model", callee)
+            return function(*args, **kwargs)
+        try:
+            return self._capture_call(callee, function, args, kwargs)
+        finally:
+            self._turn.release()
+
+    def _leave_out(self, reason: str, callee: Any) -> None:
+        name = getattr(callee, "__name__", type(callee).__name__)
+        self._session.problem("not captured", f"{name} runs as it is, without regions: {reason}.", once=True)
+
+    def _capture_call(self, callee: Any, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         if not self._in_container:
             self._session.enter(id(callee))
-            self._session.count([] if self._is_capturing else ["model"])  # Steps end only once they had work.
+            if (
+                not self._is_capturing
+                or _obstacle_to_tracing(callee)
+                or self._session.seems_without_regions()
+            ):
+                self._session.count(["model"])  # Steps end only once they had work.
             if not self._sees_entries:  # The step that has just ended was the last.
                 return function(*args, **kwargs)
             self._session.modules.enter(callee)
+        if reason := _obstacle_to_tracing(callee):
+            self._leave_out(reason, callee)
+            with self._model_running():
+                return function(*args, **kwargs)
         if isinstance(callee, nn.parallel.DistributedDataParallel):
             # Its own code only sets up the reduction of gradients.
             return self._noted(callee, functools.partial(self._call_container, function), args, kwargs)
@@ -133,9 +165,11 @@ class Hooks(contextlib.ExitStack):
                 return self._through_dynamo(callee, incumbent)(*args, **kwargs)
         except torch._dynamo.exc.TorchDynamoException as error:
             self._refused.add(kind)
-            reason = native.summary_of(error)
+            refusal = error
         result = callee(*args, **kwargs)  # If the fault is the script's own, it is raised here.
-        self._session.problem("not captured", f"Dynamo cannot trace {kind!r}, which is left out: {reason}")
+        self._session.problem_from(
+            refusal, "not captured", f"Dynamo cannot trace {kind!r}, which is left out"
+        )
         return result
 
     def _until_closed(

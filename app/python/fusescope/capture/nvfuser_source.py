@@ -4,7 +4,6 @@ import pkgutil
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from fusescope import native
 from fusescope.capture.session import Session
 from fusescope.native import Json
 from fusescope.regions import aten
@@ -63,8 +62,6 @@ class NvfuserSource:
                 reference = pkgutil.resolve_name(reference if ":" in reference else f"__main__:{reference}")
             described = aten.describe_function(reference, args, aten.input_names(len(args)))
         except Exception as error:
-            self._session.problem(
-                "no reference", f"The reference could not be traced: {native.summary_of(error)}"
-            )
+            self._session.problem_from(error, "no reference", "The reference could not be traced")
             return {}
         return {"inputs": described["inputs"], "aten": described["aten"]}

@@ -9,6 +9,7 @@ from torch import fx
 from fusescope import availability, native
 from fusescope.adapters import thunder
 from fusescope.capture.fx_source import fx_backend
+from fusescope.capture.second_order import twice_differentiable
 from fusescope.capture.session import Session
 from fusescope.capture.thunder_source import ThunderSource
 from fusescope.plans.graphs import copy_of
@@ -61,8 +62,8 @@ class Router:
             if self._session.source == "thunder":
                 self._session.fail(f"Thunder cannot trace this code ({reason}). Try `--regions fx`.")
             self._session.chose("fx", "Thunder cannot trace some of the code")
-            self._session.problem(
-                "thunder failed", f"Thunder failed on a graph, which is cut by fx instead: {reason}"
+            self._session.problem_from(
+                error, "thunder failed", "Thunder failed on a graph, which is cut by fx instead"
             )
             return self._compile_fx(untouched, inputs, incumbent, inductor_options)
 
@@ -86,11 +87,18 @@ class Router:
         except torch._dynamo.exc.RestartAnalysis:
             raise
         except Exception as error:
-            self._session.problem(
-                "not captured", f"A graph could not be traced, and is left out: {native.summary_of(error)}"
-            )
+            self._session.problem_from(error, "not captured", "A graph could not be traced, and is left out")
             return module.forward
-        return self._session.traced(compiled, untouched)
+        return self._session.traced(
+            twice_differentiable(compiled, untouched, self._note_second_order), untouched
+        )
+
+    def _note_second_order(self) -> None:
+        message = (
+            "The script differentiates a backward (create_graph=True), which torch.compile cannot. That "
+            "part runs eagerly, and its second backward is in no region."
+        )
+        self._session.problem("not captured", message, "info", once=True)
 
 
 def _default_thunder(module: fx.GraphModule, inputs: Sequence[Any]) -> Any:

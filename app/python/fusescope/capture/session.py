@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import torch
 
-from fusescope import native
+from fusescope import availability, errors, native
 from fusescope.capture.ending import StopScript, die_silently_with_parent, end_script
 from fusescope.capture.module_paths import ModulePaths, Place
 from fusescope.capture.replay import Replay
@@ -19,6 +19,8 @@ from fusescope.capture.steps import StepEnd, Steps
 from fusescope.capture.versions import version_facts
 from fusescope.native import Json
 from fusescope.torch_versions import untested_warning
+
+_PATIENCE_CALLS = 10
 
 
 def in_backward() -> bool:
@@ -71,12 +73,14 @@ class Session:
         self._pid = os.getpid()
         self._last_step = steps  # None where no recorder runs the process
         self._clean_up = clean_up
+        self._outermost_calls = 0
         self._said: set[str] = set()
         self._regions: set[str] = set()
         self._by_optimizer = False  # Whether one ended the last step
         self._step_calls: Counter[str] = Counter()
         self._round_calls: Counter[str] = Counter()
         self._last_round_calls: Counter[str] = Counter()
+        self._round_regions: list[str] = []
         self._stopping = False
 
     @property
@@ -102,6 +106,10 @@ class Session:
                 die_silently_with_parent()
             if warning := untested_warning(torch.__version__):
                 self.problem("untested torch", warning)
+            if obstacle := availability.gpu_obstacle():
+                self.problem(
+                    "unusable GPU", f"This machine has a GPU, but the script cannot use it: {obstacle}."
+                )
         if self.rank is None and (rank := _rank_in_job()) is not None:
             self.rank = rank
             local_ranks = int(os.environ.get("LOCAL_WORLD_SIZE") or torch.distributed.get_world_size())
@@ -115,6 +123,11 @@ class Session:
     def problem(self, kind: str, message: str, severity: str = "warning", once: bool = False) -> None:
         if self._first_time(message) or not once:
             self.send("problem", problem={"severity": severity, "kind": kind, "message": message})
+
+    def problem_from(self, error: BaseException, kind: str, what: str, severity: str = "warning") -> None:
+        """Says `what` and the error's telling line, and keeps its whole text."""
+        problem = {"severity": severity, "kind": kind, "message": f"{what}: {errors.summary_of(error)}"}
+        self.send("problem", problem=problem | {"error": errors.whole_text_of(error)})
 
     def chose(self, source: str, reason: str) -> None:
         if self._first_time(f"source {source}"):
@@ -167,6 +180,13 @@ class Session:
         for region_id in region_ids:
             self._step_calls[region_id] += 1
             self._round_calls[region_id] += 1
+            if region_id in self._regions and not self._stopping:
+                self._round_regions.append(region_id)
+
+    def seems_without_regions(self) -> bool:
+        """Asked once for each outermost call."""
+        self._outermost_calls += 1
+        return not self._regions and self._outermost_calls > _PATIENCE_CALLS
 
     def enter(self, callee: Hashable) -> None:
         """Before each outermost call."""
@@ -177,6 +197,7 @@ class Session:
     def finish(self) -> None:
         if os.getpid() != self._pid or not self._regions or not self._first_time("finish"):
             return
+        self._send_round(self.steps.count)
         if not self._by_optimizer and self._round_calls:
             self.send("calls", calls=self._round_calls)
         self.send("facts", facts=version_facts())
@@ -202,7 +223,13 @@ class Session:
         self._said.add(key)
         return is_new
 
+    def _send_round(self, step: int) -> None:
+        if self._round_regions:
+            self.send("round", step=step, regions=self._round_regions)
+            self._round_regions = []
+
     def _round_ended(self) -> None:
+        self._send_round(self.steps.count)
         self._last_round_calls, self._round_calls = self._round_calls, Counter()
         if self.replay:
             self.replay.end_round()
@@ -212,6 +239,7 @@ class Session:
     def _step_ended(self, step: StepEnd) -> None:
         if not self.active:
             return
+        self._send_round(step.number - 1)
         self._by_optimizer = step.cause != "calls"
         if self.replay:
             self.replay.end_step(self._by_optimizer, in_backward())
@@ -231,7 +259,7 @@ class Session:
                     self.afterwards()
                     return
             except Exception as error:  # In the script, it would start the handlers.
-                self.problem("whole step", f"Capture could not be concluded: {native.summary_of(error)}")
+                self.problem_from(error, "whole step", "Capture could not be concluded")
             self.stop()
 
     def stop(self) -> NoReturn:

@@ -6,7 +6,7 @@ from typing import Any
 
 from torch import fx, nn
 
-from fusescope import native
+from fusescope import errors
 from fusescope.adapters import nvfuser, thunder
 from fusescope.capture.module_paths import Place, Stack, common_parent
 from fusescope.capture.nvfuser_source import describe_alone
@@ -69,8 +69,13 @@ class ThunderSource:
         if id(fusion) not in self._failed:
             try:
                 return run()
-            except RuntimeError:
-                self._failed.add(id(fusion))  # A worker will meet the same error, and record it.
+            except RuntimeError as error:
+                self._failed.add(id(fusion))
+                fault = errors.fault_of_caller(error, "Thunder")
+                what = (
+                    f"nvFuser {f'refused the inputs of a region. {fault}' if fault else 'failed on a region'}"
+                )
+                self._session.problem_from(error, "thunder failed" if fault else "nvfuser failed", what)
         return fusion.eager()(*args)
 
     def _add_region(
@@ -84,9 +89,8 @@ class ThunderSource:
         try:
             definition = fusion.describe(args, position_of)
         except Exception as error:
-            self._session.problem(
-                "no reference",
-                f"A region has no ATen form, so only nvFuser is timed, unchecked: {native.summary_of(error)}",
+            self._session.problem_from(
+                error, "no reference", "A region has no ATen form, so only nvFuser is timed, unchecked"
             )
             definition, outputs = describe_alone(fusion.definition(args), args, run)
         else:

@@ -40,15 +40,19 @@ def _marked_workload(
     return sampling.Workload(run, step.restore, call_in_parts=call_in_parts, parts=call_in_parts().parts)
 
 
-def _step_workload(step: Step, name: str, provider: StepProvider) -> sampling.Workload:
+def _step_workload(session: Session, step: Step, name: str, provider: StepProvider) -> sampling.Workload:
     def run_marked(marks: Marks) -> None:
         with marking_ops(marks):
             provider.run()
 
     # Without marks, the kernels' names must tell their kinds. CUDA graphs hide their ops anyway.
     if (name != "plan" and not provider_named(name).mode) or not torch.cuda.is_initialized():
-        with contextlib.suppress(Exception):
+        try:
             return _marked_workload(step, provider.run, run_marked)
+        except Exception as error:
+            session.problem_from(
+                error, "whole step", f"The kernels under {name} are not told their ops", "info"
+            )
     return sampling.Workload(provider.run, step.restore)
 
 
@@ -112,8 +116,9 @@ class _StepPass:
             with self._session.quiet():
                 kernels = sampling.profile_parts(str(self._device), workload)
         except Exception as error:
-            message = f"{subject} could not be timed inside the model: {native.summary_of(error)}"
-            self._session.problem("whole step", message, "info")
+            self._session.problem_from(
+                error, "whole step", f"{subject} could not be timed inside the model", "info"
+            )
         else:
             self._session.send("profile", profile=self._profile(name, "captured") | {"kernels": kernels})
 
@@ -136,7 +141,10 @@ class _StepPass:
                 )
 
     def time(self) -> None:
-        workloads = [_step_workload(self._step, name, provider) for name, provider in self._providers.items()]
+        workloads = [
+            _step_workload(self._session, self._step, name, provider)
+            for name, provider in self._providers.items()
+        ]
         with self._session.quiet():
             try:
                 profiles = sampling.profile_steps(str(self._device), workloads)
@@ -160,10 +168,8 @@ class _StepPass:
             )
             self._session.send("trials", trials=attention_trials(seen.values(), has_backward))
         except Exception as error:
-            self._session.problem(
-                "whole step",
-                f"Some of a plan's choices could not be timed: {native.summary_of(error)}",
-                "info",
+            self._session.problem_from(
+                error, "whole step", "Some of a plan's choices could not be timed", "info"
             )
 
     def check_values(self, default: str) -> None:

@@ -88,6 +88,7 @@ class Inputs:
             self._values[name] = tensor
 
         written = set(written_storages) & set(buffers)
+        self._read_only = [buffer for storage, buffer in buffers.items() if storage not in written]
         self._originals = [(buffers[storage], buffers[storage].clone()) for storage in written]
         self.written: list[torch.Tensor] = [
             self._values[value["name"]]
@@ -97,6 +98,17 @@ class Inputs:
 
     def arguments(self, program: Json) -> list[Any]:
         return [self._values[name] for name in program["arguments"]]
+
+    def snapshot(self) -> list[torch.Tensor]:
+        """Of the memory that the region only reads."""
+        return [buffer.clone() for buffer in self._read_only]
+
+    def roll_back(self, snapshot: list[torch.Tensor]) -> bool:
+        """Returns whether anything had changed."""
+        changed = [pair for pair in zip(self._read_only, snapshot, strict=True) if not torch.equal(*pair)]
+        for buffer, original in changed:
+            buffer.copy_(original)
+        return bool(changed)
 
     def restore(self) -> None:
         """Undoes updates in place."""

@@ -6,16 +6,17 @@ from typing import Any
 
 import torch
 
-from fusescope import native, sampling
+from fusescope import errors, native, sampling
 from fusescope.native import Json
 from fusescope.providers import provider_named
 from fusescope.regions.inputs import Inputs
 from fusescope.regions.programs import Programs
 from fusescope.worker import check
 from fusescope.worker.candidates import drop_wrong_candidates, time_candidates
-from fusescope.worker.inductor import Inductor
+from fusescope.worker.inductor import Inductor, unknown_options
 from fusescope.worker.memory import peak_memory_bytes
 from fusescope.worker.nvfuser import Nvfuser
+from fusescope.worker.own_provider import OwnProvider
 from fusescope.worker.providers import Call, Eager, Provider
 from fusescope.worker.serve import Announce, DeviceLostError
 
@@ -26,7 +27,9 @@ class RegionBench:
         region: Json,
         programs: Programs | None = None,
         announce: Announce = lambda _: None,
+        own_providers: Json | None = None,
     ) -> None:
+        self._own_providers = own_providers or {}
         self._region = region
         self._programs = programs or Programs.of(region)
         self._device = self._programs.device
@@ -35,6 +38,7 @@ class RegionBench:
         self._compiled: dict[str, Provider] = {}
         self._graphs: dict[str, Json] = {}
         self._failures: dict[str, str] = {}
+        self._errors: dict[str, str] = {}
         self._problems: list[Json] = []
 
     @property
@@ -43,6 +47,11 @@ class RegionBench:
 
     @torch.no_grad()
     def compile(self, providers: Iterable[str], configs: bool = False) -> None:
+        if unknown := unknown_options(self._programs):
+            message = (
+                f"This torch lacks the recorded Inductor options {', '.join(unknown)}, which are left out."
+            )
+            self._problems.append({"severity": "warning", "kind": "options", "message": message})
         inputs = self._programs.make_inputs()
         for name in providers:
             self._announce(name)
@@ -54,7 +63,9 @@ class RegionBench:
                         "segment_graph", region=self._region, provider=name, **source
                     )
             except Exception as error:
-                self._fail(name, native.status_of(error, "failed to compile"))
+                self._fail_with(
+                    name, error, "failed to load" if name in self._own_providers else "failed to compile"
+                )
 
     def measure(
         self,
@@ -77,7 +88,9 @@ class RegionBench:
         inputs = self._programs.make_inputs()
         measurements = self._sample(self._check_all(providers, inputs, configs), inputs, configs, options)
         measurements += [
-            {"provider": name, "status": self._failures[name]} for name in providers if name in self._failures
+            {"provider": name, "status": self._failures[name], "error": self._errors.get(name)}
+            for name in providers
+            if name in self._failures
         ]
         self._announce(None)
         for measurement in measurements:
@@ -93,6 +106,8 @@ class RegionBench:
         }
 
     def _make_provider(self, name: str, inputs: Inputs, configs: bool) -> Provider:
+        if name in self._own_providers:
+            return OwnProvider(self._programs, inputs, **self._own_providers[name])
         provider = provider_named(name)
         if provider.compiler == "eager":
             return Eager(self._programs, self._region["origin"])
@@ -114,6 +129,13 @@ class RegionBench:
         except RuntimeError as error:
             raise DeviceLostError(f"faulted on the device: {native.summary_of(error)}") from error
         self._failures[name] = reason
+
+    def _fail_with(self, name: str, error: Exception, failure: str) -> None:
+        caller = "Thunder" if self._region["origin"] == "thunder" else "The script"
+        fault = errors.fault_of_caller(error, caller) if name == "nvfuser" else None
+        self._fail(name, native.status_of(error, f"refused its inputs. {fault}" if fault else failure))
+        if not self._failures[name].startswith("skipped"):
+            self._errors[name] = errors.whole_text_of(error)
 
     def _results(self, call: Call, inputs: Inputs) -> list[torch.Tensor]:
         """The outputs, then the inputs that the region updates."""
@@ -155,8 +177,9 @@ class RegionBench:
             try:
                 provider = self._compiled[name]
                 call = provider.bind(inputs)
-                self._results(call, inputs)  # Inductor tunes its kernels in the first call.
-                checked = check_region()
+                with provider.distrusted(inputs):
+                    self._results(call, inputs)  # Inductor tunes its kernels in the first call.
+                    checked = check_region()
                 inputs.restore()
                 peak_bytes = peak_memory_bytes(self._device, call)
                 if configs and isinstance(provider, Inductor):
@@ -164,7 +187,7 @@ class RegionBench:
             except check.WrongValuesError as error:
                 self._fail(name, f"wrong values: {error}")
             except Exception as error:
-                self._fail(name, native.status_of(error, "failed to run"))
+                self._fail_with(name, error, "failed to run")
             else:
                 passed[name] = {
                     "provider": name,
@@ -193,10 +216,10 @@ class RegionBench:
             return False
         return name == "eager" or check.check_values(self._results(call, inputs), expected, exact)
 
-    def _report_wrong_candidates(self, name: str, faults: Iterable[str]) -> None:
-        for fault in faults:
+    def _report_wrong_candidates(self, name: str, faults: Iterable[tuple[str, str]]) -> None:
+        for kind, fault in faults:
             message = f"Under {name} on region {self._region['id']}, {fault}."
-            self._problems.append({"severity": "warning", "kind": "wrong values", "message": message})
+            self._problems.append({"severity": "warning", "kind": kind, "message": message})
 
     def _sample(self, passed: dict[str, Json], inputs: Inputs, configs: bool, options: Json) -> list[Json]:
         device = str(self._device)
@@ -215,7 +238,7 @@ class RegionBench:
             except Exception as error:
                 if self._current not in passed:
                     raise
-                self._fail(self._current, f"failed while being timed: {native.summary_of(error)}")
+                self._fail_with(self._current, error, "failed while being timed")
                 del passed[self._current]
             else:
                 return [times | known for times, known in zip(sampled, passed.values(), strict=True)]

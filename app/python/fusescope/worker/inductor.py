@@ -31,8 +31,16 @@ def region_module(programs: Programs, arguments: list[Any]) -> torch.fx.GraphMod
     return aten.for_inductor(module)
 
 
+def unknown_options(programs: Programs) -> list[str]:
+    """Those that the region was recorded with, under another release of torch."""
+    recorded = programs.definition["settings"].get("inductor", {})
+    return sorted(set(recorded) - set(torch._inductor.list_options())) if recorded else []
+
+
 def options_of(programs: Programs, mode: str) -> Json:
-    recorded: Json = programs.definition["settings"]["inductor"]
+    recorded: Json = dict(programs.definition["settings"]["inductor"])
+    for name in unknown_options(programs):
+        del recorded[name]
     return recorded | mode_options(mode) | _FIXED_OPTIONS
 
 

@@ -1,5 +1,6 @@
 """The ways to run a region."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Sequence
 
@@ -37,6 +38,10 @@ class Provider:
     def graph_source(self) -> Json | None:
         """What the core makes a segment graph of. Eager has no partition of its own."""
         return None
+
+    def distrusted(self, inputs: Inputs) -> contextlib.AbstractContextManager[None]:  # noqa: ARG002
+        """Around its first calls and their check, for code that may do what no compiler would."""
+        return contextlib.nullcontext()
 
     def _with_library_calls(self, own_parts: list[Json], inputs: Inputs) -> Partition:
         """For a GPU, where the provider's own kernels are told apart by name."""

@@ -7,8 +7,8 @@ import json
 
 import torch._inductor.compile_fx
 
-from fusescope import native, sampling
-from fusescope.capture.versions import compiler_facts
+from fusescope import availability, native, sampling
+from fusescope.capture.versions import compiler_facts, version_facts
 from fusescope.native import Json
 from fusescope.regions.programs import Programs, retrace
 from fusescope.regions.settings import enter_definition
@@ -27,11 +27,26 @@ def _load_check_and_timer(device: torch.device) -> None:
         sampling.sample(str(device), [sampling.Workload(values.neg)], only=["cold"])
 
 
+_versions = functools.cache(version_facts)
+
+
+def _obstacle_to(device: str) -> str | None:
+    """A stored region may come from another machine."""
+    if device == "cpu" or (torch.device(device).index or 0) < torch.cuda.device_count():
+        return None
+    if torch.cuda.device_count():
+        return f"this machine has no {device}. `fusescope replay --device cuda:0` moves the region"
+    return f"the region needs a GPU, and {availability.gpu_obstacle() or 'this machine has none'}"
+
+
 class RegionJob:
     """A request with `caches` is for one size of a sweep."""
 
     def __init__(self, request: Json, announce: Announce) -> None:
         self._announce = announce
+        self._obstacle = _obstacle_to(request["region"]["device"])
+        if self._obstacle:
+            return
         try:
             self._compile(request)
             self._lacked_memory = self._bench.lacked_memory
@@ -48,13 +63,16 @@ class RegionJob:
         programs = Programs.of(self._region)
         if programs.device.type == "cuda":
             _load_check_and_timer(programs.device)
-        self._bench = RegionBench(self._region, programs, self._announce)
+        self._bench = RegionBench(self._region, programs, self._announce, request.get("own_providers"))
         self._bench.compile(request["providers"], request.get("configs", False))
         # Later collections then skip all that compiling left behind, and cannot stall a sample for long.
         gc.collect(1)
         gc.freeze()
 
     def measure(self, request: Json) -> Json:
+        if self._obstacle:
+            skipped = {"region": request["job"], "status": f"skipped: {self._obstacle}"}
+            return {"measurements": [skipped | {"provider": name} for name in request["providers"]]}
         if self._lacked_memory:  # The script and the other workers have given theirs back by now.
             self._compile(request)
         enter_definition(json.loads(self._region["definition"]))
@@ -63,7 +81,9 @@ class RegionJob:
                 "regions": [self._region]
             }
         options = (request[key] for key in ("providers", "copied_bytes", "counters", "configs"))
-        return self._bench.measure(*options) | {"facts": compiler_facts()}
+        return self._bench.measure(*options) | {
+            "facts": _versions() if request.get("is_replay") else compiler_facts()
+        }
 
 
 def main() -> None:

@@ -1,0 +1,86 @@
+"""The user's own kernel, as `--provider NAME=FILE.py:FUNCTION` gives it."""
+
+import contextlib
+import functools
+import importlib.machinery
+import importlib.util
+import inspect
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+
+import torch
+
+from fusescope.native import SkippedError
+from fusescope.regions.inputs import Inputs
+from fusescope.regions.programs import Programs
+from fusescope.worker.check import WrongValuesError
+from fusescope.worker.providers import Call, Partition, Provider
+
+
+@functools.cache
+def _module_of(file: str) -> ModuleType:
+    """As Python would run it: it may import its neighbours, and Triton can read its source."""
+    sys.path.append(str(Path(file).parent))
+    loader = importlib.machinery.SourceFileLoader(f"fusescope_provider_{len(sys.modules)}", file)
+    spec = importlib.util.spec_from_loader(loader.name, loader)
+    assert spec is not None
+    module = sys.modules[loader.name] = importlib.util.module_from_spec(spec)
+    # Not from cached bytecode, which misses an edit within the same second, and litters the user's folder.
+    exec(loader.source_to_code(loader.get_data(file), file), vars(module))
+    return module
+
+
+@contextlib.contextmanager
+def _empty_tensors_poisoned() -> Iterator[None]:
+    """Fresh memory often still holds another provider's right answer, so torch fills it with NaN."""
+    was_on = torch.are_deterministic_algorithms_enabled()
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(was_on, warn_only=True)
+
+
+class OwnProvider(Provider):
+    def __init__(self, programs: Programs, inputs: Inputs, file: str, function: str) -> None:
+        self.program = f"{function} in {Path(file).name}"
+        self._programs = programs
+        self._function = getattr(_module_of(file), function, None)
+        if not callable(self._function):
+            raise NameError(f"{file} has no function {function}")
+        arguments = inputs.arguments(programs.definition["aten"])
+        try:
+            inspect.signature(self._function).bind(*arguments)
+        except TypeError as error:
+            raise SkippedError(f"{function} does not take the region's {len(arguments)} inputs") from error
+        except ValueError:
+            pass  # An extension's function has no signature.
+
+    def bind(self, inputs: Inputs) -> Call:
+        function, arguments = self._function, inputs.arguments(self._programs.definition["aten"])
+        assert function is not None
+
+        def call() -> list[torch.Tensor]:
+            results = function(*arguments)
+            return (
+                list(results) if isinstance(results, (list, tuple)) else [] if results is None else [results]
+            )
+
+        return call
+
+    def partition(self, inputs: Inputs) -> Partition:  # noqa: ARG002
+        return [], None
+
+    @contextlib.contextmanager
+    def distrusted(self, inputs: Inputs) -> Iterator[None]:
+        # The other providers are checked and timed on the same tensors.
+        before = inputs.snapshot()
+        try:
+            with _empty_tensors_poisoned():
+                yield
+        finally:
+            has_changed = inputs.roll_back(before)
+        if has_changed:
+            raise WrongValuesError("it writes to an input that the region only reads")
