@@ -66,6 +66,11 @@ Comparison compare(const Run& run, const Region& region, std::vector<const Measu
   return comparison;
 }
 
+// A size that another stands for is left out, unless it has been timed too.
+bool is_listed(const Region& region, const std::vector<const Measurement*>& measurements) {
+  return !region.measured_as || !measurements.empty();
+}
+
 }  // namespace
 
 Comparison compare(const Run& run, const Region& region) {
@@ -130,12 +135,20 @@ std::optional<double> Comparison::device_us(std::string_view provider) const {
   return measurement == nullptr ? std::nullopt : median_us(*measurement, kCold);
 }
 
+std::size_t count_regions(const Run& run) {
+  std::size_t count = 0;
+  auto region = run.regions.begin();
+  for (const auto& measurements : run.measurements_by_region())
+    count += is_listed(*region++, measurements) ? 1U : 0U;
+  return count;
+}
+
 std::vector<Comparison> compare_regions(const Run& run) {
   std::vector<Comparison> comparisons;
   comparisons.reserve(run.regions.size());
   auto region = run.regions.begin();
   for (auto& measurements : run.measurements_by_region()) {
-    if (!region->measured_as || !measurements.empty())
+    if (is_listed(*region, measurements))
       comparisons.push_back(compare(run, *region, std::move(measurements)));
     ++region;
   }

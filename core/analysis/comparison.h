@@ -43,6 +43,8 @@ struct Comparison {
 [[nodiscard]] Comparison compare(const Run& run, const Region& region);
 // Largest gap first. Sizes that another stands for are left out, unless they were timed too.
 [[nodiscard]] std::vector<Comparison> compare_regions(const Run& run);
+// How many that gives.
+[[nodiscard]] std::size_t count_regions(const Run& run);
 
 // The first of them with a gap and a verdict of faster or slower, or null.
 [[nodiscard]] const Comparison* first_firm_gap(const std::vector<Comparison>& comparisons);

@@ -73,21 +73,20 @@ void add_environment_rows(const Run& base, const Run& next, std::vector<DiffRow>
     for (const Device& device : run.devices) facts[device.id] = device.name;
     return facts;
   };
+  // A replay loads other packages than the script did.
+  const bool is_replay = next.fact("run", kReplayFact).has_value();
   for_each_pair(facts_of(base), facts_of(next),
                 [&](const std::string& name, const std::string* before, const std::string* after) {
-                  if (name == kFlagsFact && (before == nullptr || after == nullptr)) return;
+                  if ((is_replay || name == kFlagsFact) && (before == nullptr || after == nullptr)) return;
                   DiffRow row{.kind = DiffKind::kEnvironment, .item = name, .verdict = "changed"};
                   note_change(row, "", before != nullptr ? *before : "", after != nullptr ? *after : "");
                   if (!row.changes.empty()) rows.push_back(std::move(row));
                 });
 }
 
-// A replay has no steps, and only the regions, providers and packages that it was asked for. The rest is not
-// lost.
+// A replay has no steps, and only the regions and providers that it was asked for. The rest is not lost.
 Run part_replayed(const Run& base, const Run& replay) {
-  Run part{.devices = base.devices, .copies = base.copies, .graphs = base.graphs};
-  std::ranges::copy_if(base.facts, std::back_inserter(part.facts),
-                       [&](const Fact& fact) { return replay.fact(fact.section, fact.name).has_value(); });
+  Run part{.facts = base.facts, .devices = base.devices, .copies = base.copies, .graphs = base.graphs};
   std::set<std::string_view> ids;
   for (const Region& region : replay.regions) ids.insert(region.id);
   std::ranges::copy_if(base.regions, std::back_inserter(part.regions),

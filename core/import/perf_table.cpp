@@ -58,18 +58,19 @@ std::size_t count_size_columns(const PerfTable& table, const NumberStyle& style)
 
 // An axis may have fractions, so a table whose columns were moved cannot be told from one that has such an
 // axis.
-void doubt_first_column(const PerfTable& table, const NumberStyle& style, Imported& file) {
-  if (holds_sizes(table, style, 0)) return;
+bool doubt_first_column(const PerfTable& table, const NumberStyle& style, Imported& file) {
+  if (holds_sizes(table, style, 0)) return false;
   for (std::size_t column = 1; column < table.header.size(); ++column) {
     if (!holds_sizes(table, style, column)) continue;
     add_problem(
         file.run.problems,
         {"warning", "ambiguous input", 1,
          fmt::format("{}: Its first column, {}, was taken for the axis, but {} looks more like one. If "
-                     "it is, move it to the front.",
+                     "it is, say so with `fusescope import --axes`.",
                      file.name, table.header.front(), table.header[column])});
-    return;
+    return true;
   }
+  return false;
 }
 
 // Moves the columns that the user has named to the front, and returns their number.
@@ -207,10 +208,8 @@ void add_perf_table(PerfTable table, Imported& file) {
   };
   if (std::ranges::none_of(table.rows, has_result)) return;
   file.add_format("perf_report table");
-  if (named_axes == 0) {
-    doubt_first_column(table, style, file);
+  if (named_axes == 0 && !doubt_first_column(table, style, file))
     say_which_are_sizes(table, style, sizes, file);
-  }
   const std::vector<SeriesGroup> groups = groups_by_unit(table, sizes, file);
   for (const SeriesGroup& group : groups) {
     const std::string name = (table.title.empty() ? file.name : table.title) +

@@ -81,7 +81,7 @@ std::string articles_html(ReportPage& page) {
       first_items(all.size(), room::kArticlesBytes, [&](std::size_t row) { return article_html(page, row); });
   for (std::size_t row = 0; row < shown.count; ++row) page.articles.insert(all[row].region->id);
   return shown.html +
-         left_out_html(shown.count, page.results.comparisons.size(), "regions, those with the smallest gaps");
+         left_out_html(shown.count, count_regions(page.run), "regions, those with the smallest gaps");
 }
 
 std::string regions_html(const ReportPage& page) {
@@ -89,17 +89,16 @@ std::string regions_html(const ReportPage& page) {
   if (results.comparisons.empty()) return "";
   const std::size_t drawn = std::min(kMostDrawnRegions, results.comparisons.size());
   const TableOptions options{room::kTableBytes, "regions, those with the smallest gaps", "regions",
-                             page.results.comparisons.size()};
-  return render(
-      embedded::kRegionsMustache,
-      {{"note", results.ratio_note()},
-       {"table", table_html(page, results.regions, options).html},
-       {"caveats", caveats_data(page)},
-       {"ratios", ratios_html({results.comparisons.begin(),
-                               results.comparisons.begin() + static_cast<std::ptrdiff_t>(drawn)})},
-       {"times",
-        plot_html(page, comparison_plot(first_rows(results.regions, drawn), providers_of(page.run)))},
-       {"left_out", left_out_html(drawn, page.results.comparisons.size(), "regions in these charts")}});
+                             count_regions(page.run)};
+  return render(embedded::kRegionsMustache,
+                {{"note", results.ratio_note()},
+                 {"table", table_html(page, results.regions, options).html},
+                 {"caveats", caveats_data(page)},
+                 {"ratios", ratios_html({results.comparisons.begin(),
+                                         results.comparisons.begin() + static_cast<std::ptrdiff_t>(drawn)})},
+                 {"times", plot_html(page, comparison_plot(first_rows(results.regions, drawn),
+                                                           providers_of(page.run)))},
+                 {"left_out", left_out_html(drawn, count_regions(page.run), "regions in these charts")}});
 }
 
 std::string kernels_html(const ReportPage& page, std::size_t most_bytes) {

@@ -91,7 +91,7 @@ class TextLayout {
     if (!footnotes_.empty() || !left_out_.empty()) text += '\n';
     for (const std::string& footnote : footnotes_) text += paragraph_text(footnote, 4, most_columns_);
     if (left_out_.empty()) return text;
-    return text + paragraph_text(fmt::format("No room for: {}. A wider terminal or a pipe gets every column.",
+    return text + paragraph_text(fmt::format("No room for: {}. `--format csv` has every column.",
                                              joined(left_out_, ", ")),
                                  0, most_columns_);
   }

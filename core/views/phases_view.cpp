@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/analysis/roofline.h"
 #include "core/views/step_columns.h"
 #include "core/views/views.h"
@@ -82,6 +84,7 @@ Table ranks_view(const Run& run) {
   std::vector<Row> rows;
   rows.reserve(run.real_steps.size());
   for (const RealStep& step : run.real_steps) rows.push_back({roofline_of(step), &step});
+  std::ranges::stable_sort(rows, {}, [](const Row& row) { return row.step->rank; });
   const auto time = [](std::optional<double> RealStep::*member) {
     return [member](const Row& row) { return thousandth_of(row.step->*member); };
   };

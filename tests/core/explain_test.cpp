@@ -66,7 +66,7 @@ TEST_F(Causes, ABandwidthNamesItsBytesAndSaysIfItIsAboveThePeak) {
   add("nvfuser", 1, 20'000'000, 40, 40);
   add("inductor", 1, 20'000'000, 16, 16);
   EXPECT_EQ(cell("cause"),
-            "Slower code: nvfuser reaches 500 GB/s on its kernels' 20.0 MB, and inductor 1250 GB/s on its "
+            "Slower code: nvfuser reaches 500.0 GB/s on its kernels' 20.0 MB, and inductor 1250 GB/s on its "
             "kernels' 20.0 MB (above the peak, so the cache serves some)");
 }
 
