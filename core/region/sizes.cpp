@@ -10,22 +10,24 @@ namespace {
 
 struct SeenRegion {
   Region* region = nullptr;
-  std::string unit_axes;  // A character for each axis of each input: '1' if that is its length
+  std::vector<Sizes> shapes;  // Of its inputs and of its ops' results
+  std::string unit_axes;      // A character for each axis of those: '1' if that is its length
   std::set<std::int64_t> steps;
   std::int64_t calls = 0;
 };
 
 using SeenRegions = std::map<std::string, SeenRegion>;
-// The nth call of one family in a round. Axes of length 1 change the code, so they make another piece.
-using Piece = std::tuple<std::string, std::string, int>;
+// The nth call of one family in a round, and whether that is a prompt. Axes of length 1 change the code, so
+// they make another piece.
+using Piece = std::tuple<std::string, std::string, int, bool>;
 
-std::string unit_axes_of(const Region& region) {
-  std::string axes;
-  for (const Value& input : definition_of(region).inputs) {
-    for (const std::int64_t length : input.tensor ? input.tensor->shape : Sizes{})
-      axes += length == 1 ? '1' : 'n';
+SeenRegion first_sight_of(Region& region) {
+  SeenRegion seen{&region};
+  for (const auto& [name, layout] : layouts_of(definition_of(region))) {
+    seen.shapes.push_back(layout.shape);
+    for (const std::int64_t length : layout.shape) seen.unit_axes += length == 1 ? '1' : 'n';
   }
-  return axes;
+  return seen;
 }
 
 // The most common size. Among equally common ones, the median; of two medians, the later.
@@ -38,40 +40,6 @@ SeenRegion* usual_size(std::vector<SeenRegion*> sizes) {
   SeenRegion* lower = sizes[(sizes.size() - 1) / 2];
   SeenRegion* upper = sizes[sizes.size() / 2];
   return *lower->steps.rbegin() > *upper->steps.rbegin() ? lower : upper;
-}
-
-// A size that every step has is fixed, as when one function serves several layers, and is never given up.
-void fold_sizes(SeenRegions& seen, const std::vector<CapturedCalls>& processes) {
-  std::map<Piece, std::set<SeenRegion*>> pieces;
-  std::set<std::int64_t> steps;
-  for (const CapturedCalls& process : processes) {
-    for (const CapturedRound& round : process.rounds) {
-      std::map<std::pair<std::string, std::string>, int> earlier_calls;
-      for (const std::string& id : round.regions) {
-        if (!seen.contains(id)) continue;
-        SeenRegion& own = seen.at(id);
-        steps.insert(round.step);
-        own.steps.insert(round.step);
-        ++own.calls;
-        const int place = earlier_calls[{own.region->family, own.unit_axes}]++;
-        pieces[{own.region->family, own.unit_axes, place}].insert(&own);
-      }
-    }
-  }
-  const auto is_fixed = [&](const SeenRegion* size) { return size->steps == steps; };
-  std::map<SeenRegion*, SeenRegion*> stand_ins;
-  for (const auto& [piece, sizes] : pieces) {
-    std::vector<SeenRegion*> choices(sizes.begin(), sizes.end());
-    if (std::ranges::any_of(choices, is_fixed)) std::erase_if(choices, std::not_fn(is_fixed));
-    SeenRegion* usual = usual_size(choices);
-    stand_ins[usual] = usual;
-    for (SeenRegion* size : sizes) stand_ins.try_emplace(size, is_fixed(size) ? size : usual);
-  }
-  for (const auto& [size, usual] : stand_ins) {
-    if (size == usual) continue;
-    size->region->measured_as = usual->region->id;
-    for (const SeenRegion* own : {size, usual}) own->region->calls_at_size = own->calls;
-  }
 }
 
 // Decoding runs a prompt's ops on one token.
@@ -93,6 +61,44 @@ bool starts_with_prompt(const SeenRegions& seen, const CapturedCalls& process) {
   });
 }
 
+// A size that every step has is fixed, as when one function serves several layers, and is never given up.
+void fold_sizes(SeenRegions& seen, const std::vector<CapturedCalls>& processes) {
+  std::map<Piece, std::set<SeenRegion*>> pieces;
+  std::set<std::int64_t> steps;
+  for (const CapturedCalls& process : processes) {
+    bool is_prompt = starts_with_prompt(seen, process);
+    for (const CapturedRound& round : process.rounds) {
+      std::map<std::pair<std::string, std::string>, int> earlier_calls;
+      for (const std::string& id : round.regions) {
+        if (!seen.contains(id)) continue;
+        SeenRegion& own = seen.at(id);
+        steps.insert(round.step);
+        own.steps.insert(round.step);
+        ++own.calls;
+        const int place = earlier_calls[{own.region->family, own.unit_axes}]++;
+        pieces[{own.region->family, own.unit_axes, place, is_prompt}].insert(&own);
+      }
+      is_prompt = false;
+    }
+  }
+  const auto is_fixed = [&](const SeenRegion* size) { return size->steps == steps; };
+  std::map<SeenRegion*, SeenRegion*> stand_ins;
+  for (const auto& [piece, sizes] : pieces) {
+    std::vector<SeenRegion*> choices(sizes.begin(), sizes.end());
+    if (std::ranges::any_of(choices, is_fixed)) std::erase_if(choices, std::not_fn(is_fixed));
+    SeenRegion* usual = usual_size(choices);
+    stand_ins[usual] = usual;
+    // Regions of one shape differ in something else, such as a constant.
+    for (SeenRegion* size : sizes)
+      stand_ins.try_emplace(size, is_fixed(size) || size->shapes == usual->shapes ? size : usual);
+  }
+  for (const auto& [size, usual] : stand_ins) {
+    if (size == usual) continue;
+    size->region->measured_as = usual->region->id;
+    for (const SeenRegion* own : {size, usual}) own->region->calls_at_size = own->calls;
+  }
+}
+
 }  // namespace
 
 bool weigh_regions(std::vector<Region>& regions, const std::vector<CapturedCalls>& processes) {
@@ -101,7 +107,7 @@ bool weigh_regions(std::vector<Region>& regions, const std::vector<CapturedCalls
     region.calls = 0;
     region.measured_as.reset();
     region.calls_at_size.reset();
-    seen[region.id] = {&region, unit_axes_of(region)};
+    seen[region.id] = first_sight_of(region);
   }
   fold_sizes(seen, processes);
   bool has_prompt = false;

@@ -7,6 +7,8 @@ from support import CPU_ONLY, DECODER, SMALL_TRAIN, record
 
 WORKER = os.environ.get("PYTEST_XDIST_WORKER")  # As "gw0"
 
+os.environ.pop("COLUMNS", None)  # readline exports it, and tables would then be cut to fit.
+
 if WORKER:
     # With cores of its own, a worker's measurements do not wait for another's, and no thread spins in vain.
     cores = sorted(os.sched_getaffinity(0))

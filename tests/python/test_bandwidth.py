@@ -37,7 +37,7 @@ class Cases:
 @pytest.fixture(scope="module", params=["cpu", pytest.param("cuda", marks=needs_gpu)])
 def cases(request, tmp_path_factory):
     script = ROOT / "tests/workloads/bandwidth_cases.py"
-    options = ["--regions", "fx", "--counters", "--configs", "--steps", "9"]
+    options = ["--regions", "fx", "--counters", "--configs", "--all-sizes", "--steps", "9"]
     return Cases(record(tmp_path_factory.mktemp("cases"), *options, script, request.param), request.param)
 
 

@@ -59,9 +59,8 @@ def test_calls_count_the_last_step_and_dynamic_sizes_become_fixed(tmp_path):
         for length in (8, 16, 32, 64):
             function(torch.rand(length))
     """
-    assert regions_of(tmp_path, source, "--steps", "3") == [("forward", "exp", 0)] * 2 + [
-        ("forward", "exp", 1)
-    ]
+    found = regions_of(tmp_path, source, "--steps", "3", "--all-sizes")
+    assert found == [("forward", "exp", 0)] * 2 + [("forward", "exp", 1)]
 
 
 @pytest.mark.parametrize("compiled", ["torch.compile(Inner())", "in_place(Inner())", "torch.compile(wave)"])

@@ -75,7 +75,8 @@ def test_clean_up_finishes_and_sees_no_trace_of_the_replay(tmp_path, saving_s):
     import torch
 
     script = [CASES / "saves_at_exit.py", saving_s]
-    said = cli("record", "--clean-up", "--providers", "eager", *script, cwd=tmp_path, **CPU_ONLY).stderr
+    options = ["--clean-up", "--steps", "2", "--providers", "eager"]
+    said = cli("record", *options, *script, cwd=tmp_path, **CPU_ONLY).stderr
     assert "counters: 2 2.0 2.0" in said
     assert torch.load(tmp_path / "last.pt")["frozen"] == 2
     assert {

@@ -81,7 +81,7 @@ STATEFUL = """
 def test_replaying_the_step_leaves_the_script_as_it_was(tmp_path):
     done = cli("record", "--providers", "eager", write_script(tmp_path, STATEFUL), cwd=tmp_path, **CPU_ONLY)
     assert "unchanged: True" in done.stderr
-    assert "The model's step takes" in done.stdout
+    assert "Forward and backward alone take" in done.stdout
     backward = [
         row
         for row in view(tmp_path / "script.fusescope", "kernels", context="step")

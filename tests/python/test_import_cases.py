@@ -125,13 +125,14 @@ def test_a_run_in_wal_mode_in_a_read_only_folder_is_not_called_damaged(tmp_path)
     assert view(run) == view(SAMPLE)
 
 
-def test_a_run_that_lacks_a_sweeps_region_says_so(tmp_path):
+def test_a_run_that_lacks_a_regions_sweep_names_it(tmp_path):
+    sweep = next(row["sweep"] for row in view(SAMPLE, "sweeps") if row["region"])
+    run = edited(SAMPLE, tmp_path, f"DELETE FROM sweeps WHERE name = '{sweep}'")
+    assert f"'{sweep}', which it lacks" in cli("show", run, "sweeps", status=2).stderr
+
+
+def test_a_sweep_is_shown_without_its_region(tmp_path):
     region = next(row["region"] for row in view(SAMPLE, "sweeps") if row["region"])
     run = edited(SAMPLE, tmp_path, f"DELETE FROM regions WHERE id = '{region}'")
-    for command in (
-        ["show", run, "sweeps"],
-        ["show", run, "problems"],
-        ["report", run, "-o", tmp_path / "r.html"],
-    ):
-        done = subprocess.run([*COMMAND, *command], capture_output=True, text=True, check=False)
-        assert done.returncode == 0 or (done.returncode == 2 and region in done.stderr), done.stderr
+    assert len(view(run, "sweeps", region=region)) == len(view(SAMPLE, "sweeps", region=region))
+    cli("report", run, "-o", tmp_path / "report.html")

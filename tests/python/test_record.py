@@ -50,9 +50,11 @@ def test_a_matmul_makes_two_regions(two_regions):
 
 def test_the_table_goes_to_stdout_and_the_rest_to_stderr(two_regions):
     run, done = two_regions
+    summary, table = done.stdout.split("\n\n")[:2]
+    assert summary.startswith("Forward and backward alone")
     for title in ("Region", "Device", "Wall", "Wall IQR", "GB/s", "% peak", "Peak memory"):
-        assert title in done.stdout.splitlines()[0]
-    assert view(run)[0]["region"] in done.stdout.splitlines()[1]
+        assert title in table.splitlines()[0]
+    assert view(run)[0]["region"] in table.splitlines()[1]
     assert "nvFuser needs a GPU" in done.stderr
     assert "2 regions: 2 compiled, 2 measured" in done.stderr
     assert view(run, "problems", kind="nvfuser unavailable")

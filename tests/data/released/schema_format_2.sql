@@ -8,11 +8,11 @@ CREATE TABLE regions (
   id TEXT PRIMARY KEY, family TEXT NOT NULL, origin TEXT NOT NULL, direction TEXT NOT NULL,
   device TEXT NOT NULL, incumbent TEXT, calls INTEGER NOT NULL,
   ops JSON NOT NULL, source JSON NOT NULL, traffic JSON NOT NULL, definition TEXT NOT NULL,
-  ranks JSON NOT NULL, module TEXT, module_class TEXT);
+  ranks JSON NOT NULL, module TEXT, module_class TEXT, models JSON NOT NULL DEFAULT '[]', measured_as TEXT, calls_at_size INTEGER);
 CREATE TABLE measurements (
   id INTEGER PRIMARY KEY, region TEXT NOT NULL REFERENCES regions, provider TEXT NOT NULL,
   status TEXT NOT NULL, checked BOOLEAN NOT NULL, program TEXT, peak_memory_bytes INTEGER, settled BOOLEAN,
-  candidates JSON NOT NULL, counters_refused TEXT, core_wait_share REAL, gpu_wait_share REAL,
+  candidates JSON NOT NULL, counters_refused TEXT, core_wait_share REAL, gpu_wait_share REAL, error TEXT,
   UNIQUE (region, provider));
 CREATE TABLE kernels (
   measurement INTEGER NOT NULL REFERENCES measurements, position INTEGER NOT NULL,
@@ -32,7 +32,7 @@ CREATE TABLE copies (
   device TEXT NOT NULL, bytes INTEGER NOT NULL, samples_ns JSON NOT NULL,
   PRIMARY KEY (device, bytes));
 CREATE TABLE problems (
-  severity TEXT NOT NULL, kind TEXT NOT NULL, count INTEGER NOT NULL, message TEXT NOT NULL,
+  severity TEXT NOT NULL, kind TEXT NOT NULL, count INTEGER NOT NULL, message TEXT NOT NULL, error TEXT,
   UNIQUE (kind, message));
 CREATE TABLE sweeps (
   name TEXT PRIMARY KEY, x_name TEXT NOT NULL, device TEXT, region TEXT, unit TEXT);
