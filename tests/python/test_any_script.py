@@ -3,7 +3,13 @@
 from collections import Counter
 
 import pytest
+import torch
 from support import CASES, CPU_ONLY, cli, record, view, write_script
+from torch import nn
+
+from fusescope import availability
+from fusescope.capture.hooks import Hooks
+from fusescope.capture.session import Session
 
 EAGER = ("--providers", "eager")
 
@@ -18,43 +24,33 @@ def test_a_gradient_penalty_is_recorded_and_listed(tmp_path):
     assert {row["direction"] for row in view(run) if row["calls"]} == {"forward", "backward"}
 
 
-def test_second_gradients_are_the_scripts_own(tmp_path):
-    script = write_script(
-        tmp_path,
-        """
-        import copy, torch
-        from torch import nn
+class Critic(nn.Module):
+    def __init__(self, dropout):
+        super().__init__()
+        self.layers = nn.Sequential(nn.Linear(8, 8), nn.BatchNorm1d(8), nn.Dropout(dropout), nn.Tanh())
 
-        class Critic(nn.Module):
-            def __init__(self):
-                super().__init__()
-                self.layers = nn.Sequential(nn.Linear(8, 8), nn.BatchNorm1d(8), nn.Dropout(0.3), nn.Tanh())
+    def forward(self, x, doubled):
+        return (self.layers(x) * doubled.sin()).chunk(2, dim=1)
 
-            def forward(self, x, doubled):
-                return (self.layers(x) * doubled.sin()).chunk(2, dim=1)
 
-        def penalize(critic, call):
-            torch.manual_seed(1)
-            x = torch.randn(16, 8, requires_grad=True)
-            left, right = call(x, x * 2)
-            (slope,) = torch.autograd.grad((left.exp() * right).sum(), x, create_graph=True)
-            (slope.square().sum() + left.sum()).backward()
-            return [x.grad, *(weight.grad for weight in critic.parameters()), *critic.buffers()]
+def penalized(dropout):
+    torch.manual_seed(1)
+    critic = Critic(dropout)
+    x = torch.randn(16, 8, requires_grad=True)
+    left, right = critic(x, x * 2)
+    (slope,) = torch.autograd.grad((left.exp() * right).sum(), x, create_graph=True)
+    (slope.square().sum() + left.sum()).backward()
+    return [x.grad, *(weight.grad for weight in critic.parameters()), *critic.buffers()]
 
-        captured = Critic()
-        plain = copy.deepcopy(captured)
 
-        def call_plainly(x, doubled):
-            hidden = x
-            for layer in plain.layers:
-                hidden = layer.forward(hidden)
-            return (hidden * doubled.sin()).chunk(2, dim=1)
-
-        found, expected = penalize(captured, captured), penalize(plain, call_plainly)
-        torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-3)
-        """,
-    )
-    assert "create_graph=True" in messages(record(tmp_path, *EAGER, script, **CPU_ONLY), "not captured")
+# Thunder draws its own random numbers.
+@pytest.mark.parametrize(("source", "dropout"), [("fx", 0.3), ("thunder", 0)])
+def test_second_gradients_are_the_scripts_own(tmp_path, monkeypatch, source, dropout):
+    monkeypatch.setattr(availability, "thunder_failure", lambda _: None)
+    with Hooks(Session(str(tmp_path), source)):
+        found = penalized(dropout)
+    torch.testing.assert_close(found, penalized(dropout), atol=1e-3, rtol=1e-3)
+    assert "create_graph=True" in next(tmp_path.glob("*.jsonl")).read_text()
 
 
 def test_a_model_under_torch_func_still_gets_its_real_step(tmp_path):

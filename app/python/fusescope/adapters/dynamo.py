@@ -5,6 +5,7 @@ import functools
 import threading
 import types
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import torch
@@ -26,6 +27,20 @@ def new_caller() -> Function:
         return callee(*args, **kwargs)
 
     return types.FunctionType(call.__code__.replace(), call.__globals__)
+
+
+@functools.cache
+def _lasting_thread() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1)
+
+
+def prepare_this_thread() -> None:
+    """Without a GPU, torch keeps a stand-in for one in the first thread that traces.
+
+    All threads then use it, and crash once that one has ended.
+    """
+    if threading.current_thread() is not threading.main_thread() and not torch.cuda.is_available():
+        _lasting_thread().submit(torch._C._ensureCUDADeviceGuardSet).result()
 
 
 def new_forwarder(target: Function, like: Function | None = None) -> Function:

@@ -61,6 +61,18 @@ def wrap_forward(jitted: nn.Module, wrap: Callable[[Function], Function]) -> Non
     jitted._forward_fn = wrap(jitted._forward_fn)
 
 
+def jitted_parts(split: nn.Module) -> list[nn.Module]:
+    return [module for module in split.children() if has_compiled(module)]
+
+
+def backward_behind(node: Any) -> Any:
+    """The autograd node that runs the backward trace, if `node` is that of a jitted part's outputs."""
+    name = getattr(getattr(node, "_forward_cls", None), "__name__", None)
+    if name == "ThunderOutputFunction":
+        return node.next_functions[0][0]
+    return node if name == "ThunderFunction" else None
+
+
 def replacing_fusion_calls(hook: Function) -> Patch:
     """`hook` gets the region, its arguments, and a function that really runs it.
 

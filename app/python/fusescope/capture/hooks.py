@@ -151,6 +151,7 @@ class Hooks(contextlib.ExitStack):
     def _through_dynamo(self, callee: Any, incumbent: str) -> Callable[..., Any]:
         kind = kind_of(callee)
         if kind not in self._callers:
+            dynamo.prepare_this_thread()
             backend = functools.partial(self._router.compile, incumbent=incumbent)
             self._callers[kind] = torch._dynamo.optimize(backend)(dynamo.new_caller())
         return lambda *args, **kwargs: self._callers[kind](callee, args, kwargs)

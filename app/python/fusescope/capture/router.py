@@ -1,5 +1,6 @@
 """Chooses who cuts each graph that Dynamo hands over, and says why."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -72,6 +73,13 @@ class Router:
         except Exception as error:
             return fall_back(error, example_inputs)
         self.thunder.adopt(split, incumbent)
+        for part in thunder.jitted_parts(split):
+            thunder.wrap_forward(
+                part,
+                functools.partial(
+                    twice_differentiable, eager=thunder.original_of(part), on_use=self._note_second_order
+                ),
+            )
         return _FirstChoice(self._session.traced(thunder.failing_quickly(split), untouched), fall_back)
 
     def _compile_fx(
@@ -95,7 +103,7 @@ class Router:
 
     def _note_second_order(self) -> None:
         message = (
-            "The script differentiates a backward (create_graph=True), which torch.compile cannot. That "
+            "The script differentiates a backward (create_graph=True), which no compiler can. That "
             "part runs eagerly, and its second backward is in no region."
         )
         self._session.problem("not captured", message, "info", once=True)

@@ -1,4 +1,4 @@
-"""Lets a script differentiate a backward again, as a gradient penalty does. AOTAutograd cannot."""
+"""Lets a script differentiate a backward again, as a gradient penalty does. No compiler can."""
 
 import contextlib
 import functools
@@ -9,6 +9,7 @@ import torch
 from torch.autograd.graph import get_gradient_edge
 from torch.utils._pytree import tree_leaves
 
+from fusescope.adapters import thunder
 from fusescope.regions.tensors import device_of
 
 
@@ -63,8 +64,11 @@ def _eager_gradients(
     return dict(zip(wanted, gradients, strict=True))
 
 
-def _is_compiled(node: Any) -> bool:
-    return hasattr(getattr(node, "_forward_cls", None), "compiled_bw")
+def _backward_behind(node: Any) -> Any:
+    """For the node of a compiled graph's outputs, the node that gives its inputs' gradients."""
+    return (
+        node if hasattr(getattr(node, "_forward_cls", None), "compiled_bw") else thunder.backward_behind(node)
+    )
 
 
 def twice_differentiable(
@@ -78,26 +82,36 @@ def twice_differentiable(
         circumstances = _Circumstances(device_of(args))
         earlier = {value.grad_fn for value in args if _needs_gradient(value)}
         results = compiled(*args)
-        node, places = None, {}
+        node = None
+        places: dict[int, tuple[int, bool]] = {}
         for index, result in enumerate(tree_leaves(results)):
             # Outputs that are views of one tensor are made again from it, outside the node.
             for tensor in (result, result._base) if _needs_gradient(result) else ():
-                if tensor is not None and _is_compiled(tensor.grad_fn) and tensor.grad_fn not in earlier:
+                if tensor is not None and _backward_behind(tensor.grad_fn) and tensor.grad_fn not in earlier:
                     node = tensor.grad_fn
                     places.setdefault(tensor.output_nr, (index, tensor is not result))
                     break
         if node is None:
             return results
-        redo = functools.partial(_eager_gradients, eager, args, circumstances, places, node.next_functions)
+        backward = _backward_behind(node)
+        redo = functools.partial(
+            _eager_gradients, eager, args, circumstances, places, backward.next_functions
+        )
+        waiting: list[Sequence[Any]] = []
 
-        def replace(gradients: Sequence[Any], output_gradients: Sequence[Any]) -> tuple[Any, ...] | None:
-            if not torch.is_grad_enabled():
+        def keep(output_gradients: Sequence[Any]) -> None:
+            if torch.is_grad_enabled():
+                waiting.append(output_gradients)
+
+        def replace(gradients: Sequence[Any], _: Sequence[Any]) -> tuple[Any, ...] | None:
+            if not waiting:
                 return None
             on_use()
-            eagers = redo(output_gradients)
+            eagers = redo(waiting.pop())
             return tuple(None if own is None else eagers.get(place) for place, own in enumerate(gradients))
 
-        node.register_hook(replace)
+        node.register_prehook(keep)
+        backward.register_hook(replace)
         return results
 
     return call
