@@ -171,6 +171,25 @@ def test_workers_go_only_where_they_give_the_same_batches(tmp_path):
     assert done.stderr.count("gets no more workers") == 5
 
 
+def test_a_loader_that_has_no_name_is_given_workers(tmp_path):
+    source = """
+        import time, torch
+        class Slow:
+            def __len__(self): return 400
+            def __getitem__(self, index):
+                time.sleep(0.02)
+                return torch.ones(8)
+        model = torch.nn.Linear(8, 8)
+        optimizer = torch.optim.SGD(model.parameters())
+        for x in torch.utils.data.DataLoader(Slow()):
+            model(x).sum().backward()
+            optimizer.step()
+        """
+    _, outcomes, _ = tune(tmp_path, source)
+    (row,) = [row for name, row in outcomes.items() if name.startswith("loader workers")]
+    assert row["outcome"] in ("kept", "rejected")
+
+
 MASKS = """
 import torch
 from torch.nn.functional import scaled_dot_product_attention as attend

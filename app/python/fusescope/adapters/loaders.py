@@ -1,7 +1,6 @@
 """torch's DataLoader."""
 
 import functools
-import gc
 import itertools
 from collections.abc import Callable
 from typing import Any
@@ -36,10 +35,19 @@ def ready_batches(iterator: Any) -> int:
         return 0
 
 
+def keeping_loaders() -> Patch:
+    """An iterator does not keep its loader, so that of `for batch in DataLoader(...)` is gone at once."""
+
+    def iterate(real: Function, loader: Any) -> Any:
+        iterator = real(loader)
+        iterator._fusescope_loaders = [loader]
+        return iterator
+
+    return wrapping(DataLoader, "_get_iterator", iterate)
+
+
 def loaders_behind(iterator: Any) -> list[Any]:
-    """An iterator does not keep its loader, which may be gone."""
-    found = (own for own in gc.get_objects() if issubclass(type(own), DataLoader)) if iterator else ()
-    return [loader for loader in found if vars(loader).get("dataset") is iterator._dataset]
+    return getattr(iterator, "_fusescope_loaders", [])
 
 
 def batches_in(loader: Any) -> float:

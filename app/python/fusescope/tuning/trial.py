@@ -34,6 +34,8 @@ class TrialTracer(Tracer):
         self._script: Script | None = None
         self._heard_s = 0.0
         variants.seed_everything()
+        if request["obstacles_to"]:
+            self.enter_context(loaders.keeping_loaders())
         if request["eager"]:
             torch.compiler.set_stance("force_eager")
 
@@ -65,7 +67,6 @@ class TrialTracer(Tracer):
         else:  # It must cost the timed steps nothing.
             self._marks.on_result = None
         if self._script is None and not self._values.is_on and self._request["obstacles_to"]:
-            # Now, since the loader of a short script is gone by the end.
             used = loaders.loaders_behind(self._marks.loader)
             self._script = Script(self._log.device, list(self._marks.optimizers.values()), used)
         return super()._advance()
