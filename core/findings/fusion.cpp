@@ -21,12 +21,15 @@ void find_fusion(Ledger& ledger) {
   const bool is_unused = unused != nullptr && ledger.step().compiler == "eager";
   if (!ledger.is_notable(ns) && !is_unused) return;
   const bool is_compiled = ledger.step().compiler.value_or("eager") != "eager";
+  const double launching_ns = ledger.launching_ns(ops);
   Finding finding{
       .kind = "fusion",
-      .text = fmt::format("Pointwise ops, norms and copies {}run one by one, which takes {}, and the host {} "
-                          "to launch them. A compiler fuses about half of that away.",
+      .text = fmt::format("Pointwise ops, norms and copies {}run one by one, which takes {}{}. "
+                          "A compiler fuses about half of that away.",
                           is_compiled ? "outside the compiled code " : "", ledger.per_step(device_ns_of(ops)),
-                          time_text(ledger.launching_ns(ops) / 1e3)),
+                          launching_ns > 0
+                              ? fmt::format(", and the host {} to launch them", time_text(launching_ns / 1e3))
+                              : ""),
       .advice = fmt::format("{} Results differ only in rounding, and in the random numbers of dropout.",
                             is_compiled ? "Compile that code too, for example the loss."
                                         : "Compile the model and its loss with torch.compile."),
@@ -39,7 +42,7 @@ void find_fusion(Ledger& ledger) {
         "Call what torch.compile returns. Its other methods, such as generate(), call the original module; "
         "model.compile() compiles that in place.";
   }
-  ledger.add(std::move(finding), ops, ledger.claim(ops, ns, kFusedAwayShare * ledger.launching_ns(ops)));
+  ledger.add(std::move(finding), ops, ledger.claim(ops, ns, kFusedAwayShare * launching_ns));
 }
 
 }  // namespace fusescope
