@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import shutil
 import sqlite3
 import subprocess
@@ -45,6 +47,12 @@ def edited(run, folder, *statements):
         for statement in statements:
             assert database.execute(statement).rowcount > 0
     return copy
+
+
+def examples(page):
+    for block in re.findall(r"^```console\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.S | re.M):
+        for command, output in re.findall(r'^\$ fusescope ((?:[^"\n]|"[^"]*")*)\n([^$]*)', block, re.M):
+            yield shlex.split(command), output
 
 
 def torchrun(ranks):

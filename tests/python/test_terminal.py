@@ -8,7 +8,6 @@ import json
 import os
 import pty
 import re
-import shlex
 import struct
 import subprocess
 import termios
@@ -16,7 +15,7 @@ import unicodedata
 import xml.etree.ElementTree as ET
 
 import pytest
-from support import COMMAND, ROOT, SAMPLE, cli, edited, view
+from support import COMMAND, ROOT, SAMPLE, cli, edited, examples, view
 
 TRACE = ROOT / "tests/data/import/h100_planted_precision.json.gz"
 STEERING = "\x1b\x9b\x85\u202e\u2066\u200f\ufffe\uffff"
@@ -60,12 +59,6 @@ def width_of(line):
 
 def rows_of(*args):
     return json.loads(cli(*args, "--format", "json").stdout)
-
-
-def examples(page):
-    for block in re.findall(r"^```console\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.S | re.M):
-        for command, output in re.findall(r'^\$ fusescope ((?:[^"\n]|"[^"]*")*)\n([^$]*)', block, re.M):
-            yield shlex.split(command), output
 
 
 @pytest.mark.parametrize(("words", "output"), [*examples("views.md"), *examples("run-file.md")])
