@@ -31,21 +31,37 @@ void OpTotals::add(const std::vector<Work>& work, const PhaseTimeline& phases) {
       add_call(call);
     }
   }
+  note_fills(calls);
   for (const auto& [op, call] : calls) add_call(call);
+}
+
+const OpCost& OpTotals::cost_of_op(ScopeId op) {
+  const auto [known, is_new] = costs_.try_emplace(index_.scope(op).label);
+  if (is_new) known->second = cost_of(index_.label(op));
+  return known->second;
+}
+
+// The backward of a loss or an embedding has its result zeroed, and then writes only a few places itself.
+void OpTotals::note_fills(std::map<ScopeId, Call>& calls) {
+  for (const auto& [op, call] : calls) {
+    const std::string& name = index_.label(op).name;
+    if (name != "aten::fill_" && name != "aten::zero_") continue;
+    ScopeId outer = index_.parent(op);
+    while (outer != kNoScope && !calls.contains(outer)) outer = index_.parent(outer);
+    if (outer != kNoScope) calls.at(outer).filled_bytes += cost_of_op(op).bytes.value_or(0);
+  }
 }
 
 void OpTotals::add_call(const Call& call) {
   static const OpCost kUnknown;
-  const OpCost* cost = &kUnknown;
-  if (call.has_own_op) {
-    const auto [known, is_new] = costs_.try_emplace(index_.scope(call.place.op).label);
-    if (is_new) known->second = cost_of(index_.label(call.place.op));
-    cost = &known->second;
-  }
-  OpTotal& row = rows_[row_for(call, *std::ranges::max(call.work, {}, length_of), *cost)];
-  add_known(row.flops, cost->flops, row.count == 0);
-  add_known(row.least_flops, cost->least_flops, row.count == 0);
-  add_known(row.bytes, cost->bytes, row.count == 0);
+  const OpCost& cost = call.has_own_op ? cost_of_op(call.place.op) : kUnknown;
+  std::optional<double> bytes = cost.bytes;
+  // A matmul or a convolution writes all of its result again.
+  if (bytes && !cost.flops) bytes = std::max(0.0, *bytes - call.filled_bytes);
+  OpTotal& row = rows_[row_for(call, *std::ranges::max(call.work, {}, length_of), cost)];
+  add_known(row.flops, cost.flops, row.count == 0);
+  add_known(row.least_flops, cost.least_flops, row.count == 0);
+  add_known(row.bytes, bytes, row.count == 0);
   row.count += 1;
   double call_ns = 0;
   for (const Work* work : call.work) {

@@ -30,8 +30,11 @@ class OpTotals {
     Phase phase = Phase::kOther;
     bool has_own_op = false;
     std::vector<const Work*> work;
+    double filled_bytes = 0;  // Of its result, by ops inside it, which have rows of their own
   };
 
+  [[nodiscard]] const OpCost& cost_of_op(ScopeId op);
+  void note_fills(std::map<ScopeId, Call>& calls);
   void add_call(const Call& call);
   [[nodiscard]] std::size_t row_for(const Call& call, const Work& longest, const OpCost& cost);
   [[nodiscard]] Text name_of(ScopeId id) const;

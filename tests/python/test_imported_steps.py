@@ -57,6 +57,15 @@ def test_matmuls_have_their_flops_per_step(planted):
     assert view(planted("none"), "ranks")[0]["peak_basis"] == "nominal"
 
 
+def test_a_result_that_is_zeroed_first_counts_its_bytes_once(planted):
+    rows = view(planted("sync"), "ops", within="NllLossBackward0")
+    targets_and_scalars = 8192 * 8 + 2 * 4
+    assert {row["op"]: row["bytes"] for row in rows} == {
+        "aten::fill_": 8192 * 32768 * 4,
+        "aten::nll_loss_backward": targets_and_scalars,
+    }
+
+
 def test_backward_has_the_module_of_its_forward_op(planted):
     head = view(planted("none"), "ops", module="Linear_16", kind="matmul")
     assert sorted(row["phase"] for row in head) == ["backward", "backward", "forward"]

@@ -71,6 +71,9 @@ def test_a_slow_optimizer_is_fused_and_keeps_its_losses(tmp_path):
     assert min(fused["gain_us"], fused["predicted_us"]) > 0
     assert fused["code"] in done.stdout
     assert {"before", "after"} <= {row["role"] for row in view(tmp_path / "script.plan.fusescope", "tuning")}
+    cli("report", "script.plan.fusescope", "-o", "tuned.html", cwd=tmp_path)
+    _, section = (tmp_path / "tuned.html").read_text().split("Before and after tuning")
+    assert fused["reason"] in section
 
     expected = pytest.approx(losses(run_plainly(tmp_path, SLOW_OPTIMIZER)), rel=1e-3, abs=1e-6)
     assert losses(cli("apply", "script.plan.json", "script.py", cwd=tmp_path, **CPU_ONLY).stdout) == expected
