@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/stats/quadrature.h"
+
 namespace fusescope {
 namespace {
 
@@ -12,8 +14,8 @@ constexpr double kGreatestSameDifference = 0.02;
 
 // The errors of the two medians are independent, so on a logarithmic scale they add in quadrature.
 Interval ratio_interval(double subject, const Interval& subjects, double rival, const Interval& rivals) {
-  const double down = std::hypot(std::log(subject / subjects.low), std::log(rivals.high / rival));
-  const double up = std::hypot(std::log(subjects.high / subject), std::log(rival / rivals.low));
+  const double down = in_quadrature(std::log(subject / subjects.low), std::log(rivals.high / rival));
+  const double up = in_quadrature(std::log(subjects.high / subject), std::log(rival / rivals.low));
   return {subject / rival * std::exp(-down), subject / rival * std::exp(up)};
 }
 

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "core/model/strings.h"
+#include "core/stats/quadrature.h"
 
 namespace fusescope {
 namespace {
@@ -29,7 +30,7 @@ struct Worst {
 double distance(const std::vector<double>& sums, const std::vector<double>& others) {
   double length = 0;
   for (std::size_t place = 0; place < sums.size(); ++place)
-    length = std::hypot(length, sums[place] - (place < others.size() ? others[place] : 0));
+    length = in_quadrature(length, sums[place] - (place < others.size() ? others[place] : 0));
   return length;
 }
 
@@ -60,8 +61,8 @@ Worst worst_of(const Sketches& actual, const Sketches& expected, const std::stri
     double apart = 0;
     double size = kTiny;
     for (const auto& [own, right] : pairs) {
-      apart = std::hypot(apart, distance(own->sums, right->sums));
-      size = std::hypot(size, distance(right->sums, {}));
+      apart = in_quadrature(apart, distance(own->sums, right->sums));
+      size = in_quadrature(size, distance(right->sums, {}));
     }
     return {apart / size, "the change of the weights"};
   }
