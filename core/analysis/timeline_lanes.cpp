@@ -56,6 +56,7 @@ class LaneMaker {
       work[piece.launch == nullptr ? "cpu" : process_.trace.launch_labels[piece.launch->label].device]
           .push_back(&piece);
     std::vector<std::string_view> kernels;
+    kernels.reserve(process_.trace.launch_labels.size());
     for (const LaunchLabel& label : process_.trace.launch_labels) kernels.push_back(label.kernel.name);
     kernel_labels_ = distinct_labels(kernels);
     for (auto& [device, own] : work) {

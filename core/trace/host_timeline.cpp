@@ -166,7 +166,7 @@ void mark_graph_breaks(const Join& join, const StepSpan& step, const PhaseTimeli
     while (call != kNoScope && index.scope(call).end_ns < graphs[next].start_ns)
       call = index.nearest(index.parent(call), Role::kCompiledCall);
     has_broken |= call != kNoScope;
-    if (call == kNoScope && !(has_broken && part.phase == Phase::kBackward)) continue;
+    if (call == kNoScope && (!has_broken || part.phase != Phase::kBackward)) continue;
     for (auto piece = std::ranges::lower_bound(pieces, left.end_ns, {}, &HostPiece::from_ns);
          piece != pieces.end() && piece->from_ns < graphs[next].start_ns; ++piece) {
       if (piece->cause == Cause::kLaunch || piece->cause == Cause::kSync) piece->cause = Cause::kGraphBreak;

@@ -51,7 +51,7 @@ std::string phase_sentence(const RealStep& step) {
     if (phase.time_ns > 0)
       parts.push_back(fmt::format("{} {}", phase_name(phase.phase), ns_text(phase.time_ns)));
   }
-  const std::string text = "Its phases: " + joined(parts, ", ") + ".";
+  std::string text = "Its phases: " + joined(parts, ", ") + ".";
   if (step.ops.empty()) return text;
   return text + fmt::format(" {} for {:.0f}% of it.", step.is_on_cpu() ? "No op works" : "The GPU is idle",
                             idle_percent(step));
