@@ -38,6 +38,12 @@ def _innermost_module(node: Any) -> tuple[str, str] | None:
     return ".".join(names), getattr(kind, "__name__", str(kind).rpartition(".")[2])
 
 
+def _submodule_of(node: Any) -> tuple[str, str] | None:
+    """Whether Dynamo names the model itself depends only on how it was entered."""
+    module = _innermost_module(node)
+    return module if module and module[0] else None
+
+
 def _origins_of(step: Any) -> list[Any]:
     """A library call counts as itself alone, not as the views and casts that lead to it."""
     buffers = [part.node for part in step.get_nodes() if part.node is not None]
@@ -101,9 +107,7 @@ def _patch_cache_key(stack: contextlib.ExitStack) -> None:
         create(details, graph, *args, **kwargs)
         # The same ops may come from other lines, once the script has been edited.
         nodes = graph.graph.nodes if graph is not None else []
-        details.fusescope_places = [
-            json.dumps([line_of_node(node), _innermost_module(node)]) for node in nodes
-        ]
+        details.fusescope_places = [json.dumps([line_of_node(node), _submodule_of(node)]) for node in nodes]
 
     stack.enter_context(replacing(FxGraphHashDetails, "__init__", init))
 

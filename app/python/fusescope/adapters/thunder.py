@@ -6,6 +6,7 @@ import sys
 import types
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
+from unittest import mock
 
 import torch
 from torch import fx, nn
@@ -57,8 +58,8 @@ def replacing_jit(hook: Function) -> Patch:
     return replacing(sys.modules[PACKAGE], "jit", hooked)
 
 
-def wrap_forward(jitted: nn.Module, wrap: Callable[[Function], Function]) -> None:
-    jitted._forward_fn = wrap(jitted._forward_fn)
+def wrapping_forward(jitted: nn.Module, wrap: Callable[[Function], Function]) -> Patch:
+    return replacing(jitted, "_forward_fn", wrap(jitted._forward_fn))
 
 
 def jitted_parts(split: nn.Module) -> list[nn.Module]:
@@ -104,12 +105,12 @@ def lower_to_eager(symbols: list[Any], inputs: Any, outputs: Any) -> tuple[Funct
         return torch_compile.make_compiled(symbols, inputs, outputs), lowered
 
 
-def run_inductors_piece_eagerly(module: nn.Module) -> fx.GraphModule | None:
-    """Returns the graph, if this part of a split is one that Thunder gives to Inductor."""
-    if type(module).__name__ != "LazyInductorModule":
-        return None
-    module.compiled_fn = module.graph_module
-    return module.graph_module
+def inductors_pieces(split: nn.Module) -> list[nn.Module]:
+    return [module for module in split.modules() if type(module).__name__ == "LazyInductorModule"]
+
+
+def running_eagerly(piece: nn.Module) -> Patch:
+    return mock.patch.dict(vars(piece), compiled_fn=piece.graph_module)
 
 
 def failing_quickly(split: nn.Module) -> nn.Module:
@@ -129,8 +130,8 @@ def _is_collective(node: Any) -> bool:
     return node.op == "call_function" and str(node.target).startswith("_c10d_functional")
 
 
-def only_communicates(module: fx.GraphModule) -> bool:
-    return all(_is_collective(node) for node in module.graph.nodes if node.op.startswith("call_"))
+def only_communicates(piece: nn.Module) -> bool:
+    return all(_is_collective(node) for node in piece.graph.nodes if node.op.startswith("call_"))
 
 
 def splitting_at_collectives() -> Patch:

@@ -54,7 +54,7 @@ class Hooks(contextlib.ExitStack):
     def __init__(self, session: Session, planned: PlannedCompiler | None = None) -> None:
         super().__init__()
         self._session = session
-        self._capture = Router(session)
+        self._capture = self.enter_context(Router(session))
         self._router = planned or self._capture
         self._nvfuser = NvfuserSource(session)
         self._turn = threading.RLock()  # Capture follows one call at a time.
@@ -70,7 +70,9 @@ class Hooks(contextlib.ExitStack):
         self._sees_entries = True
         self._entries.callback(setattr, self, "_sees_entries", False)
 
-        session.epilogue = functools.partial(time_whole_step, session, self.close, planned)
+        session.epilogue = functools.partial(
+            time_whole_step, session, self.close, self._capture.thunder_graphs, planned
+        )
         self._is_capturing = planned is None
         self._entries.enter_context(session.steps.watch_optimizers())
         self._module_calls = self._entries.enter_context(modules.ModuleCalls(self._module_hook()))
@@ -207,7 +209,7 @@ class Hooks(contextlib.ExitStack):
             is_thunders = thunder.hands_over_to_inductor(sys._getframe(1))
             if is_thunders and self._is_capturing and self._session.source != "nvfuser":
                 self._capture.thunder.note_work_for_inductor()
-                return model
+                return self._until_closed(model, model, lambda: real_compile(model, **options))
             with self._model_running():
                 compiled = real_compile(model, **options)
             return self._counted(compiled) if isinstance(compiled, types.FunctionType) else compiled
@@ -248,7 +250,9 @@ class Hooks(contextlib.ExitStack):
             return jitted
         if not isinstance(jitted, nn.Module):
             return self._counted(self._thunder_or_fx(jitted, original))
-        thunder.wrap_forward(jitted, lambda forward: self._thunder_or_fx(forward, original))
+        self.enter_context(
+            thunder.wrapping_forward(jitted, lambda forward: self._thunder_or_fx(forward, original))
+        )
         return jitted
 
     def _thunder_or_fx(self, jitted: Callable[..., Any], original: Any) -> Callable[..., Any]:

@@ -1,5 +1,6 @@
 """Chooses who cuts each graph that Dynamo hands over, and says why."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -12,15 +13,20 @@ from fusescope.adapters import thunder
 from fusescope.capture.fx_source import fx_backend
 from fusescope.capture.second_order import twice_differentiable
 from fusescope.capture.session import Session
+from fusescope.capture.thunder_graphs import ThunderGraphs, exact_form
 from fusescope.capture.thunder_source import ThunderSource
 from fusescope.plans.graphs import copy_of
 from fusescope.regions.tensors import device_of
 
 
-class Router:
+class Router(contextlib.ExitStack):
+    """Once it is closed, `thunder_graphs` run as Thunder has made them."""
+
     def __init__(self, session: Session) -> None:
+        super().__init__()
         self._session = session
         self.thunder = ThunderSource(session)
+        self.thunder_graphs = ThunderGraphs()
 
     def takes_thunder(self, tensors: Sequence[Any]) -> bool:
         session = self._session
@@ -56,7 +62,7 @@ class Router:
         made = [node.meta.get("example_value") for node in module.graph.nodes]
         if not self.takes_thunder([*example_inputs, *made]):
             return self._compile_fx(module, example_inputs, incumbent, inductor_options)
-        untouched = copy_of(module)
+        untouched, form = copy_of(module), exact_form(module)
 
         def fall_back(error: Exception, inputs: Sequence[Any]) -> Callable[..., Any]:
             reason = native.summary_of(error)
@@ -73,13 +79,15 @@ class Router:
         except Exception as error:
             return fall_back(error, example_inputs)
         self.thunder.adopt(split, incumbent)
+        if thunder_compiler is None and _is_model(example_inputs):  # The whole step cuts as for a model.
+            self.thunder_graphs[form] = split
+        for piece in thunder.inductors_pieces(split):
+            self.enter_context(thunder.running_eagerly(piece))
         for part in thunder.jitted_parts(split):
-            thunder.wrap_forward(
-                part,
-                functools.partial(
-                    twice_differentiable, eager=thunder.original_of(part), on_use=self._note_second_order
-                ),
+            wrap = functools.partial(
+                twice_differentiable, eager=thunder.original_of(part), on_use=self._note_second_order
             )
+            self.enter_context(thunder.wrapping_forward(part, wrap))
         return _FirstChoice(self._session.traced(thunder.failing_quickly(split), untouched), fall_back)
 
     def _compile_fx(
@@ -109,11 +117,14 @@ class Router:
         self._session.problem("not captured", message, "info", once=True)
 
 
+def _is_model(inputs: Sequence[Any]) -> bool:
+    return any(isinstance(value, torch.nn.Parameter) for value in inputs)
+
+
 def _default_thunder(module: fx.GraphModule, inputs: Sequence[Any]) -> Any:
     """Cuts a model as thunderfx does, by data flow, and a function as thunder.jit does, in program order."""
-    is_model = any(isinstance(value, torch.nn.Parameter) for value in inputs)
     with thunder.splitting_at_collectives():
-        return thunder.compile_graph(module, inputs, "dataflow" if is_model else "consecutive")
+        return thunder.compile_graph(module, inputs, "dataflow" if _is_model(inputs) else "consecutive")
 
 
 class _FirstChoice:

@@ -37,8 +37,8 @@ class ThunderSource:
                 self._nodes_by_file[file] = {node.name: node for node in module.graph.nodes}
                 self._incumbents_by_file[file] = incumbent
                 self._modules_around_file[file] = self._session.modules.running()
-            piece = thunder.run_inductors_piece_eagerly(module)
-            if piece is not None and not thunder.only_communicates(piece):
+        for piece in thunder.inductors_pieces(split):
+            if not thunder.only_communicates(piece):
                 self.note_work_for_inductor()
 
     def note_work_for_inductor(self) -> None:

@@ -8,10 +8,12 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 from fusescope import native, sampling
+from fusescope.adapters import inductor_sites
 from fusescope.capture.marks import Marks, marking_ops, on_this_thread
-from fusescope.capture.replay import Step
+from fusescope.capture.replay import Function, Step
 from fusescope.capture.session import Session
 from fusescope.capture.step_providers import StepProvider, step_providers
+from fusescope.capture.thunder_graphs import ThunderGraphs
 from fusescope.capture.traced_ops import TracedOps
 from fusescope.native import Json
 from fusescope.plans.agreement import disagreement
@@ -57,10 +59,13 @@ def _step_workload(session: Session, step: Step, name: str, provider: StepProvid
 
 
 class _StepPass:
-    def __init__(self, session: Session, step: Step, planned: PlannedCompiler | None) -> None:
+    def __init__(
+        self, session: Session, step: Step, captured: ThunderGraphs, planned: PlannedCompiler | None
+    ) -> None:
         self._session = session
         self._step = step
         self._planned = planned
+        self._backends: dict[str, Function | None] = {"thunder": captured.compile, "plan": planned}
         step.learn()
         self._device = step.device
         self._names = step_providers(self._device, session.candidates) + ["plan"] * bool(planned)
@@ -77,7 +82,8 @@ class _StepPass:
                 self.time_uncaptured_ops()
         remove_hooks()
         torch._dynamo.reset()
-        self.compile()
+        with inductor_sites.sites_in_generated_code():  # So the real step finds these graphs in the cache.
+            self.compile()
         if self._planned:
             self.check_values(self._planned.plan["incumbent"])
         self.time()
@@ -132,7 +138,7 @@ class _StepPass:
                         provider.graphs for provider in self._providers.values()
                     )
                     self._providers[name] = StepProvider(
-                        self._step, name, self._planned if name == "plan" else None, keeps_arguments
+                        self._step, name, self._backends.get(name), keeps_arguments
                     )
                 self._session.send("progress")
             except Exception as error:
@@ -213,7 +219,10 @@ class _StepPass:
 
 
 def time_whole_step(
-    session: Session, remove_hooks: Callable[[], None], planned: PlannedCompiler | None = None
+    session: Session,
+    remove_hooks: Callable[[], None],
+    captured: ThunderGraphs,
+    planned: PlannedCompiler | None,
 ) -> None:
     if session.replay is None or not (session.origins or planned):
         return
@@ -223,7 +232,7 @@ def time_whole_step(
             step = Step(session.replay.calls)
             with temporary_files_in_workspace(), contextlib.ExitStack() as stack:
                 stack.callback(step.state.hand_back)
-                _StepPass(session, step, planned).run(remove_hooks)
+                _StepPass(session, step, captured, planned).run(remove_hooks)
     except Exception as error:
         refusal = f"it cannot be replayed ({native.summary_of(error)})"
     if refusal:
