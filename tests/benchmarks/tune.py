@@ -19,6 +19,7 @@ from pathlib import Path
 SCRIPT = Path(__file__).resolve().parents[1] / "workloads" / "stock_train.py"
 COMMAND = [sys.executable, "-m", "fusescope"]
 TIMED_CASES = ("bert", "llama")
+LONGER = ["--steps", 90]  # For a calmer median
 
 
 def timed(cache, *command):
@@ -60,9 +61,12 @@ def tune(case):
     plan = KEEP / f"{case}.plan.json"
     text, tune_s = timed(case, *COMMAND, "tune", "--force", "-o", plan, SCRIPT, *arguments)
     print(f"{case}, after {tune_s:.0f} s:\n{text}", flush=True)
-    figures = {"tune_s": tune_s, "tuned_ms": step_ms(case, *COMMAND, "apply", plan, SCRIPT, *arguments)[0]}
+    figures = {
+        "tune_s": tune_s,
+        "tuned_ms": step_ms(case, *COMMAND, "apply", plan, SCRIPT, *arguments, *LONGER)[0],
+    }
     if case == "llama":
-        figures["pasted_ms"] = step_ms(case, sys.executable, with_printed_code(plan), *arguments)[0]
+        figures["pasted_ms"] = step_ms(case, sys.executable, with_printed_code(plan), *arguments, *LONGER)[0]
     return figures
 
 
@@ -74,7 +78,7 @@ def peers(cases):
         if model in cases
     }
     by_hand_ms = {
-        model: step_ms(f"plain-{model}", sys.executable, SCRIPT, model, "--by-hand")[0]
+        model: step_ms(f"plain-{model}", sys.executable, SCRIPT, model, "--by-hand", *LONGER)[0]
         for model in dict.fromkeys(map(model_of, cases))
     }
     return cold_s, by_hand_ms

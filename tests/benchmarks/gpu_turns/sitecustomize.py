@@ -16,7 +16,7 @@ is_training = False
 
 @functools.cache
 def lock():
-    return os.open(os.environ["GPU_TURNS_LOCK"], os.O_CREAT | os.O_RDWR)
+    return os.open(os.environ["GPU_TURNS_LOCK"], os.O_CREAT | os.O_RDONLY)
 
 
 def begin_training(*_):
