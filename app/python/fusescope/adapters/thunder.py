@@ -41,10 +41,34 @@ def hands_over_to_inductor(frame: types.FrameType) -> bool:
     return frame.f_code.co_name == "make_compiled"
 
 
+def _trying_equal_ops_once() -> Patch:
+    """Thunder traces each op and its gradient to see whether it can, and so again for every layer."""
+    from thunder.dynamo import splitter
+
+    supported: set[tuple[Any, ...]] = set()
+
+    def is_supported(real: Function, node: fx.Node, *args: Any) -> Any:
+        values = {own: own.meta.get("example_value") for own in node.all_input_nodes}
+        if not all(map(torch.is_tensor, values.values())):
+            return real(node, *args)
+        forms = {
+            own: (value.dtype, value.shape, value.device, value.requires_grad)
+            for own, value in values.items()
+        }
+        key = node.op, node.target, repr(fx.node.map_arg((node.args, node.kwargs), forms.get))
+        answer = (True, None) if key in supported else real(node, *args)
+        if answer[0]:
+            supported.add(key)
+        return answer
+
+    return wrapping(splitter, "is_node_supported_by_thunder", is_supported)
+
+
 def compile_graph(module: fx.GraphModule, inputs: Sequence[Any], fusion_type: str) -> Any:
     from thunder.dynamo import ThunderCompiler
 
-    return ThunderCompiler(fusion_type=fusion_type)(module, inputs)
+    with _trying_equal_ops_once():
+        return ThunderCompiler(fusion_type=fusion_type)(module, inputs)
 
 
 def replacing_jit(hook: Function) -> Patch:
