@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <CLI/CLI.hpp>
 #include <iostream>
 
@@ -21,7 +23,15 @@ struct ImportArguments {
   bool replace = false;
 };
 
+// Once glibc has seen a large block freed, it keeps freed blocks of up to 32 MB. The working memory of each
+// stage of an import would then add to the peak of the next.
+void give_back_large_blocks() {
+  constexpr int kLargeBlockBytes = 1'000'000;
+  mallopt(M_MMAP_THRESHOLD, kLargeBlockBytes);
+}
+
 void import_command(const ImportArguments& arguments) {
+  give_back_large_blocks();
   const std::vector<std::filesystem::path> paths(arguments.files.begin(), arguments.files.end());
   std::filesystem::path stem = paths.front().filename();
   if (stem.extension() == ".gz" || stem.extension() == ".zst") stem.replace_extension();

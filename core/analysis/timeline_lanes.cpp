@@ -149,7 +149,7 @@ class LaneMaker {
     if (!is_new) return known->second;
     const Kernel kernel = join_.kernel_of(work);
     return known->second = add_name(
-               {work.launch == nullptr ? kernel.name : kernel_labels_[work.launch->label], kernel.name,
+               {work.launch == nullptr ? kernel.name.str() : kernel_labels_[work.launch->label], kernel.name,
                 LaneKind::kWork, work_kind(kernel, op < 0 ? "" : join_.index().label(work.op).name)});
   }
 

@@ -54,7 +54,7 @@ class WorkOrigin {
 };
 
 bool launches_kernel(const OpTotal& op, const SpanName& name) {
-  return std::ranges::count(op.kernels, name.full, &KernelShare::name) > 0;
+  return std::ranges::any_of(op.kernels, [&](const KernelShare& kernel) { return kernel.name == name.full; });
 }
 
 }  // namespace

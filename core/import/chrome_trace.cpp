@@ -29,7 +29,7 @@ std::optional<std::string> extents_text(std::string_view list) {
   std::vector<std::string> extents;
   for (const std::string_view extent : split(list.substr(1, list.size() - 2), ','))
     extents.emplace_back(trimmed(extent));
-  return joined(extents, ", ");
+  return valid_text(joined(extents, ", "));
 }
 
 std::optional<ScopeKind> kind_of_scope(const std::string& category, const std::string& name) {
@@ -93,7 +93,9 @@ void ChromeTrace::add(const Event& event) {
 }
 
 void ChromeTrace::add_launch(const Event& event, const char* kind) {
-  const std::string& device = event[event[Event::kDevice].empty() ? Event::kProcess : Event::kDevice];
+  const Event::Field place = event[Event::kDevice].empty() ? Event::kProcess : Event::kDevice;
+  const std::optional<std::int64_t> device_number = event.integer(place);
+  const std::string device = device_number ? std::to_string(*device_number) : event[place];
   key_ = kind + device;
   for (const Event::Field field :
        {Event::kName, Event::kGrid, Event::kBlock, Event::kRegisters, Event::kSharedBytes, Event::kBytes})

@@ -76,9 +76,10 @@ Run import_file(const fs::path& path, const std::string& name, const ImportOptio
               .traces = std::exchange(file.run.traces, {})};
     std::vector<std::vector<KernelTotal>> kernels;
     for (KernelProfile& profile : file.run.kernel_profiles) {
+      kernels.push_back(std::move(profile.kernels));
+      if (!large.traces.empty()) continue;
       // One at a time, since JSON takes many times their memory.
-      for (KernelTotal& total : kernels.emplace_back(std::move(profile.kernels)))
-        total = Json::parse(json_text(total));
+      for (KernelTotal& total : kernels.back()) total = Json::parse(json_text(total));
     }
     Run run = Json::parse(json_text(file.run));
     for (std::size_t index = 0; index < kernels.size(); ++index)
@@ -100,7 +101,10 @@ std::string short_name(const fs::path& path, const std::vector<fs::path>& paths)
 
 }  // namespace
 
-std::string valid_text(const std::string& text) { return Json::parse(json_text(text)); }
+std::string valid_text(const std::string& text) {
+  if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return text;
+  return Json::parse(json_text(text));
+}
 
 void Imported::add_format(const std::string& format) {
   if (std::ranges::count(formats, format) == 0) formats.push_back(format);

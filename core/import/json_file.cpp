@@ -61,6 +61,7 @@ class JsonWalker {
 
   void walk() {
     const bool is_whole = take('[') ? read_list(true) : take('{') && read_members();
+    source_.finish();
     const Json& rank =
         header_["distributedInfo"].is_object() ? header_["distributedInfo"]["rank"] : header_["no rank"];
     const std::set<std::string> devices = device_names();

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <map>
-#include <tuple>
+#include <set>
 
 #include "core/import/readers.h"
 #include "core/stats/busy_time.h"
@@ -11,6 +10,12 @@ namespace fusescope {
 // Adds up the launches of one device of one process.
 class LaunchTable {
  public:
+  LaunchTable() = default;
+  LaunchTable(const LaunchTable&) = delete;
+  LaunchTable& operator=(const LaunchTable&) = delete;
+
+  // Saves growing, during which the rows are in memory twice.
+  void reserve(std::size_t rows) { totals_.reserve(rows); }
   // Launches with one name, op, segment, configuration and bytes share a row. Its number is returned.
   std::size_t row_for(const KernelTotal& like);
   // A duration that is not above 0 is counted, but times nothing.
@@ -18,28 +23,25 @@ class LaunchTable {
   // For idle time.
   void add_interval(std::int64_t start_ns, std::int64_t duration_ns);
 
-  // Adds the profile to the file's run.
+  // Adds the profile to the file's run, and leaves the table without rows.
   KernelProfile& finish(Imported& file, const std::string& name_suffix = "");
 
  private:
-  using Text = std::optional<std::string>;
-
-  struct Row {
-    KernelTotal total;
-    std::vector<double> durations_ns;
+  // Compares the rows themselves, since keys would take half as much memory again.
+  struct RowOrder {
+    const std::vector<KernelTotal>* totals;
+    bool operator()(std::size_t left, std::size_t right) const;
   };
 
-  std::map<std::tuple<std::string, Text, Text, Text, std::optional<std::int64_t>, std::optional<std::int64_t>,
-                      std::optional<double>>,
-           std::size_t>
-      positions_;
-  std::vector<Row> rows_;
+  std::vector<KernelTotal> totals_;
+  std::vector<std::vector<double>> durations_ns_;  // Of each row
+  std::set<std::size_t, RowOrder> distinct_rows_{RowOrder{&totals_}};
   BusyTime busy_;
   std::optional<std::pair<std::int64_t, std::int64_t>> span_ns_;
   std::int64_t untimed_ = 0;
 };
 
 // For a file that gives only the total.
-[[nodiscard]] std::vector<Traffic> traffic_of_bytes(std::optional<double> bytes, const std::string& basis);
+[[nodiscard]] std::vector<Traffic> traffic_of_bytes(std::optional<double> bytes, const SharedText& basis);
 
 }  // namespace fusescope

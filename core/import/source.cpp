@@ -49,6 +49,12 @@ void Source::rewind() {
   at_end_ = false;
 }
 
+void Source::finish() {
+  std::string().swap(window_);
+  start_ = 0;
+  at_end_ = true;
+}
+
 void Source::refill() {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   const bool is_first = unpacked_bytes_ == 0;

@@ -25,6 +25,8 @@ class Source {
   [[nodiscard]] std::string_view peek();
   void skip(std::size_t bytes) { start_ += bytes; }
   void rewind();
+  // Skips all that is left, and frees the window.
+  void finish();
   // Whether the last peek showed all that is left.
   [[nodiscard]] bool shows_end() const { return at_end_; }
   [[nodiscard]] bool is_damaged() const { return is_damaged_; }

@@ -112,7 +112,12 @@ std::optional<std::size_t> TraceEvent::parse(std::string_view text) {
   return result.IsError() ? std::nullopt : std::optional(stream.Tell());
 }
 
-std::optional<std::int64_t> TraceEvent::integer(Field field) const { return integer_in(fields_[field]); }
+std::optional<std::int64_t> TraceEvent::integer(Field field) const {
+  if (const auto plain = integer_in(fields_[field])) return plain;
+  // Tools that rewrite a trace through doubles leave 7.0 or 7e0.
+  const auto number = parse_number(fields_[field]);
+  return number && *number == std::trunc(*number) ? as_integer(number) : std::nullopt;
+}
 
 std::optional<std::int64_t> TraceEvent::nanoseconds(Field field) const {
   constexpr std::int64_t kMostMicroseconds = 4'000'000'000'000'000;

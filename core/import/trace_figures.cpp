@@ -35,6 +35,39 @@ KernelTotal total_like(const Kernel& kernel, const Label* op, bool is_only_kerne
   return total;
 }
 
+std::string device_of(const Trace& trace, const Work& piece) {
+  return piece.launch == nullptr ? "cpu" : trace.launch_labels[piece.launch->label].device;
+}
+
+std::optional<std::int64_t> duration_of(const Work& piece) {
+  return piece.launch == nullptr ? piece.end_ns - piece.start_ns : piece.launch->duration_ns;
+}
+
+// By device, and without intervals.
+std::map<std::string, LaunchTable> tables_of(const Join& join, std::span<const Work> work) {
+  const Trace& trace = join.trace();
+  std::vector<ScopeId> launchers;
+  for (const Work& piece : work) {
+    if (piece.launch != nullptr && trace.launch_labels[piece.launch->label].kernel.kind == "kernel")
+      launchers.push_back(piece.op);
+  }
+  std::ranges::sort(launchers);
+  const std::size_t likely_rows = std::min(work.size(), trace.labels.size() + trace.launch_labels.size());
+  std::map<std::string, LaunchTable> tables;
+  std::map<std::tuple<const LaunchLabel*, const Label*, bool>, std::size_t> rows;
+  for (const Work& piece : work) {
+    const LaunchLabel* label = piece.launch == nullptr ? nullptr : &trace.launch_labels[piece.launch->label];
+    const Label* op = piece.op == kNoScope ? nullptr : &join.index().label(piece.op);
+    LaunchTable& table = tables[device_of(trace, piece)];
+    table.reserve(likely_rows);
+    const bool is_only_kernel = std::ranges::equal_range(launchers, piece.op).size() == 1;
+    const auto [row, is_new] = rows.try_emplace({label, op, is_only_kernel});
+    if (is_new) row->second = table.row_for(total_like(join.kernel_of(piece), op, is_only_kernel));
+    table.add(row->second, duration_of(piece));
+  }
+  return tables;
+}
+
 // From eager BERT on an H100, whose step of 43 ms takes 55 ms with CUDA's activities, 75 ms with ops and
 // shapes, and 86 ms with stacks.
 double likely_launch_share(const ScopeIndex& index) {
@@ -71,6 +104,20 @@ std::vector<CompileEvent> compile_events_in(const Join& join) {
   return events;
 }
 
+std::vector<RealStep> imported_steps(const Join& join, const std::vector<StepSpan>& steps,
+                                     const std::optional<std::string>& device_name) {
+  if (join.work().empty()) return {};
+  RealStep known{.name = join.trace().name,
+                 .origin = std::string(kImportedOrigin),
+                 .rank = join.trace().rank,
+                 .compiles = compile_events_in(join)};
+  if (!join.is_on_cpu() && device_name) {
+    known.device_name = device_name;
+    known.peaks = nominal_peaks(*device_name);
+  }
+  return real_steps_of(join, steps, known, {likely_launch_share(join.index())});
+}
+
 void say_what_is_missing(const Join& join, Imported& file) {
   const ScopeIndex& index = join.index();
   const auto say = [&](const std::string& what) { file.add_remark("not in the trace", what); };
@@ -96,26 +143,9 @@ void say_what_is_missing(const Join& join, Imported& file) {
 void add_kernel_profiles(const Join& join, std::span<const Work> work, const std::vector<StepSpan>& steps,
                          Imported& file) {
   const Trace& trace = join.trace();
-  std::vector<ScopeId> launchers;
-  for (const Work& piece : work) {
-    if (piece.launch != nullptr && trace.launch_labels[piece.launch->label].kernel.kind == "kernel")
-      launchers.push_back(piece.op);
-  }
-  std::ranges::sort(launchers);
-  std::map<std::string, LaunchTable> tables;
-  std::map<std::tuple<const LaunchLabel*, const Label*, bool>, std::size_t> rows;
-  for (const Work& piece : work) {
-    const LaunchLabel* label = piece.launch == nullptr ? nullptr : &trace.launch_labels[piece.launch->label];
-    const Label* op = piece.op == kNoScope ? nullptr : &join.index().label(piece.op);
-    LaunchTable& table = tables[label == nullptr ? "cpu" : label->device];
-    const bool is_only_kernel = std::ranges::equal_range(launchers, piece.op).size() == 1;
-    const auto [row, is_new] = rows.try_emplace({label, op, is_only_kernel});
-    if (is_new) row->second = table.row_for(total_like(join.kernel_of(piece), op, is_only_kernel));
-    const auto duration_ns =
-        piece.launch == nullptr ? piece.end_ns - piece.start_ns : piece.launch->duration_ns;
-    table.add(row->second, duration_ns ? std::optional<double>(*duration_ns) : std::nullopt);
-    table.add_interval(piece.start_ns, duration_ns.value_or(0));
-  }
+  std::map<std::string, LaunchTable> tables = tables_of(join, work);
+  for (const Work& piece : work)
+    tables.at(device_of(trace, piece)).add_interval(piece.start_ns, duration_of(piece).value_or(0));
   for (auto& [device, table] : tables) {
     KernelProfile& profile =
         table.finish(file, rank_suffix(trace) + (tables.size() > 1 ? ", " + device : ""));
@@ -145,6 +175,8 @@ void add_trace(ChromeTrace& events, std::optional<std::int64_t> rank,
   {
     const Join join(trace);
     steps = steps_of(join);
+    // Before the kernels, which then fit into the memory that summing the ops needs for a while.
+    std::vector<RealStep> real_steps = imported_steps(join, steps, device_name);
     add_kernel_profiles(join, join.work(), steps, file);
     if (join.work().empty() && scopes.empty()) {
       add_problem(file.run.problems, {"warning", "no kernels", 1,
@@ -153,15 +185,7 @@ void add_trace(ChromeTrace& events, std::optional<std::int64_t> rank,
     }
     if (join.work().empty() || steps.empty()) return;
     say_what_is_missing(join, file);
-    RealStep known{.name = trace.name,
-                   .origin = std::string(kImportedOrigin),
-                   .rank = rank,
-                   .compiles = compile_events_in(join)};
-    if (!join.is_on_cpu() && device_name) {
-      known.device_name = device_name;
-      known.peaks = nominal_peaks(*device_name);
-    }
-    file.run.append({.real_steps = real_steps_of(join, steps, known, {likely_launch_share(join.index())})});
+    file.run.append({.real_steps = std::move(real_steps)});
   }
   keep_trace(std::move(trace), steps, file);
 }

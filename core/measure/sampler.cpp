@@ -119,7 +119,7 @@ std::unique_ptr<CallTimer> start_timer_for(TimedDevice& device, const std::vecto
 std::vector<Kernel> keep_usual_launches(const std::vector<SeriesDraft*>& drafts) {
   const auto names_of = [](const std::vector<Kernel>& kernels) {
     std::string names;
-    for (const Kernel& kernel : kernels) names += kernel.name + '\n';
+    for (const Kernel& kernel : kernels) names += kernel.name.str() + '\n';
     return names;
   };
   std::map<std::string, int> votes;

@@ -4,6 +4,9 @@ namespace fusescope {
 
 std::string json_text(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
+void to_json(Json& json, const SharedText& value) { json = value.str(); }
+void from_json(const Json& json, SharedText& value) { value = json.get<std::string>(); }
+
 FUSESCOPE_DEFINE_JSON(Traffic, tensor, access, layout, bytes, low_bytes)
 FUSESCOPE_DEFINE_JSON(Clocks, sm_mhz, memory_mhz, throttle_reasons)
 FUSESCOPE_DEFINE_JSON(Kernel, name, kind, grid, block, registers, shared_bytes, spills, segment, config,
@@ -23,16 +26,16 @@ FUSESCOPE_DEFINE_JSON(Problem, severity, kind, count, message, error)
 FUSESCOPE_DEFINE_JSON(Fact, section, name, value)
 FUSESCOPE_DEFINE_JSON(SweepPoint, series, cache, x, status, bytes, samples_ns, kernels, schedulers, note,
                       value, low, high)
-FUSESCOPE_DEFINE_JSON(Sweep, name, x_name, device, region, unit, points)
+FUSESCOPE_DEFINE_OWNER_JSON(Sweep, name, x_name, device, region, unit, points)
 FUSESCOPE_DEFINE_JSON(Segment, id, scheduler, ops, covers, source, expressions, code, language)
 FUSESCOPE_DEFINE_JSON(Edge, from_segment, to_segment, tensor, layout, bytes)
-FUSESCOPE_DEFINE_JSON(SegmentGraph, name, region, provider, segments, edges)
+FUSESCOPE_DEFINE_OWNER_JSON(SegmentGraph, name, region, provider, segments, edges)
 FUSESCOPE_DEFINE_JSON(HostScope, name, parent, parallel, count, total_ns)
-FUSESCOPE_DEFINE_JSON(HostProfile, name, region, provider, mode, status, note, samples_ns, scopes)
+FUSESCOPE_DEFINE_OWNER_JSON(HostProfile, name, region, provider, mode, status, note, samples_ns, scopes)
 FUSESCOPE_DEFINE_JSON(KernelTotal, kernel, op, region, count, total_ns, median_ns, gb_per_s, peak_percent,
                       note, deciles_ns)
-FUSESCOPE_DEFINE_JSON(KernelProfile, name, context, provider, device, rank, status, steps_ns, idle_ns,
-                      kernels, core_wait_share, gpu_wait_share)
+FUSESCOPE_DEFINE_OWNER_JSON(KernelProfile, name, context, provider, device, rank, status, steps_ns, idle_ns,
+                            kernels, core_wait_share, gpu_wait_share)
 FUSESCOPE_DEFINE_JSON(Trial, kind, subject, description, calls, candidate, status, samples_ns, family)
 FUSESCOPE_DEFINE_JSON(ScriptTrial, number, role, switches, status, steps_ns, compile_s, cached_graphs,
                       peak_bytes, wall_s)

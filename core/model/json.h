@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "core/model/run.h"
@@ -34,6 +35,17 @@ struct nlohmann::adl_serializer<std::optional<T>> {
 #define FUSESCOPE_JSON_READ_IF_PRESENT(member) \
   ::fusescope::read_if_present(nlohmann_json_j, #member, nlohmann_json_t.member);
 
+// The same, and `json_without`.
+#define FUSESCOPE_DEFINE_OWNER_JSON(Type, ...)                                             \
+  FUSESCOPE_DEFINE_JSON(Type, __VA_ARGS__)                                                 \
+  Json json_without(const Type& nlohmann_json_t, const MemberNames& left_out) {            \
+    Json nlohmann_json_j;                                                                  \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(FUSESCOPE_JSON_WRITE_IF_WANTED, __VA_ARGS__)) \
+    return nlohmann_json_j;                                                                \
+  }
+#define FUSESCOPE_JSON_WRITE_IF_WANTED(member) \
+  if (!left_out.contains(#member)) nlohmann_json_j[#member] = nlohmann_json_t.member;
+
 namespace fusescope {
 
 using Json = nlohmann::json;
@@ -46,6 +58,7 @@ void read_if_present(const Json& json, const char* key, T& value) {
 // Paths and program output need not be valid UTF-8.
 [[nodiscard]] std::string json_text(const Json& json);
 
+FUSESCOPE_DECLARE_JSON(SharedText);
 FUSESCOPE_DECLARE_JSON(Traffic);
 FUSESCOPE_DECLARE_JSON(Clocks);
 FUSESCOPE_DECLARE_JSON(Kernel);
@@ -90,5 +103,13 @@ FUSESCOPE_DECLARE_JSON(OpArguments);
 FUSESCOPE_DECLARE_JSON(Label);
 FUSESCOPE_DECLARE_JSON(LaunchLabel);
 FUSESCOPE_DECLARE_JSON(Run);
+
+// These own lists that can be too long to convert, or to copy, only to be dropped.
+using MemberNames = std::set<std::string_view>;
+[[nodiscard]] Json json_without(const Sweep& value, const MemberNames& left_out);
+[[nodiscard]] Json json_without(const SegmentGraph& value, const MemberNames& left_out);
+[[nodiscard]] Json json_without(const HostProfile& value, const MemberNames& left_out);
+[[nodiscard]] Json json_without(const KernelProfile& value, const MemberNames& left_out);
+[[nodiscard]] Json json_without(const RealStep& value, const MemberNames& left_out);
 
 }  // namespace fusescope

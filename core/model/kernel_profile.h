@@ -27,7 +27,7 @@ struct KernelTotal {
   std::optional<double> median_ns;  // Of one launch
   std::optional<double> gb_per_s;   // These two are a file's own, which it worked out before it rounded.
   std::optional<double> peak_percent;
-  std::optional<std::string> note;
+  std::optional<SharedText> note;
   std::vector<double> deciles_ns;  // Imported: of its launches, if three or more were timed
 };
 

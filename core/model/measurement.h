@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/model/provider.h"
+#include "core/model/shared_text.h"
 
 namespace fusescope {
 
@@ -25,7 +26,7 @@ inline constexpr double kMostWaitShare = 0.1;
 struct Traffic {
   std::string tensor;
   std::string access;  // "read" or "write"
-  std::string layout;
+  SharedText layout;
   std::int64_t bytes = 0;
   std::int64_t low_bytes = 0;  // Below `bytes` where the addresses depend on data.
 };
@@ -43,7 +44,7 @@ struct Clocks {
 
 // One launch within a call.
 struct Kernel {
-  std::string name;
+  SharedText name;   // Often hundreds of bytes, and held by a trace, its kernels and its ops
   std::string kind;  // "kernel", "copy", "memset" or "host"
   std::optional<std::string> grid;
   std::optional<std::string> block;

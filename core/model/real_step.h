@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/model/shared_text.h"
 #include "core/model/source_line.h"
 
 // The script's whole step, from the end of one to the end of the next. Every figure is per step.
@@ -46,7 +47,7 @@ struct PhaseTotal {
 };
 
 struct KernelShare {
-  std::string name;
+  SharedText name;
   double device_ns = 0;
 };
 

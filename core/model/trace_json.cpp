@@ -40,9 +40,10 @@ FUSESCOPE_DEFINE_JSON(Delay, cause, phase, what, source, module, count, cost_ns)
 FUSESCOPE_DEFINE_JSON(CompileEvent, event, source, reason, count, time_ns)
 FUSESCOPE_DEFINE_JSON(Peaks, basis, tflop_per_s, gb_per_s)
 FUSESCOPE_DEFINE_JSON(StepMemory, basis, peak_bytes, weight_bytes, gradient_bytes, optimizer_bytes)
-FUSESCOPE_DEFINE_JSON(RealStep, name, origin, device, device_name, rank, compiler, steps_ns, traced_step_ns,
-                      traced_steps, unprofiled_step_ns, host_ns, communication_ns, exposed_communication_ns,
-                      peaks, memory, phases, ops, modules, annotations, delays, compiles)
+FUSESCOPE_DEFINE_OWNER_JSON(RealStep, name, origin, device, device_name, rank, compiler, steps_ns,
+                            traced_step_ns, traced_steps, unprofiled_step_ns, host_ns, communication_ns,
+                            exposed_communication_ns, peaks, memory, phases, ops, modules, annotations,
+                            delays, compiles)
 FUSESCOPE_DEFINE_JSON(OpArguments, shapes, strides, types, values, gigabytes, config)
 FUSESCOPE_DEFINE_JSON(Label, kind, name, file, line, text, code, arguments)
 FUSESCOPE_DEFINE_JSON(LaunchLabel, device, kernel)

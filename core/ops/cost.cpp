@@ -76,16 +76,19 @@ std::optional<double> bytes_of_arguments(const TracedOp& op) {
 }  // namespace
 
 OpCost cost_of(const Label& op) {
+  static const SharedText kEstimated = "the bytes are Inductor's own estimate";
+  static const SharedText kRough =
+      "rough: each argument is counted once and whole, though it may be sliced, or updated in place";
+  static const SharedText kModelled = "the bytes are from the op's recorded shapes";
   const TracedOp traced = traced_op(op.name, op.arguments);
   OpCost cost;
   describe(traced, cost);
   if (const auto gigabytes = parse_number(op.arguments.gigabytes); gigabytes > 0 && gigabytes < 1e6) {
     cost.bytes = *gigabytes * 1e9;
-    cost.byte_basis = "the bytes are Inductor's own estimate";
+    cost.byte_basis = kEstimated;
   } else if (op.name.starts_with("triton_")) {
     cost.bytes = bytes_of_arguments(traced);
-    cost.byte_basis =
-        "rough: each argument is counted once and whole, though it may be sliced, or updated in place";
+    cost.byte_basis = kRough;
   }
   if (traced.arguments.empty() || !has_known_effects(traced.name)) return cost;
   try {
@@ -95,7 +98,7 @@ OpCost cost_of(const Label& op) {
       cost.least_flops = call.least_flops;
     }
     cost.bytes = modelled_bytes(traced, effects_of(traced));
-    cost.byte_basis = "the bytes are from the op's recorded shapes";
+    cost.byte_basis = kModelled;
   } catch (const std::out_of_range&) {
     return cost;  // Older traces lack the scalar arguments.
   }

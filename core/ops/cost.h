@@ -17,7 +17,7 @@ struct OpCost {
   std::optional<double> flops;
   std::optional<double> least_flops;
   std::optional<double> bytes;
-  std::string byte_basis;
+  SharedText byte_basis;
 };
 
 [[nodiscard]] OpCost cost_of(const Label& op);

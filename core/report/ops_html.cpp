@@ -73,10 +73,7 @@ std::map<std::string, std::size_t> module_places(const RealStep& step,
 
 // The ops view of the costliest ops, with the region of each.
 Table ops_with_regions(const Run& run, const RealStep& step) {
-  Run part{.real_steps = {step}};
-  std::vector<OpTotal>& ops = part.real_steps.front().ops;
-  ops.resize(std::min(ops.size(), room::kMostRows));
-  Table table = ops_view(part);
+  Table table = ops_table({&step, 1}, room::kMostRows);
   // The figures come before the line, which a narrow window cuts off.
   const auto names = static_cast<std::ptrdiff_t>(table.column_index("source"));
   const auto figures = static_cast<std::ptrdiff_t>(table.column_index("count"));
@@ -87,8 +84,8 @@ Table ops_with_regions(const Run& run, const RealStep& step) {
   reorder(table.columns);
   std::ranges::for_each(table.rows, reorder);
   table.columns.push_back({"region", "Region", Unit::kText, true, "The region that was cut from its line."});
-  for (std::size_t row = 0; row < ops.size(); ++row) {
-    const Region* region = region_of(run, step, ops[row]);
+  for (std::size_t row = 0; row < table.rows.size(); ++row) {
+    const Region* region = region_of(run, step, step.ops[row]);
     table.rows[row].push_back(region != nullptr ? Cell(region->id) : Cell());
   }
   return with_region_names(std::move(table), run);

@@ -7,7 +7,6 @@
 #include "core/analysis/comparison.h"
 #include "core/region/source.h"
 #include "core/views/cells.h"
-#include "core/views/row_order.h"
 #include "core/views/table_builder.h"
 #include "core/views/views.h"
 #include "core/views/wording.h"
@@ -206,14 +205,13 @@ RegionResults region_results(const Run& run, const RunResults& results, std::siz
 }
 
 RunResults results_of(const Run& run, const ResultLimits& limits) {
-  Table kernels = kernels_view(run);
-  const std::size_t all_kernels = kernels.rows.size();
-  if (limits.kernels != SIZE_MAX)
-    kernels = chosen_rows(std::move(kernels), {.sort = "total_us", .top = limits.kernels});
+  LongestKernels kernels =
+      limits.kernels == SIZE_MAX ? LongestKernels{kernels_view(run)} : longest_kernels(run, limits.kernels);
+  const std::size_t all_kernels = std::max(kernels.all_rows, kernels.table.rows.size());
   RunResults results{.command = run.fact("run", "command").value_or("-"),
                      .summary = summary_view(run),
                      .comparisons = compare_regions(run),
-                     .kernels = with_region_names(kernel_table(run, std::move(kernels)), run),
+                     .kernels = with_region_names(kernel_table(run, std::move(kernels.table)), run),
                      .problems = problems_view(run),
                      .facts = facts_view(run),
                      .all_kernels = all_kernels};

@@ -88,8 +88,7 @@ std::string contents_text(const Run& run) {
   }
   std::vector<std::string> filled;
   for (const std::string& view : view_names()) {
-    if (const std::size_t rows = make_view(run, view).rows.size())
-      filled.push_back(fmt::format("{} ({})", view, rows));
+    if (const std::size_t rows = count_rows(run, view)) filled.push_back(fmt::format("{} ({})", view, rows));
   }
   return text + paragraph_text(fmt::format("Views with rows: {}.", fmt::join(filled, ", ")));
 }

@@ -63,10 +63,10 @@ SegmentGraph uncut_graph(const Region& region, const std::map<std::string, std::
   const std::string scheduler = name.substr(0, name.rfind("_f")).erase(0, kPrefixLength);
   SegmentGraph graph{.segments = {{.id = "0", .scheduler = scheduler, .ops = region.ops}}};
   for (const Traffic& entry : region.traffic) {
-    Edge& edge =
-        graph.edges.emplace_back(Edge{.tensor = entry.tensor,
-                                      .layout = entry.layout.substr(0, entry.layout.find(" strides")),
-                                      .bytes = entry.bytes});
+    Edge& edge = graph.edges.emplace_back(
+        Edge{.tensor = entry.tensor,
+             .layout = entry.layout.str().substr(0, entry.layout.str().find(" strides")),
+             .bytes = entry.bytes});
     (entry.access == "read" ? edge.to_segment : edge.from_segment) = "0";
   }
   return graph;

@@ -10,6 +10,8 @@
 #include <optional>
 #include <string>
 
+#include "core/model/shared_text.h"
+
 namespace fusescope {
 
 // For the long tables, where a JSON object for each row would take ten times as long, and a SQLite::Column
@@ -49,6 +51,11 @@ class RowReader {
   void take(int column, std::string& value) const {
     const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement_.get(), column));
     value = text == nullptr ? "" : std::string(text, sqlite3_column_bytes(statement_.get(), column));
+  }
+  void take(int column, SharedText& value) const {
+    std::string text;
+    take(column, text);
+    value = std::move(text);
   }
   template <typename T>
   void take(int column, std::optional<T>& value) const {

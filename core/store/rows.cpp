@@ -24,14 +24,25 @@ void bind(SQLite::Statement& statement, int index, const Json& value) {
 
 // What is the same in every row.
 struct StoredColumn {
+  StoredColumn(std::string_view name, std::string_view declared)
+      : name(name),
+        is_json(declared == "JSON"),
+        is_boolean(declared == "BOOLEAN"),
+        has_times(name.ends_with("_ns")),
+        has_candidates(name == "candidates") {}
+
   std::string name;
-  std::string declared;
+  bool is_json;
+  bool is_boolean;
+  bool has_times;
+  bool has_candidates;
+  Json* cell = nullptr;  // In the one object that all rows pass through
 };
 
-Json cell(const SQLite::Column& column, std::string_view declared) {
+Json cell(const SQLite::Column& column, const StoredColumn& stored) {
   if (column.isNull()) return nullptr;
-  if (declared == "JSON") return Json::parse(column.getString());
-  if (declared == "BOOLEAN") return column.getInt() != 0;
+  if (stored.is_json) return Json::parse(column.getString());
+  if (stored.is_boolean) return column.getInt() != 0;
   if (column.isInteger()) return column.getInt64();
   if (column.isFloat()) return column.getDouble();
   return column.getString();
@@ -58,19 +69,19 @@ void drop_damaged_samples(Json& objects, std::int64_t& damaged) {
   }
 }
 
-void set_cell(Json& row, const SQLite::Column& column, const StoredColumn& stored, std::int64_t& damaged) {
-  const auto& [name, declared] = stored;
-  if (name.ends_with("_ns") && declared == "JSON") {
-    row[name] = times_in(column.getString(), damaged);
+void set_cell(Json& row, const SQLite::Column& column, StoredColumn& stored, std::int64_t& damaged) {
+  if (stored.cell == nullptr) stored.cell = &row[stored.name];
+  Json& value = *stored.cell;
+  if (stored.has_times && stored.is_json) {
+    value = times_in(column.getString(), damaged);
     return;
   }
-  Json value = cell(column, declared);
-  if (name == "candidates") drop_damaged_samples(value, damaged);
-  if (name.ends_with("_ns") && !value.is_null() && !(value.is_number() && is_time(value))) {
+  value = cell(column, stored);
+  if (stored.has_candidates) drop_damaged_samples(value, damaged);
+  if (stored.has_times && !value.is_null() && !(value.is_number() && is_time(value))) {
     ++damaged;
-    row.erase(name);
-  } else {
-    row[name] = std::move(value);
+    row.erase(stored.name);
+    stored.cell = nullptr;
   }
 }
 
@@ -78,13 +89,21 @@ void set_cell(Json& row, const SQLite::Column& column, const StoredColumn& store
 
 std::int64_t insert_rows(SQLite::Database& database, const std::string& table, const std::vector<Json>& rows,
                          const std::string& on_conflict) {
-  if (rows.empty()) return 0;
+  return insert_rows(
+      database, table, rows.size(), [&](std::size_t index) { return rows[index]; }, on_conflict);
+}
+
+std::int64_t insert_rows(SQLite::Database& database, const std::string& table, std::size_t count,
+                         const std::function<Json(std::size_t)>& row_at, const std::string& on_conflict) {
+  if (count == 0) return 0;
+  const Json first = row_at(0);
   std::vector<std::string> columns;
-  for (const auto& item : rows.front().items()) columns.push_back(item.key());
+  for (const auto& item : first.items()) columns.push_back(item.key());
   SQLite::Statement statement(
       database, fmt::format("INSERT INTO {} ({}) VALUES (:{}) {}", table, fmt::join(columns, ", "),
                             fmt::join(columns, ", :"), on_conflict));
-  for (const Json& row : rows) {
+  for (std::size_t position = 0; position < count; ++position) {
+    const Json row = row_at(position);
     int index = 0;
     for (const std::string& column : columns) bind(statement, ++index, row.at(column));
     statement.exec();
@@ -102,7 +121,7 @@ void for_each_row(const SQLite::Database& database, const std::string& query,
   while (statement.executeStep()) {
     for (int index = 0; index < statement.getColumnCount(); ++index) {
       if (index == std::ssize(columns))
-        columns.push_back({statement.getColumnName(index), statement.getColumnDeclaredType(index)});
+        columns.emplace_back(statement.getColumnName(index), statement.getColumnDeclaredType(index));
       set_cell(row, statement.getColumn(index), columns[index],
                damaged_times != nullptr ? *damaged_times : uncounted);
     }

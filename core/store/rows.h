@@ -16,6 +16,9 @@ namespace fusescope {
 // Inserts objects with equal keys. Arrays and objects become JSON text. Returns the last row id.
 std::int64_t insert_rows(SQLite::Database& database, const std::string& table, const std::vector<Json>& rows,
                          const std::string& on_conflict = "");
+// The same, one row at a time, for tables that can be long. JSON takes many times a struct's memory.
+std::int64_t insert_rows(SQLite::Database& database, const std::string& table, std::size_t count,
+                         const std::function<Json(std::size_t)>& row_at, const std::string& on_conflict = "");
 
 [[nodiscard]] inline bool is_time(double ns) { return std::isfinite(ns) && ns >= 0; }
 

@@ -14,9 +14,12 @@ namespace {
 template <typename T>
 void insert_labels(SQLite::Database& database, const std::string& table, std::int64_t trace,
                    const std::vector<T>& labels) {
-  std::vector<Json> rows(labels.begin(), labels.end());
-  for (std::size_t id = 0; id < rows.size(); ++id) rows[id].update({{"trace", trace}, {"id", id}});
-  insert_rows(database, table, rows);
+  insert_rows(database, table, labels.size(), [&](std::size_t id) {
+    Json row = labels[id];
+    row["trace"] = trace;
+    row["id"] = id;
+    return row;
+  });
 }
 
 template <typename... Values>

@@ -60,22 +60,19 @@ Children<Owner, Child> children(std::vector<Child> Owner::*member, const char* k
   return {member, key, table};
 }
 
-// A few at a time, since JSON takes many times their memory.
 template <typename Child>
 void insert_children(SQLite::Database& database, const char* table, const std::string& owner,
                      const std::vector<Child>& all, bool replace) {
-  constexpr std::size_t kRowsAtOnce = 1000;
   if (replace) {
     SQLite::Statement removal(database, fmt::format("DELETE FROM {} WHERE owner = ?", table));
     removal.bind(1, owner);
     removal.exec();
   }
-  std::vector<Json> rows;
-  for (const Child& child : all) {
-    rows.emplace_back(child)["owner"] = owner;
-    if (rows.size() == kRowsAtOnce || &child == &all.back())
-      insert_rows(database, table, std::exchange(rows, {}));
-  }
+  insert_rows(database, table, all.size(), [&](std::size_t index) {
+    Json row = all[index];
+    row["owner"] = owner;
+    return row;
+  });
 }
 
 template <typename Owner, typename... Child>
@@ -83,10 +80,7 @@ void insert_owners(SQLite::Database& database, const std::string& table, const s
                    bool replace_children, Children<Owner, Child>... kinds) {
   for (const Owner& owner : owners) {
     (insert_children(database, kinds.table, owner.name, owner.*kinds.member, replace_children), ...);
-    Owner bare = owner;
-    ((bare.*kinds.member).clear(), ...);
-    Json row = bare;
-    (row.erase(kinds.key), ...);
+    const Json row = json_without(owner, {kinds.key...});
     std::string updates;
     for (const auto& column : row.items())
       updates += fmt::format("{0}{1} = excluded.{1}", updates.empty() ? "" : ", ", column.key());

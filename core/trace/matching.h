@@ -26,7 +26,7 @@ namespace fusescope {
 }
 
 [[nodiscard]] inline std::string launch_key(const Kernel& kernel) {
-  return kernel.name + " " + kernel.grid.value_or("");
+  return kernel.name.str() + " " + kernel.grid.value_or("");
 }
 
 }  // namespace fusescope

@@ -1,6 +1,7 @@
 #include "core/trace/op_totals.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "core/model/strings.h"
 #include "core/ops/work_kind.h"
@@ -32,13 +33,17 @@ void OpTotals::add(const std::vector<Work>& work, const PhaseTimeline& phases) {
     }
   }
   note_fills(calls);
-  for (const auto& [op, call] : calls) add_call(call);
+  // The rows take over the memory of the calls.
+  for (; !calls.empty(); calls.erase(calls.begin())) add_call(calls.begin()->second);
 }
 
-const OpCost& OpTotals::cost_of_op(ScopeId op) {
-  const auto [known, is_new] = costs_.try_emplace(index_.scope(op).label);
-  if (is_new) known->second = cost_of(index_.label(op));
-  return known->second;
+bool OpTotals::RowOrder::operator()(const RowId& left, const RowId& right) const {
+  const auto key = [&](const RowId& id) {
+    const OpTotal& row = (*rows)[id.row];
+    return std::tie(row.op, row.shapes, row.dtype, row.phase, row.module, row.source, row.kind, row.within,
+                    row.annotation, id.kernel, row.compiled, row.between_graphs);
+  };
+  return key(left) < key(right);
 }
 
 // The backward of a loss or an embedding has its result zeroed, and then writes only a few places itself.
@@ -48,24 +53,26 @@ void OpTotals::note_fills(std::map<ScopeId, Call>& calls) {
     if (name != "aten::fill_" && name != "aten::zero_") continue;
     ScopeId outer = index_.parent(op);
     while (outer != kNoScope && !calls.contains(outer)) outer = index_.parent(outer);
-    if (outer != kNoScope) calls.at(outer).filled_bytes += cost_of_op(op).bytes.value_or(0);
+    if (outer == kNoScope) continue;
+    const auto [bytes, is_new] = filled_bytes_by_label_.try_emplace(index_.scope(op).label);
+    if (is_new) bytes->second = cost_of(index_.label(op)).bytes.value_or(0);
+    calls.at(outer).filled_bytes += bytes->second;
   }
 }
 
 void OpTotals::add_call(const Call& call) {
-  static const OpCost kUnknown;
-  const OpCost& cost = call.has_own_op ? cost_of_op(call.place.op) : kUnknown;
+  const CallFigures& cost = figures_of(call);
   std::optional<double> bytes = cost.bytes;
   // A matmul or a convolution writes all of its result again.
   if (bytes && !cost.flops) bytes = std::max(0.0, *bytes - call.filled_bytes);
-  OpTotal& row = rows_[row_for(call, *std::ranges::max(call.work, {}, length_of), cost)];
+  OpTotal& row = rows_[cost.row];
   add_known(row.flops, cost.flops, row.count == 0);
   add_known(row.least_flops, cost.least_flops, row.count == 0);
   add_known(row.bytes, bytes, row.count == 0);
   row.count += 1;
   double call_ns = 0;
   for (const Work* work : call.work) {
-    const std::string& name = kernel_name(*work);
+    const SharedText name = kernel_name(*work);
     auto kernel = std::ranges::find(row.kernels, name, &KernelShare::name);
     if (kernel == row.kernels.end()) kernel = row.kernels.insert(kernel, {name});
     kernel->device_ns += length_of(work);
@@ -78,18 +85,24 @@ void OpTotals::add_call(const Call& call) {
     annotated_ns_[index_.label(mark).name] += call_ns;
 }
 
-std::size_t OpTotals::row_for(const Call& call, const Work& longest, const OpCost& cost) {
+const OpTotals::CallFigures& OpTotals::figures_of(const Call& call) {
+  const Work& longest = *std::ranges::max(call.work, {}, length_of);
   const Place& place = call.place;
   const auto label = [&](ScopeId id) -> std::int64_t {
     return id == kNoScope ? -1 : static_cast<std::int64_t>(index_.scope(id).label);
   };
   const std::int64_t flags = static_cast<int>(call.phase) * 8 + (place.is_compiled ? 4 : 0) +
                              (place.is_between_graphs ? 2 : 0) + (place.is_compiling ? 1 : 0);
-  const auto [known, is_new] = rows_by_labels_.try_emplace(
+  const auto [known, is_new] = figures_by_labels_.try_emplace(
       {label(place.op), label(place.within), label(place.module), label(place.frame), label(place.annotation),
        flags, longest.launch == nullptr ? 0 : longest.launch->label});
   if (!is_new) return known->second;
+  const OpCost cost = call.has_own_op ? cost_of(index_.label(place.op)) : OpCost{};
+  return known->second = {row_for(call, longest, cost), cost.flops, cost.least_flops, cost.bytes};
+}
 
+std::size_t OpTotals::row_for(const Call& call, const Work& longest, const OpCost& cost) {
+  const Place& place = call.place;
   const Kernel kernel = join_.kernel_of(longest);
   OpTotal row{place.is_compiling ? "compiling" : name_of(place.op),
               cost.shapes,
@@ -109,15 +122,12 @@ std::size_t OpTotals::row_for(const Call& call, const Work& longest, const OpCos
   }
   if (row.within) row.within = row.within->substr(row.within->rfind(' ') + 1);  // Without autograd's prefix
   row.tensors = cost.tensors;
-  const Key key{row.op,         row.shapes,
-                row.dtype,      row.phase,
-                row.module,     row.source,
-                row.kind,       row.within,
-                row.annotation, call.has_own_op || place.is_compiling ? Text() : kernel.name,
-                row.compiled,   row.between_graphs};
-  const auto [position, is_new_row] = rows_by_key_.try_emplace(key, rows_.size());
-  if (is_new_row) rows_.push_back(std::move(row));
-  return known->second = position->second;
+  RowId id{rows_.size()};
+  if (!call.has_own_op && !place.is_compiling) id.kernel = kernel.name;
+  rows_.push_back(std::move(row));
+  const auto [known, is_new] = distinct_rows_.insert(std::move(id));
+  if (!is_new) rows_.pop_back();
+  return known->row;
 }
 
 OpTotals::Text OpTotals::name_of(ScopeId id) const { return id == kNoScope ? Text() : index_.label(id).name; }
@@ -134,8 +144,8 @@ OpTotals::Text OpTotals::module_of(const Call& call) const {
   return *function + std::string(kFunctionSuffix);
 }
 
-const std::string& OpTotals::kernel_name(const Work& work) const {
-  return work.launch == nullptr ? index_.label(work.op).name
+SharedText OpTotals::kernel_name(const Work& work) const {
+  return work.launch == nullptr ? SharedText(index_.label(work.op).name)
                                 : join_.trace().launch_labels[work.launch->label].kernel.name;
 }
 
@@ -149,6 +159,8 @@ void OpTotals::finish(RealStep& step) {
     for (KernelShare& kernel : row.kernels) kernel.device_ns /= steps;
     std::ranges::stable_sort(row.kernels, std::greater{}, &KernelShare::device_ns);
   }
+  distinct_rows_.clear();
+  figures_by_labels_.clear();
   std::ranges::stable_sort(rows_, std::greater{}, &OpTotal::device_ns);
   step.ops = std::move(rows_);
   for (AnnotationTotal& annotation : step.annotations)

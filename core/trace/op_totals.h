@@ -1,7 +1,7 @@
 #pragma once
 
 #include <map>
-#include <tuple>
+#include <set>
 
 #include "core/ops/cost.h"
 #include "core/trace/phases.h"
@@ -15,6 +15,8 @@ inline constexpr std::string_view kFunctionSuffix = "()";
 class OpTotals {
  public:
   explicit OpTotals(const Join& join) : join_(join), index_(join.index()) {}
+  OpTotals(const OpTotals&) = delete;
+  OpTotals& operator=(const OpTotals&) = delete;
 
   void add(const std::vector<Work>& work, const PhaseTimeline& phases);
   // Gives the step its ops and the device time of its annotations, both per step.
@@ -22,8 +24,6 @@ class OpTotals {
 
  private:
   using Text = std::optional<std::string>;
-  using Key = std::tuple<Text, Text, Text, Phase, Text, std::optional<SourceLine>, std::string, Text, Text,
-                         Text, bool, bool>;
   // One op's launches, or one launch that has no op of its own.
   struct Call {
     Place place;
@@ -33,20 +33,37 @@ class OpTotals {
     double filled_bytes = 0;  // Of its result, by ops inside it, which have rows of their own
   };
 
-  [[nodiscard]] const OpCost& cost_of_op(ScopeId op);
+  // What calls with equal labels share.
+  struct CallFigures {
+    std::size_t row = 0;
+    std::optional<double> flops;
+    std::optional<double> least_flops;
+    std::optional<double> bytes;
+  };
+  struct RowId {
+    std::size_t row = 0;
+    std::optional<SharedText> kernel;  // Tells apart launches that have no op of their own
+  };
+  // Compares the rows themselves, since keys would take as much memory again.
+  struct RowOrder {
+    const std::vector<OpTotal>* rows;
+    bool operator()(const RowId& left, const RowId& right) const;
+  };
+
   void note_fills(std::map<ScopeId, Call>& calls);
   void add_call(const Call& call);
+  [[nodiscard]] const CallFigures& figures_of(const Call& call);
   [[nodiscard]] std::size_t row_for(const Call& call, const Work& longest, const OpCost& cost);
   [[nodiscard]] Text name_of(ScopeId id) const;
   [[nodiscard]] Text module_of(const Call& call) const;
-  [[nodiscard]] const std::string& kernel_name(const Work& work) const;
+  [[nodiscard]] SharedText kernel_name(const Work& work) const;
 
   const Join& join_;
   const ScopeIndex& index_;
   std::vector<OpTotal> rows_;
-  std::map<Key, std::size_t> rows_by_key_;
-  std::map<std::array<std::int64_t, 7>, std::size_t> rows_by_labels_;  // Saves making a key for every call
-  std::map<std::uint32_t, OpCost> costs_;
+  std::set<RowId, RowOrder> distinct_rows_{RowOrder{&rows_}};
+  std::map<std::array<std::int64_t, 7>, CallFigures> figures_by_labels_;
+  std::map<std::uint32_t, double> filled_bytes_by_label_;
   std::map<std::string, double> annotated_ns_;
 };
 

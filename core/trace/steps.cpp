@@ -49,17 +49,25 @@ std::vector<StepSpan> one_step(const Join& join) {
   return {*step};
 }
 
-// Drops the labels that no event has any more.
+// Drops the labels that no event has any more. In place, since an import is at the peak of its memory here.
 template <typename Event, typename Name>
 void keep_used_labels(std::deque<Event>& events, std::vector<Name>& labels) {
-  std::map<std::uint32_t, std::uint32_t> numbers;
-  std::vector<Name> used;
+  constexpr std::uint32_t kUnused = std::numeric_limits<std::uint32_t>::max();
+  std::vector<std::uint32_t> numbers(labels.size(), kUnused);
+  std::uint32_t used = 0;
   for (Event& event : events) {
-    const auto [number, is_new] = numbers.try_emplace(event.label, used.size());
-    if (is_new) used.push_back(std::move(labels[event.label]));
-    event.label = number->second;
+    if (numbers[event.label] == kUnused) numbers[event.label] = used++;
+    event.label = numbers[event.label];
   }
-  labels = std::move(used);
+  for (std::size_t place = 0; place < labels.size(); ++place) {
+    while (numbers[place] != kUnused && numbers[place] != place) {
+      std::swap(labels[place], labels[numbers[place]]);
+      std::swap(numbers[place], numbers[numbers[place]]);
+    }
+  }
+  labels.resize(used);
+  // Shrinking copies what is kept.
+  if (used < numbers.size() / 4) labels.shrink_to_fit();
 }
 
 }  // namespace

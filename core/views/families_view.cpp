@@ -56,7 +56,7 @@ Table sizes_view(const Run& run) {
                 [](const Region* own) { return total_bytes(own->traffic); });
   table.primary("largest", "Largest tensor", Unit::kText, "Its dtype and shape.", [](const Region* own) {
     const auto largest = std::ranges::max_element(own->traffic, {}, &Traffic::bytes);
-    return largest == own->traffic.end() ? Cell() : Cell(largest->layout);
+    return largest == own->traffic.end() ? Cell() : Cell(largest->layout.str());
   });
   return table.take();
 }

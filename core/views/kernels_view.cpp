@@ -20,13 +20,17 @@ struct KernelRow : KernelFigures {
 using Text = std::optional<std::string>;
 
 // An imported file's copies stand apart, so that its kernels add up to what other tools count as kernels.
+bool is_imported_copy(const KernelProfile& profile, const KernelTotal& total) {
+  return profile.context == kImportedContext &&
+         (total.kernel.kind == "copy" || total.kernel.kind == "memset");
+}
+
 void add_rows(const Run& run, const KernelProfile& profile, bool imported_copies,
               std::vector<KernelRow>& rows) {
   const std::ptrdiff_t first = std::ssize(rows);
   const Device* device = run.find_device(profile.device.value_or(""));
   for (const KernelTotal& total : profile.kernels) {
-    const bool is_copy = total.kernel.kind == "copy" || total.kernel.kind == "memset";
-    if ((profile.context == kImportedContext && is_copy) != imported_copies) continue;
+    if (is_imported_copy(profile, total) != imported_copies) continue;
     const auto median_us = to_us(total.median_ns);
     rows.push_back({{.kernel = &total.kernel,
                      .count = total.count,
@@ -50,7 +54,11 @@ Text kernel_note(const KernelRow& row) {
   return "no bytes: the provider does not say which tensors this launch touches";
 }
 
-Table table_of(const std::string& name, const std::vector<KernelRow>& rows) {
+bool has_several_files(const std::vector<KernelRow>& rows) {
+  return !rows.empty() && rows.front().profile != nullptr && rows.front().profile != rows.back().profile;
+}
+
+Table table_of(const std::string& name, const std::vector<KernelRow>& rows, bool shows_profile) {
   TableBuilder table(name, rows);
   table.primary("region", "Region", Unit::kText, "The region's id.", [](const KernelRow& row) {
     return row.profile != nullptr ? row.total->region : Text(row.region->id);
@@ -78,12 +86,9 @@ Table table_of(const std::string& name, const std::vector<KernelRow>& rows) {
       "isolated: the region ran on its own, with a cold cache. step: in the whole model. imported: "
       "from a file.",
       [](const KernelRow& row) { return row.profile != nullptr ? row.profile->context : "isolated"; });
-  const bool has_several_files =
-      !rows.empty() && rows.front().profile != nullptr && rows.front().profile != rows.back().profile;
-  table.add_if(has_several_files, "profile", "Profile", Unit::kText,
-               "The step, or the imported file, that it belongs to.", [](const KernelRow& row) {
-                 return row.profile != nullptr ? Text(row.profile->name) : std::nullopt;
-               });
+  table.add_if(
+      shows_profile, "profile", "Profile", Unit::kText, "The step, or the imported file, that it belongs to.",
+      [](const KernelRow& row) { return row.profile != nullptr ? Text(row.profile->name) : std::nullopt; });
   table.primary("kind", "Kind", Unit::kText, "The kind of work, as in the steps view.",
                 [](const KernelRow& row) {
                   return row.profile != nullptr ? Text(work_kind(*row.total)) : std::nullopt;
@@ -109,21 +114,44 @@ Table table_of(const std::string& name, const std::vector<KernelRow>& rows) {
   return table.take();
 }
 
-}  // namespace
-
-Table kernels_view(const Run& run) {
+std::vector<KernelRow> kernel_rows(const Run& run) {
   std::vector<KernelRow> rows;
   for (KernelFigures& figures : kernel_figures(run)) rows.push_back({std::move(figures)});
   for (const KernelProfile& profile : run.kernel_profiles) {
     if (profile.context != kCapturedContext) add_rows(run, profile, false, rows);
   }
-  return table_of("kernels", rows);
+  return rows;
+}
+
+}  // namespace
+
+Table kernels_view(const Run& run) {
+  const std::vector<KernelRow> rows = kernel_rows(run);
+  return table_of("kernels", rows, has_several_files(rows));
+}
+
+LongestKernels longest_kernels(const Run& run, std::size_t most_rows) {
+  std::vector<KernelRow> rows = kernel_rows(run);
+  const std::size_t all_rows = rows.size();
+  const bool shows_profile = has_several_files(rows);
+  std::ranges::stable_sort(rows, std::greater{}, &KernelRow::total_us);
+  rows.resize(std::min(all_rows, most_rows));
+  return {table_of("kernels", rows, shows_profile), all_rows};
+}
+
+std::size_t count_kernel_rows(const Run& run) {
+  std::size_t count = kernel_figures(run).size();
+  for (const KernelProfile& profile : run.kernel_profiles) {
+    if (profile.context == kCapturedContext) continue;
+    for (const KernelTotal& total : profile.kernels) count += is_imported_copy(profile, total) ? 0 : 1;
+  }
+  return count;
 }
 
 Table copies_view(const Run& run) {
   std::vector<KernelRow> rows;
   for (const KernelProfile& profile : run.kernel_profiles) add_rows(run, profile, true, rows);
-  return table_of("copies", rows);
+  return table_of("copies", rows, has_several_files(rows));
 }
 
 }  // namespace fusescope

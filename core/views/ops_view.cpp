@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/analysis/kernel_label.h"
 #include "core/analysis/module_tree.h"
 #include "core/analysis/roofline.h"
@@ -7,14 +9,15 @@
 // The real step's work: by op, by module and by annotation.
 namespace fusescope {
 
-Table ops_view(const Run& run) {
+Table ops_table(std::span<const RealStep> steps, std::size_t most_rows) {
   using Row = OfStep<OpTotal>;
-  const std::vector<Row> rows = rows_of_steps(run.real_steps, &RealStep::ops);
+  std::vector<Row> rows = rows_of_steps(steps, &RealStep::ops);
+  rows.resize(std::min(rows.size(), most_rows));
   const auto of_roofline = [](auto member) {
     return [member](const Row& row) { return roofline_of(*row.step, *row.item).*member; };
   };
   TableBuilder table("ops", rows);
-  add_step_columns(table, run.real_steps);
+  add_step_columns(table, steps);
   table.primary("op", "Op", Unit::kText, "The operator, or the compiled kernel.", of_item(&OpTotal::op));
   table.primary("phase", "Phase", Unit::kText, "Where in the step it is launched.",
                 [](const Row& row) { return phase_name(row.item->phase); });
@@ -59,6 +62,8 @@ Table ops_view(const Run& run) {
                of_item(&OpTotal::annotation));
   return table.take();
 }
+
+Table ops_view(const Run& run) { return ops_table(run.real_steps, SIZE_MAX); }
 
 Table modules_view(const Run& run) {
   using Row = ModuleFigures;

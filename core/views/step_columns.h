@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <span>
 
 #include "core/model/real_step.h"
 #include "core/views/table_builder.h"
@@ -15,8 +16,7 @@ struct OfStep {
 };
 
 template <typename Item>
-std::vector<OfStep<Item>> rows_of_steps(const std::vector<RealStep>& steps,
-                                        std::vector<Item> RealStep::*items) {
+std::vector<OfStep<Item>> rows_of_steps(std::span<const RealStep> steps, std::vector<Item> RealStep::*items) {
   std::vector<OfStep<Item>> rows;
   for (const RealStep& step : steps) {
     for (const Item& item : step.*items) rows.push_back({&step, &item});
@@ -50,7 +50,7 @@ inline std::optional<std::string> source_text(const std::optional<SourceLine>& s
 }
 
 template <typename Row>
-void add_step_columns(TableBuilder<Row>& table, const std::vector<RealStep>& steps) {
+void add_step_columns(TableBuilder<Row>& table, std::span<const RealStep> steps) {
   const bool differ_by_more = steps.size() > 1 && steps[0].rank == steps[1].rank;
   table.add_if(differ_by_more, "profile", "Profile", Unit::kText, "The real step, or the imported file.",
                [](const Row& row) { return row.step->name; });

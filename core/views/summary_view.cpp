@@ -65,7 +65,7 @@ void add_largest_difference(const StepFigures& first, const StepFigures& second,
 }
 
 std::string_view attention_family(const KernelTotal& total) {
-  const std::string name = lower_case(total.kernel.name + " " + total.op.value_or(""));
+  const std::string name = lower_case(total.kernel.name.str() + " " + total.op.value_or(""));
   if (contains(name, "cudnn")) return "cuDNN";
   if (contains_any(name, {"fmha_cutlass", "efficient"})) return "memory-efficient";
   return contains(name, "flash") ? "flash" : "other";
@@ -104,7 +104,7 @@ void add_unaligned_matmuls(const StepFigures& step, SummaryLines& lines) {
 }
 
 void add_costliest_kernel(const StepFigures& step, SummaryLines& lines) {
-  std::map<std::string, double> kernel_us;
+  std::map<std::string_view, double> kernel_us;
   for (const KernelTotal& total : step.profile->kernels)
     kernel_us[total.kernel.name] += total.total_ns.value_or(0) / 1000;
   if (kernel_us.empty() || step.sum_us <= 0) return;

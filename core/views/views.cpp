@@ -5,6 +5,7 @@
 #include <array>
 
 #include "core/model/error.h"
+#include "core/views/step_columns.h"
 #include "core/views/table_builder.h"
 
 namespace fusescope {
@@ -76,6 +77,12 @@ Table make_view(const Run& run, std::string_view name) {
   }
   throw InputError(
       fmt::format("There is no view '{}'. The views are {}.", name, fmt::join(view_names(), ", ")));
+}
+
+std::size_t count_rows(const Run& run, std::string_view name) {
+  if (name == "kernels") return count_kernel_rows(run);
+  if (name == "ops") return rows_of_steps(run.real_steps, &RealStep::ops).size();
+  return make_view(run, name).rows.size();
 }
 
 }  // namespace fusescope

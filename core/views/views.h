@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,9 +45,21 @@ struct Comparison;
 
 // The regions view of only some regions.
 [[nodiscard]] Table regions_table(const Run& run, const std::vector<Comparison>& rows);
+// The first rows of the ops view of those steps.
+[[nodiscard]] Table ops_table(std::span<const RealStep> steps, std::size_t most_rows);
+
+// The rows of the kernels view that have the most time, in that order.
+struct LongestKernels {
+  Table table;
+  std::size_t all_rows = 0;
+};
+[[nodiscard]] LongestKernels longest_kernels(const Run& run, std::size_t most_rows);
+[[nodiscard]] std::size_t count_kernel_rows(const Run& run);
 
 [[nodiscard]] std::vector<std::string> view_names();
 // Throws InputError for an unknown name.
 [[nodiscard]] Table make_view(const Run& run, std::string_view name);
+// Without making the views whose cells can take more memory than the run.
+[[nodiscard]] std::size_t count_rows(const Run& run, std::string_view name);
 
 }  // namespace fusescope

@@ -1,4 +1,4 @@
-"""The time, memory and size of reports on large runs.
+"""The time, memory and size of reports on large runs, and the memory of importing one.
 
 python tests/benchmarks/report_scale.py
 """
@@ -13,24 +13,29 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "python"))
 from large_runs import run_of_regions, trace_of_kernels
-from support import CASES, COMMAND, SAMPLE, cli
+from support import CASES, COMMAND, SAMPLE
 
 MOST_SECONDS = 10
 MOST_MEGABYTES = 5
+MOST_IMPORT_MEGABYTES = 300
+
+
+def cost(*arguments):
+    """The command's seconds, its peak megabytes, and a text of both."""
+    start = time.perf_counter()
+    process = subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    assert status == 0, arguments
+    core_s, peak_mb = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+    return seconds, peak_mb, f"{seconds:.1f} s ({core_s:.1f} s on a core), {peak_mb:.0f} MB of memory"
 
 
 def meets_targets(title, run, folder):
     report = folder / "report.html"
-    start = time.perf_counter()
-    process = subprocess.Popen([*COMMAND, "report", run, "-o", report], stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    assert status == 0, title
+    seconds, _, text = cost("report", run, "-o", report)
     megabytes = report.stat().st_size / 1e6
-    print(
-        f"{title}: {seconds:.1f} s ({usage.ru_utime + usage.ru_stime:.1f} s on a core), "
-        f"{usage.ru_maxrss * 1024 / 1e6:.0f} MB of memory, a report of {megabytes:.2f} MB"
-    )
+    print(f"{title}: {text}, a report of {megabytes:.2f} MB")
     return seconds <= MOST_SECONDS and megabytes <= MOST_MEGABYTES
 
 
@@ -40,7 +45,8 @@ def main():
         # In another process, since a child's peak memory starts at its parent's.
         with ProcessPoolExecutor(1) as pool:
             trace = pool.submit(trace_of_kernels, folder / "trace.json", 100_000).result()
-        cli("import", "-o", folder / "kernels.fusescope", trace)
+        _, import_mb, text = cost("import", "-o", folder / "kernels.fusescope", trace)
+        print(f"Importing 100,000 kernels: {text} (target {MOST_IMPORT_MEGABYTES})")
         runs = {
             "The sample": SAMPLE,
             "2,000 regions": run_of_regions(folder / "regions.fusescope", 2000),
@@ -49,7 +55,7 @@ def main():
         }
         missed = [title for title, run in runs.items() if not meets_targets(title, run, folder)]
     print(f"Over {MOST_SECONDS} s or {MOST_MEGABYTES} MB: {', '.join(missed) or 'none'}")
-    return 1 if missed else 0
+    return 1 if missed or import_mb > MOST_IMPORT_MEGABYTES else 0
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@
 
 #include "core/model/error.h"
 #include "core/report/text.h"
+#include "core/store/reader.h"
+#include "core/views/row_order.h"
 #include "core/views/table_json.h"
 
 namespace fusescope {
@@ -38,6 +40,23 @@ class Views : public testing::Test {
   fusescope::Run run{.devices = {{"cuda:0", "GPU", 50'000'000, 2000, "nominal", 200}},
                      .copies = {{"cuda:0", 100'000'000, {60'000}}}};
 };
+
+TEST(LongViews, AreCountedAndCutAsIfTheyHadBeenMadeWhole) {
+  fusescope::Run run = read_run(FUSESCOPE_SAMPLE_RUN);
+  run.kernel_profiles.push_back(
+      {.name = "file",
+       .context = std::string(kImportedContext),
+       .kernels = {{.kernel = {"untimed", "kernel"}}, {.kernel = {"Memcpy", "copy"}, .total_ns = 1e9}}});
+  run.real_steps.push_back({.ops = {{.op = "aten::mm"}, {.op = "aten::add"}}});
+  for (const char* view : {"kernels", "ops"})
+    EXPECT_EQ(count_rows(run, view), make_view(run, view).rows.size());
+  const Table kernels = kernels_view(run);
+  for (const std::size_t most_rows : {std::size_t{10}, kernels.rows.size()}) {
+    const LongestKernels longest = longest_kernels(run, most_rows);
+    EXPECT_EQ(longest.all_rows, kernels.rows.size());
+    EXPECT_TRUE(longest.table.rows == chosen_rows(kernels, {.sort = "total_us", .top = most_rows}).rows);
+  }
+}
 
 TEST_F(Views, HeadlineFiguresFollowTheirDefinitions) {
   add_region("r", 2);

@@ -178,6 +178,21 @@ def test_an_op_is_found_by_time_where_ids_are_wrong(rows):
     assert rows(trace(*events))[0]["op"] == "inner"
 
 
+@pytest.mark.parametrize("shown", ["kernels", "ops", "problems"])
+def test_ids_that_were_written_as_fractions_read_like_whole_ones(rows, shown):
+    def events(number):
+        ids = {"correlation": number(7), "External id": number(7)}
+        host = {"ph": "X", "tid": 1, "ts": 1, "args": ids}
+        return trace(
+            host | {"cat": "cpu_op", "name": "aten::mm", "dur": 5},
+            host | {"cat": "cuda_runtime", "name": "cudaLaunchKernel", "dur": 1},
+            kernel(device=number(0), stream=number(7), **ids),
+        )
+
+    assert rows(events(float))[0]["op"] == "aten::mm"
+    assert rows(events(float), shown) == rows(events(int), shown)
+
+
 @pytest.mark.parametrize("damage", ["\x01", "\\q", '"', "\0"])
 def test_a_damaged_event_costs_no_other(rows, damage):
     text = trace(kernel("first"), kernel("bad@name", grid=[1, 1, 1]), kernel("last")).replace("@", damage)
