@@ -14,7 +14,8 @@ Json steady_steps_in(const Json& request) {
     steps.push_back({step.at("ns"), step.at("compiled"), step.at("profiled"), step.at("workers"),
                      step.at("ready_batches")});
   const std::optional<SteadySteps> steady =
-      request.at("is_over") ? best_steps(steps) : steady_steps(steps, request.at("most_compiles"));
+      request.at("is_over") ? best_steps(steps)
+                            : steady_steps(steps, request.at("most_compiles"), request.at("only_times"));
   if (!steady) return nullptr;
   return {{"first", steady->first},
           {"count", steady->count},

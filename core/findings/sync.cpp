@@ -7,14 +7,21 @@ namespace fusescope {
 void find_sync(Ledger& ledger) {
   const Delay delay = ledger.delay(Cause::kSync);
   if (!ledger.is_notable(delay.cost_ns)) return;
+  const bool may_read_loss =
+      delay.what == "aten::item" && delay.phase != Phase::kForward && delay.phase != Phase::kBackward;
   ledger.add(
-      {"sync", delay.cost_ns, delay.source, delay.module,
-       fmt::format(
+      {.kind = "sync",
+       .worth_ns = delay.cost_ns,
+       .source = delay.source,
+       .module = delay.module,
+       .text = fmt::format(
            "{} because the host waits for it {}, and then has nothing queued. The costliest wait is {}{}.",
            ledger.waits(delay.cost_ns), how_often(delay.count), delay.what.value_or("a call"),
            where_text(delay.source, delay.module)),
-       "Keep values on the GPU: do not call .item(), print a tensor or branch on one in every step. Add them "
-       "up there, and read them now and then."});
+       .advice = "Keep values on the GPU: do not call .item(), print a tensor or branch on one in every "
+                 "step. Add them "
+                 "up there, and read them now and then.",
+       .switch_name = may_read_loss ? std::optional("early loss") : std::nullopt});
 }
 
 }  // namespace fusescope

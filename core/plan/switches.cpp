@@ -14,6 +14,7 @@ const std::vector<Switch>& all_switches() {
   static const std::vector<Switch> kSwitches{
       {.name = kCompileSwitch, .work = kAnyWork, .cost = kCompile, .redraws = true},
       {.name = "fused optimizer", .finding = "optimizer", .work = kAnyWork},
+      {.name = "early loss", .finding = "sync", .work = kAnyWork},
       {.name = "compiled optimizer", .finding = "optimizer", .work = kAnyWork, .cost = kCompile},
       {.name = "constant mask",
        .finding = "attention",

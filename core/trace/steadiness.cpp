@@ -15,6 +15,8 @@ namespace {
 using Watched = std::span<const WatchedStep>;
 
 constexpr std::size_t kSteadyWindow = 8;
+// The fewest for which two stray steps leave the median's interval as it is.
+constexpr std::size_t kTimingWindow = 15;
 // A user's script is often short, and each further step may write a checkpoint.
 constexpr std::size_t kMostCleanSteps = 16;
 constexpr std::size_t kMostWatchedSteps = 64;
@@ -74,7 +76,8 @@ SteadySteps last_of(Watched steps, std::size_t count, std::size_t period = 1) {
 
 }  // namespace
 
-std::optional<SteadySteps> steady_steps(const std::vector<WatchedStep>& steps, std::size_t most_compiles) {
+std::optional<SteadySteps> steady_steps(const std::vector<WatchedStep>& steps, std::size_t most_compiles,
+                                        bool only_times) {
   if (steps.size() < 2) return std::nullopt;
   const Watched clean = clean_tail(steps);
   const auto compiles = static_cast<std::size_t>(
@@ -87,7 +90,8 @@ std::optional<SteadySteps> steady_steps(const std::vector<WatchedStep>& steps, s
   if (clean.size() < 2)
     return steps.size() < kMostWatchedSteps ? std::nullopt : std::optional(best_steps(steps));
   const std::size_t period = period_of(clean);
-  const std::size_t wanted = period * std::max<std::size_t>(2, kSteadyWindow / period);
+  const std::size_t fewest = period * std::max<std::size_t>(2, kSteadyWindow / period);
+  const std::size_t wanted = only_times && period == 1 ? kTimingWindow : fewest;
   const bool is_late = sum_ns(clean) > kPatienceNs || steps.size() >= kMostWatchedSteps;
   if (clean.size() < wanted && !is_late) return std::nullopt;
   const std::size_t count = std::min(wanted, clean.size());
@@ -98,10 +102,10 @@ std::optional<SteadySteps> steady_steps(const std::vector<WatchedStep>& steps, s
   const bool drains =
       lives_on_prefetch(clean.last(std::min(clean.size(), steady.count + lead_in)), steady.period);
   const bool is_calm = is_even(clean.last(steady.count), steady.period);
-  if (!is_late && (drains || (!is_calm && clean.size() < std::max(kMostCleanSteps, 2 * wanted))))
+  if (!is_late && (drains || (!is_calm && clean.size() < std::max(kMostCleanSteps, 2 * fewest))))
     return std::nullopt;
   if (!is_calm && period == 1 && !drains && clean.size() >= kNoisyWindow)
-    steady = last_of(steps, kNoisyWindow);
+    steady = last_of(steps, std::max(count, kNoisyWindow));
   const double drift = drift_of(clean.last(steady.count), steady.period);
   if (drift > kDoubtfulDrift) steady.doubt = fmt::format("their time still changed by {:.0f}%", 100 * drift);
   steady.lives_on_prefetch = drains;

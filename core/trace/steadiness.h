@@ -26,9 +26,9 @@ struct SteadySteps {
 };
 
 // Empty while it is worth waiting for more steps. `most_compiles` is how many may compile before that counts
-// as going on for ever.
+// as going on for ever. Steps that are only timed, and not traced afterwards, can be more.
 [[nodiscard]] std::optional<SteadySteps> steady_steps(const std::vector<WatchedStep>& steps,
-                                                      std::size_t most_compiles);
+                                                      std::size_t most_compiles, bool only_times = false);
 
 // For a script that has ended, after at least one step.
 [[nodiscard]] SteadySteps best_steps(const std::vector<WatchedStep>& steps);

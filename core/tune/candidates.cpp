@@ -8,7 +8,7 @@
 namespace fusescope {
 namespace {
 
-constexpr double kNotableWorkShare = 0.02;  // Of the step
+constexpr double kNotableWorkShare = 0.01;  // Of all work, since other switches may take the idle time away
 // What a switch that no finding prices is hoped to win, of the work that it changes, and at most of the step.
 constexpr double kHopedShareOfWork = 0.25;
 constexpr double kHopedShareOfStep = 0.03;
@@ -18,7 +18,11 @@ double work_ns(const RealStep& step, std::string_view work) {
   for (const OpTotal& op : step.ops) {
     const bool is_clipping = op.phase != Phase::kForward && op.phase != Phase::kBackward &&
                              contains_any(op.op.value_or(""), {"_foreach_norm", "vector_norm"});
-    if (work == kAnyWork || op.kind == work || (work == kClippingWork && is_clipping)) ns += op.device_ns;
+    // Only the math form of scaled_dot_product_attention has this op.
+    const bool is_attention = contains(op.op.value_or(""), "safe_softmax");
+    if (work == kAnyWork || op.kind == work || (work == kClippingWork && is_clipping) ||
+        (work == "attention" && is_attention))
+      ns += op.device_ns;
   }
   return ns;
 }
@@ -38,7 +42,7 @@ std::optional<SwitchCandidate> candidate_for(const Switch& what, const RealStep&
     }
   }
   const double own_work_ns = step.is_on_cpu() ? 0 : work_ns(step, what.work);
-  const double guess_ns = own_work_ns < kNotableWorkShare * step.step_ns()
+  const double guess_ns = own_work_ns < kNotableWorkShare * work_ns(step, kAnyWork)
                               ? 0
                               : std::min(kHopedShareOfWork * own_work_ns, kHopedShareOfStep * step.step_ns());
   candidate.hope_ns = std::max({candidate.hope_ns, related_ns, guess_ns});

@@ -8,10 +8,12 @@ namespace fusescope {
 namespace {
 
 // Feeds steps until they are judged, and returns them with the verdict.
-std::pair<std::vector<WatchedStep>, SteadySteps> watch(const std::function<WatchedStep(int)>& step_at) {
+std::pair<std::vector<WatchedStep>, SteadySteps> watch(const std::function<WatchedStep(int)>& step_at,
+                                                       bool only_times = false) {
   std::vector<WatchedStep> steps;
   std::optional<SteadySteps> steady;
-  while (!(steady = steady_steps(steps, 4))) steps.push_back(step_at(static_cast<int>(steps.size())));
+  while (!(steady = steady_steps(steps, 4, only_times)))
+    steps.push_back(step_at(static_cast<int>(steps.size())));
   return {steps, *steady};
 }
 
@@ -27,6 +29,12 @@ TEST(Steadiness, StepsThatKeepGettingSlowerAreInDoubt) {
   const auto [steps, steady] = watch([](int number) { return WatchedStep{1e6 * (1 + number)}; });
   EXPECT_LT(steps.size(), 20);
   EXPECT_THAT(steady.doubt.value_or(""), testing::HasSubstr("still changed"));
+}
+
+TEST(Steadiness, StepsThatAreOnlyTimedAreMoreButNoisyOnesTakeNoLonger) {
+  EXPECT_EQ(watch([](int) { return WatchedStep{1e7}; }, true).second.count, 15);
+  const auto noisy = [](int number) { return WatchedStep{1e7 * (1 + number % 3)}; };
+  EXPECT_EQ(watch(noisy, true).first.size(), watch(noisy).first.size());
 }
 
 TEST(Steadiness, SlowStepsAreNotWaitedForLong) {

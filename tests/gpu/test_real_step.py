@@ -80,6 +80,7 @@ def test_each_kernel_has_its_op_phase_and_module(tmp_path, loop):
         ("backward", ".0"),
     }
     assert view(run, "problems", kind="steps differ") == []
+    assert [row["op"] for row in view(run, "ops") if (row["source"] or "").startswith("<")] == []
     assert all(row["bytes"] for row in view(run, "ops", phase="optimizer") if row["device_us"] > 20)
     parts = {row["part"]: row["bytes"] for row in view(run, "memory")}
     assert parts["weights"] == parts["gradients"] == 4 * 4 * 2049 * 2048

@@ -51,10 +51,25 @@ def test_cuda_graphs_keep_accumulated_gradients_and_old_outputs(tmp_path):
     assert list(map(float, graphed)) == pytest.approx(list(map(float, plain)), rel=0.01)
 
 
+def test_an_early_loss_is_right_and_does_not_wait_for_the_gpu(tmp_path):
+    source = """
+        import torch
+        weight = torch.ones((), device="cuda", requires_grad=True)
+        for step in range(6):
+            torch.cuda._sleep(10**8)
+            loss = weight * step
+            loss.backward()
+            torch.cuda._sleep(10**9)
+            print(loss.item() == step, torch.cuda.current_stream().query())
+    """
+    done = cli("apply", plan_of(tmp_path, ["early loss"]), write_script(tmp_path, source))
+    assert done.stdout.splitlines() == ["True True"] * 3 + ["True False"] * 3
+
+
 @pytest.mark.parametrize(
     "switches",
     [
-        ["compile", "cuda graphs", "constant mask", "fused optimizer", "compiled clipping"],
+        ["compile", "cuda graphs", "constant mask", "fused optimizer", "compiled clipping", "early loss"],
         [
             "channels_last",
             "cudnn autotuner",

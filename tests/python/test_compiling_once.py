@@ -16,7 +16,17 @@ from fusescope.capture.session import Session
 from fusescope.capture.thunder_graphs import exact_form
 
 
-def test_the_whole_step_takes_thunders_graph_from_capture(tmp_path, monkeypatch):
+class LateConfig(nn.Linear):
+    """Dynamo compiles it again at its second call, as it does transformers' classifiers."""
+
+    task = None
+
+    def forward(self, x):
+        self.task = self.task or "regression"
+        return super().forward(x).tanh()
+
+
+def test_thunder_traces_a_graph_once_for_capture_and_the_whole_step(tmp_path, monkeypatch):
     pytest.importorskip("thunder")
     providers = {name: step_providers.provider_named(name) for name in ("eager", "thunder")}
     providers["thunder"] = providers["thunder"]._replace(needs_gpu=False)
@@ -31,7 +41,9 @@ def test_the_whole_step_takes_thunders_graph_from_capture(tmp_path, monkeypatch)
     session.origins.add("thunder")  # Without a GPU it makes no regions.
     torch._dynamo.reset()
     with Hooks(session):
-        nn.Sequential(nn.Linear(8, 8), nn.Tanh())(torch.rand(4, 8)).sum().backward()
+        model = LateConfig(8, 8)
+        for _ in range(2):
+            model(torch.rand(4, 8)).sum().backward()
         session.conclude()
 
     messages = map(json.loads, next(tmp_path.glob("*.jsonl")).read_text().splitlines())

@@ -256,3 +256,23 @@ def test_ranks_are_tuned_together(tmp_path):
     assert (
         "values agree" in cli("apply", plan, "--verify", *torchrun(2), script, cwd=tmp_path, **QUICK).stdout
     )
+
+
+@pytest.mark.parametrize(
+    "change", ["pass", "loss.data.mul_(2)", "if step == 5: loss /= 2", "if step == 5: loss.detach().add_(1)"]
+)
+def test_an_early_loss_follows_what_the_script_does_to_the_loss(tmp_path, change):
+    source = f"""
+        import torch
+        weight = torch.ones((), requires_grad=True)
+        for step in range(1, 8):
+            loss = weight * step
+            print("loss", loss.item())
+            loss.backward()
+            {change}
+            print("loss", loss.item())
+            torch.save(loss, "loss.pt")
+    """
+    assert losses(run_under(tmp_path, {"early loss": "on"}, source).stdout) == losses(
+        run_plainly(tmp_path, source)
+    )

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -16,6 +16,7 @@ from fusescope.capture.session import Session
 from fusescope.capture.thunder_graphs import ThunderGraphs, exact_form
 from fusescope.capture.thunder_source import ThunderSource
 from fusescope.plans.graphs import copy_of
+from fusescope.regions.settings import current_settings
 from fusescope.regions.tensors import device_of
 
 
@@ -27,6 +28,7 @@ class Router(contextlib.ExitStack):
         self._session = session
         self.thunder = ThunderSource(session)
         self.thunder_graphs = ThunderGraphs()
+        self._cut_by_thunder: dict[Hashable, Callable[..., Any]] = {}
 
     def takes_thunder(self, tensors: Sequence[Any]) -> bool:
         session = self._session
@@ -63,6 +65,10 @@ class Router(contextlib.ExitStack):
         if not self.takes_thunder([*example_inputs, *made]):
             return self._compile_fx(module, example_inputs, incumbent, inductor_options)
         untouched, form = copy_of(module), exact_form(module)
+        # A guard often fails though the graph stays the same, as when a model fills in its config.
+        key = form, id(thunder_compiler), repr(current_settings() | {"inductor": None})
+        if key in self._cut_by_thunder and not any(isinstance(own, torch.SymInt) for own in example_inputs):
+            return self._cut_by_thunder[key]
 
         def fall_back(error: Exception, inputs: Sequence[Any]) -> Callable[..., Any]:
             reason = native.summary_of(error)
@@ -88,7 +94,8 @@ class Router(contextlib.ExitStack):
                 twice_differentiable, eager=thunder.original_of(part), on_use=self._note_second_order
             )
             self.enter_context(thunder.wrapping_forward(part, wrap))
-        return _FirstChoice(self._session.traced(thunder.failing_quickly(split), untouched), fall_back)
+        traced = self._session.traced(thunder.failing_quickly(split), untouched)
+        return self._cut_by_thunder.setdefault(key, _FirstChoice(traced, fall_back))
 
     def _compile_fx(
         self,

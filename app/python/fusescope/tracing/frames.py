@@ -33,7 +33,9 @@ def _whose(file: str) -> str:
     """As core/model/trace.h's Code."""
     if file == torch.serialization.__file__:  # Saving a checkpoint launches nothing.
         return "standard"
-    if is_plumbing(file) or file.startswith("<eval_with_key") or f"-packages{os.sep}triton{os.sep}" in file:
+    # Triton's launchers and Dynamo's guards are made by exec.
+    is_generated = file.startswith(("<eval_with_key", "<string>"))
+    if is_plumbing(file) or is_generated or f"-packages{os.sep}triton{os.sep}" in file:
         return "framework"
     if f"-packages{os.sep}" in file:
         return "library"

@@ -27,6 +27,7 @@ class StepLog:
         self.device = torch.device("cpu")
         self.compiles = False  # Set during a step that does
         self.is_probed = False  # Set during a step whose values are read
+        self.only_times = False  # Set if no step will be traced
         self._steps: list[_Step] = []
         self._began_ns = time.time_ns()
         self._last_event: Any = None
@@ -69,7 +70,11 @@ class StepLog:
                 step.facts["ns"], step.events = 1e6 * step.events[0].elapsed_time(step.events[1]), None
             finished.append(step.facts)
         return native.call(
-            "steady_steps", steps=finished, is_over=is_over, most_compiles=dynamo_events.most_compiles()
+            "steady_steps",
+            steps=finished,
+            is_over=is_over,
+            most_compiles=dynamo_events.most_compiles(),
+            only_times=self.only_times,
         )
 
     def untraced(self, steady: Json, marks: list[Scope]) -> Json:

@@ -29,6 +29,7 @@ class TrialTracer(Tracer):
         self._values = self.enter_context(ValueProbe(request["checked_steps"]))
         self._marks.on_result = torch.compiler.disable(self._values.saw)
         self._traces_early = False
+        self._log.only_times = not request["obstacles_to"]
         self._compile_ns = 0
         self._peak_bytes: int | None = None
         self._script: Script | None = None
@@ -64,8 +65,8 @@ class TrialTracer(Tracer):
         if self._values.is_on:
             self._log.is_probed = True
             self._values.step_ends()
-        else:  # It must cost the timed steps nothing.
-            self._marks.on_result = None
+        elif self._marks.on_result:  # It must cost the timed steps nothing, and the first after it is slow.
+            self._marks.on_result, self._log.is_probed = None, True
         if self._script is None and not self._values.is_on and self._request["obstacles_to"]:
             used = loaders.loaders_behind(self._marks.loader)
             self._script = Script(self._log.device, list(self._marks.optimizers.values()), used)
