@@ -79,11 +79,17 @@ def test_an_early_loss_is_right_and_does_not_wait_for_the_gpu(tmp_path):
             "loader workers: 2",
         ],
         ["compile", "autocast", "attention backend: efficient"],
+        ["compile", "max-autotune"],
+        ["compile", "thunder"],
+        ["compiled optimizer", "loader workers: 2", "loader prefetch: 4"],
     ],
     ids=", ".join,
 )
-def test_values_stay_right(tmp_path, switches):
-    done = cli("apply", plan_of(tmp_path, switches), "--verify", write_script(tmp_path, TRAIN))
+def test_values_stay_right(request, tmp_path, switches):
+    if "thunder" in switches:
+        request.getfixturevalue("nvfuser")
+    source = TRAIN.replace("AdamW", "RMSprop") if "compiled optimizer" in switches else TRAIN
+    done = cli("apply", plan_of(tmp_path, switches), "--verify", write_script(tmp_path, source))
     print(done.stdout)
     assert "values agree" in done.stdout
     assert "Unchecked" not in done.stdout

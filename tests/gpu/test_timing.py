@@ -150,3 +150,11 @@ def test_registers_and_spills_are_the_compilers():
     assert (ours["registers"], ours["spills"]) == (compiled.n_regs, compiled.n_spills)
     assert ours["spills"] > 0
     assert atens["spills"] == 0
+
+
+def test_peak_memory_is_known_under_cuda_malloc_async(tmp_path):
+    script = write_script(
+        tmp_path, "import torch; torch.compile(torch.sin)(torch.rand(2**20, device='cuda'))"
+    )
+    run = record(tmp_path, "--regions", "fx", script, PYTORCH_CUDA_ALLOC_CONF="backend:cudaMallocAsync")
+    assert {row["peak_memory_bytes"] for row in view(run, "timings")} == {4 * 2**20}
