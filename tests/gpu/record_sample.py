@@ -60,7 +60,7 @@ if __name__ == "__main__":
     if not recorded.exists():
         record(recorded)
     if not tuned.exists():
-        cli("tune", "-o", tuned.with_suffix(".json"), *SCRIPT)
+        cli("tune", "--budget", 200, "-o", tuned.with_suffix(".json"), *SCRIPT)
     sample = shutil.copyfile(recorded, ROOT / "resources/samples/llama.fusescope")
     with closing(sqlite3.connect(sample, isolation_level=None)) as database:
         add_trials(database, tuned)
