@@ -29,7 +29,8 @@ def cli(*arguments):
 def record(run):
     cli("record", "--counters", "--configs", "-o", run, *SCRIPT)
     rows = fusescope.open(run).view("regions")
-    rotary, norm = (next(row["region"] for row in rows if row["name"] == name) for name in ("rotary", "norm"))
+    regions = {row["name"]: row["region"] for row in rows}
+    rotary, norm = regions["LlamaAttention: rotary"], regions["LlamaModel: norm"]
     for dtype in ("float16", "int64"):
         cli("sweep", "copy", "--dtype", dtype, "--add", "-o", run)
     for region in (rotary, norm):

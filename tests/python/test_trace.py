@@ -203,6 +203,19 @@ def test_a_wrapper_that_is_never_called_is_named(tmp_path):
     assert "never called" in view(run, "findings", source=place)[0]["finding"]
 
 
+def test_what_thunder_compiles_for_itself_is_not_the_scripts_wrapper(tmp_path):
+    pytest.importorskip("thunder")
+    source = """
+import thunder
+from thunder.executors.torch_compile import torch_compile_ex
+jitted = thunder.jit(lambda x: x.sin().cos(), executors=[torch_compile_ex])
+thunder.compile_data(jitted).get_computation_and_inputs(torch.ones(4))  # Compiles, and calls nothing.
+while True:
+    train()
+"""
+    assert view(trace(tmp_path, write_script(tmp_path, LOOP + source)), "compiles") == []
+
+
 def test_an_op_that_inductor_leaves_to_aten_is_named(tmp_path):
     (event,) = view(trace(tmp_path, CASES / "complex_fallback.py"), "compiles")
     assert (event["event"], event["source"]) == (

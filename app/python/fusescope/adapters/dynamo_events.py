@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import os
 import time
 import types
 from collections.abc import Callable, Iterator
@@ -91,9 +92,10 @@ class CompileEvents(contextlib.ExitStack):
 
     def note_wrapper(self, original: Any) -> Wrapper:
         function = original.forward if isinstance(original, nn.Module) else original
-        self._wrappers.append(
-            Wrapper(next(iter(line_of_caller()), None), getattr(function, "__code__", None))
-        )
+        code = getattr(function, "__code__", None)
+        # Thunder gives code of its own making to torch.compile, with the script's lines still on the stack.
+        is_generated = code is not None and not os.path.exists(code.co_filename)
+        self._wrappers.append(Wrapper(None if is_generated else next(iter(line_of_caller()), None), code))
         return self._wrappers[-1]
 
     def events(self) -> list[Json]:
