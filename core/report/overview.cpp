@@ -107,7 +107,8 @@ std::vector<Headline> tuning_headlines(const Run& run) {
   const auto change = [&](const auto& text_of) { return text_of(*before) + " → " + text_of(*after); };
   return {
       {change([&](const ScriptTrial& trial) { return time_text(step_us(trial)); }),
-       fmt::format("per step, {:.2f} times as fast", step_us(*before) / step_us(*after)),
+       fmt::format("per step, {:.2f} times as fast, with {}", step_us(*before) / step_us(*after),
+                   joined(after->switches, ", ")),
        run.fact("run", "values").value_or("")},
       {change([](const ScriptTrial& trial) { return fmt::format("{:.0f} s", trial.compile_s.value_or(0)); }),
        "of compiling",

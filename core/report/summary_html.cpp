@@ -49,10 +49,12 @@ List headlines_data(const std::vector<Headline>& lines) {
 Data tuning_data(const ReportPage& page) {
   const std::vector<Headline> headlines = tuning_headlines(page.run);
   if (headlines.empty()) return false;
-  return Object{{"headlines", headlines_data(headlines)},
-                {"switches", page.run.switches.empty() ? "" : table_html(page, switches_view(page.run)).html},
-                {"starts", table_html(page, tuning_view(page.run), {.view = "tuning"}).html},
-                {"code", unless_empty(listing_text(tuned_code(page.run)))}};
+  return Object{
+      {"headlines", headlines_data(headlines)},
+      {"switches",
+       page.run.switches.empty() ? Data(false) : Data(table_html(page, switches_view(page.run)).html)},
+      {"starts", table_html(page, tuning_view(page.run), {.view = "tuning"}).html},
+      {"code", unless_empty(listing_text(tuned_code(page.run)))}};
 }
 
 std::string real_step_html(ReportPage& page, const RealStep& step) {

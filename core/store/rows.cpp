@@ -3,6 +3,8 @@
 #include <SQLiteCpp/Statement.h>
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "core/model/strings.h"
 
 namespace fusescope {
@@ -29,12 +31,14 @@ struct StoredColumn {
         is_json(declared == "JSON"),
         is_boolean(declared == "BOOLEAN"),
         has_times(name.ends_with("_ns")),
+        is_signed(name == "gain_ns"),
         has_candidates(name == "candidates") {}
 
   std::string name;
   bool is_json;
   bool is_boolean;
   bool has_times;
+  bool is_signed;  // A difference of two times
   bool has_candidates;
   Json* cell = nullptr;  // In the one object that all rows pass through
 };
@@ -78,7 +82,8 @@ void set_cell(Json& row, const SQLite::Column& column, StoredColumn& stored, std
   }
   value = cell(column, stored);
   if (stored.has_candidates) drop_damaged_samples(value, damaged);
-  if (stored.has_times && !value.is_null() && !(value.is_number() && is_time(value))) {
+  const auto is_valid = [&](double ns) { return is_time(stored.is_signed ? std::abs(ns) : ns); };
+  if (stored.has_times && !value.is_null() && !(value.is_number() && is_valid(value))) {
     ++damaged;
     row.erase(stored.name);
     stored.cell = nullptr;

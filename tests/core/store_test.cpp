@@ -50,6 +50,13 @@ TEST_F(Store, EachCommitCanBeReadAtOnce) {
   EXPECT_EQ(run.problems.at(0).count, 2);
 }
 
+TEST_F(Store, ASwitchThatLostTimeIsNoDamage) {
+  { const RunWriter writer(path, false, {.switches = {{.name = "cuda graphs", .gain_ns = -5e5}}}); }
+  const fusescope::Run run = read_run(path);
+  EXPECT_EQ(run.switches.at(0).gain_ns, -5e5);
+  EXPECT_TRUE(run.problems.empty());
+}
+
 TEST_F(Store, ARunIsReplacedOnlyWhenAskedTo) {
   { const RunWriter first(path, false, {.regions = {{.id = "old"}}}); }
   EXPECT_THAT([&] { RunWriter(path, false, {}); }, ThrowsMessage<InputError>(HasSubstr("--force")));

@@ -223,5 +223,5 @@ def test_the_whole_step_leads_and_decides(tmp_path):
         SAMPLE, tmp_path, f"UPDATE kernel_profiles SET steps_ns = {scaled} WHERE provider = 'inductor'"
     )
     assert gate(SAMPLE, slow, 1).stdout.startswith(
-        "The whole step under inductor went from 16.9 ms to 25.3 ms"
+        "The whole step under inductor went from 16.6 ms to 24.9 ms"
     )

@@ -4,7 +4,7 @@ import json
 
 import pytest
 import torch
-from support import SAMPLE, view
+from support import SAMPLE, edited, view
 from torch import nn
 
 from fusescope import availability
@@ -84,8 +84,9 @@ def test_thunders_symbols_lead_to_their_modules(tmp_path, monkeypatch):
     assert source.module_of(symbols) == ("", "Model")
 
 
-def test_a_run_without_modules_has_names():
-    names = {(row["source"], row["name"]) for row in view(SAMPLE)}
+def test_a_run_without_modules_has_names(tmp_path):
+    run = edited(SAMPLE, tmp_path, "UPDATE regions SET module = NULL, module_class = NULL")
+    names = {(row["source"], row["name"]) for row in view(run)}
     assert names >= {
         ("modeling_llama.py:158", "rotary"),
         ("modeling_llama.py:158", "rotary, backward"),

@@ -12,9 +12,18 @@ from fusescope import native
 
 
 def test_it_is_small_whole_and_led_by_rotary_embeddings():
-    assert SAMPLE.stat().st_size < 2_000_000
+    assert SAMPLE.stat().st_size < 4_000_000
     assert_all_measured(SAMPLE, ["nvfuser", "inductor", "eager"])
     assert [(is_rotary(row), row["verdict"]) for row in view(SAMPLE)[:3]] == [(True, "slower")] * 3
+
+
+def test_it_holds_a_real_step_its_findings_and_the_trials_of_a_plan():
+    assert [(row["kind"], row["switch"]) for row in view(SAMPLE, "findings")] == [
+        ("fusion", "compile"),
+        ("sync", "early loss"),
+    ]
+    assert [row["switch"] for row in view(SAMPLE, "switches", outcome="kept")] == ["compile", "early loss"]
+    assert {row["severity"] for row in view(SAMPLE, "problems")} == {"info"}
 
 
 def test_each_result_says_which_program_its_compiler_got():
@@ -66,9 +75,11 @@ def test_the_rotary_loss_is_put_down_to_kernels_and_traffic_and_each_cut_has_a_c
         assert sum(parts) == pytest.approx(row["gap_us"])
 
 
-def test_attention_is_the_largest_difference_and_the_kinds_add_up():
+def test_the_largest_difference_is_named_and_the_kinds_add_up():
     findings = {row["topic"]: row for row in view(SAMPLE, "summary")}
-    assert "between thunder and inductor is attention" in findings["largest difference"]["finding"]
+    largest = findings["largest difference"]["finding"]
+    assert "between thunder and inductor is fusible work: 6.66 ms against 3.04 ms" in largest
+    assert "memory-efficient under thunder (5.73 ms)" in cli("show", SAMPLE, "summary").stdout
     assert findings["recoverable"]["finding"].startswith("Against nvfuser")
     assert findings["recoverable"]["worth_us"] < 1000
     for provider in ("eager", "inductor", "thunder"):

@@ -204,7 +204,7 @@ def test_text_from_a_run_steers_nothing(tmp_path):
         f"UPDATE kernels SET name = {text}",
         f"UPDATE sweep_points SET series = series || {text}",
         f"UPDATE segments SET scheduler = {text}",
-        f"INSERT INTO problems VALUES ('info', 'decomposed ops', 1, {text})",
+        f"INSERT INTO problems VALUES ('info', 'decomposed ops', 1, {text}, {text})",
     )
     cli("report", run, "-o", tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()

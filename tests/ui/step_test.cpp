@@ -194,6 +194,18 @@ class StepTest : public QObject {
     QCOMPARE(app.window.session().selected_id(), region.id);
   }
 
+  static void a_tuned_run_shows_before_and_after_and_still_leads_with_its_findings() {
+    StepDriver app("summary");
+    QVERIFY(app.open(read_run(FUSESCOPE_SAMPLE_RUN)));
+    QCOMPARE(app.label("headline"), "28.4 ms → 16.8 ms");
+    const auto& switches = app.find<TableView>("switches");
+    QCOMPARE(WindowDriver::cell(switches, 0, "switch").data(), "compile");
+    QCOMPARE(WindowDriver::cell(switches, 3, "gain_us").data(), "-557.1 us");
+    QVERIFY(app.label("tuned code").contains("model.compile()"));
+    const auto top_of = [&](const QWidget& widget) { return widget.mapTo(&app.window, QPoint()).y(); };
+    QVERIFY(top_of(app.find<QWidget>("finding 1")) < top_of(switches));
+  }
+
   static void pages_without_a_real_step_name_the_command() {
     StepDriver app("summary");
     QVERIFY(app.open_planted("sync"));

@@ -23,13 +23,6 @@ namespace {
 
 constexpr int kTallestBarsPixels = 420;
 
-QWidget* make_headline_row(const std::vector<Headline>& headlines) {
-  QWidget* row = make_row({});
-  for (const Headline& headline : headlines)
-    static_cast<QBoxLayout*>(row->layout())->addWidget(make_headline_card(headline), 1);
-  return row;
-}
-
 // Sections stand one under the other, and each is hidden while the run has nothing for it.
 class SummaryPage : public QScrollArea {
  public:
@@ -40,6 +33,7 @@ class SummaryPage : public QScrollArea {
     QWidget* column = make_column({{tuning_},
                                    {real_steps_},
                                    {no_step_},
+                                   {switches_},
                                    {kinds_},
                                    {regions_},
                                    {make_column({{make_heading({}, "Machine and versions")}, {machine_}})},
@@ -60,6 +54,7 @@ class SummaryPage : public QScrollArea {
   void show_run(const std::shared_ptr<const OpenRun>& open) {
     const RunResults& results = open->results;
     show_tuning(open->run);
+    show_switches(open->run);
     qDeleteAll(real_steps_->findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
     const std::vector<const RealStep*> leading = leading_steps(open->run);
     for (const RealStep* step : leading) add_real_step(open, *step);
@@ -98,21 +93,27 @@ class SummaryPage : public QScrollArea {
     QLayout* column = tuning_->layout();
     column->addWidget(make_heading({}, "Before and after tuning"));
     column->addWidget(make_headline_row(headlines));
-    if (!run.switches.empty()) {
-      auto* switches = new TableView("switches");
-      switches->horizontalHeader()->setStretchLastSection(true);
-      switches->set_table(switches_view(run));
-      switches->fit_height();
-      column->addWidget(switches);
-    }
+    QLabel* heading = make_heading({}, "The script as it is");
+    heading->setContentsMargins(0, 8, 0, 0);
+    column->addWidget(heading);
+  }
+
+  void show_switches(const Run& run) {
+    qDeleteAll(switches_->findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
+    switches_->setVisible(!run.switches.empty());
+    if (run.switches.empty()) return;
+    QLayout* column = switches_->layout();
+    column->addWidget(make_heading({}, "What each switch won"));
+    auto* table = new TableView("switches");
+    table->horizontalHeader()->setStretchLastSection(true);
+    table->set_table(switches_view(run));
+    table->fit_height();
+    column->addWidget(table);
     if (const std::string code = tuned_code(run); !code.empty()) {
       QLabel* lines = make_label("tuned code", to_qt("# The same without fusescope:\n" + code).trimmed());
       lines->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
       column->addWidget(lines);
     }
-    QLabel* heading = make_heading({}, "The script as it is");
-    heading->setContentsMargins(0, 8, 0, 0);
-    column->addWidget(heading);
   }
 
   void add_real_step(const std::shared_ptr<const OpenRun>& open, const RealStep& step) {
@@ -141,6 +142,7 @@ class SummaryPage : public QScrollArea {
 
   Session* session_;
   QWidget* tuning_ = make_column({});
+  QWidget* switches_ = make_column({});
   QWidget* real_steps_ = make_column({});
   QLabel* no_step_ = make_label("summary hint",
                                 "This run does not have the script's real step, and so has no findings. This "

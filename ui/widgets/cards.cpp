@@ -1,6 +1,6 @@
 #include "ui/widgets/cards.h"
 
-#include <QLayout>
+#include <QBoxLayout>
 #include <QMouseEvent>
 #include <QPushButton>
 
@@ -42,18 +42,25 @@ QLabel* make_figure(const QString& name, const std::string& text, double scale) 
   return label;
 }
 
-}  // namespace
-
 QWidget* make_headline_card(const Headline& headline) {
+  const bool is_long = headline.value.size() > 20;
   QLabel* caveat = make_label({}, to_qt(headline.caveat));
   caveat->setForegroundRole(QPalette::PlaceholderText);
-  QWidget* column =
-      make_column({{make_figure("headline", headline.value, headline.value.size() > 12 ? 1.3 : 2)},
-                   {make_label({}, to_qt(headline.title))},
-                   {caveat},
-                   {new QWidget, 1}});
+  QWidget* column = make_column({{make_figure("headline", headline.value, is_long ? 1.3 : 2)},
+                                 {make_label({}, to_qt(headline.title))},
+                                 {caveat},
+                                 {new QWidget, 1}});
   column->layout()->setSpacing(1);
   return new Card(column);
+}
+
+}  // namespace
+
+QWidget* make_headline_row(const std::vector<Headline>& headlines) {
+  QWidget* row = make_row({});
+  for (const Headline& headline : headlines)
+    static_cast<QBoxLayout*>(row->layout())->addWidget(make_headline_card(headline), 1);
+  return row;
 }
 
 QWidget* make_finding_card(std::size_t place, const Finding& finding, const std::function<void()>& follow) {
