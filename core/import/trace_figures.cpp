@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/import/launch_table.h"
 #include "core/model/strings.h"
@@ -20,7 +21,7 @@ std::string rank_suffix(const Trace& trace) {
   return trace.rank ? ", rank " + std::to_string(*trace.rank) : "";
 }
 
-KernelTotal total_like(const Kernel& kernel, const Label* op, bool is_only_kernel) {
+KernelTotal total_like(const Kernel& kernel, const Label* op, bool is_only_kernel, bool has_helpers) {
   KernelTotal total{.kernel = kernel};
   if (op == nullptr) return total;
   total.op = op->name;
@@ -30,6 +31,8 @@ KernelTotal total_like(const Kernel& kernel, const Label* op, bool is_only_kerne
     return total;
   if (!op->arguments.config.empty()) total.kernel.config = op->arguments.config;
   const OpCost cost = cost_of(*op);
+  // An op within it may have written the result, as a fill does. A matmul moves its bytes in any case.
+  if (has_helpers && !cost.flops) return total;
   total.kernel.traffic = traffic_of_bytes(cost.bytes, cost.byte_basis);
   if (!total.kernel.traffic.empty()) total.note = cost.byte_basis;
   return total;
@@ -47,22 +50,28 @@ std::optional<std::int64_t> duration_of(const Work& piece) {
 std::map<std::string, LaunchTable> tables_of(const Join& join, std::span<const Work> work) {
   const Trace& trace = join.trace();
   std::vector<ScopeId> launchers;
+  std::set<ScopeId> helped;  // Ops around one that launches something
   for (const Work& piece : work) {
     if (piece.launch != nullptr && trace.launch_labels[piece.launch->label].kernel.kind == "kernel")
       launchers.push_back(piece.op);
+    if (piece.launch == nullptr || piece.op == kNoScope) continue;
+    ScopeId outer = join.index().parent(piece.op);
+    while (outer != kNoScope && helped.insert(outer).second) outer = join.index().parent(outer);
   }
   std::ranges::sort(launchers);
   const std::size_t likely_rows = std::min(work.size(), trace.labels.size() + trace.launch_labels.size());
   std::map<std::string, LaunchTable> tables;
-  std::map<std::tuple<const LaunchLabel*, const Label*, bool>, std::size_t> rows;
+  std::map<std::tuple<const LaunchLabel*, const Label*, bool, bool>, std::size_t> rows;
   for (const Work& piece : work) {
     const LaunchLabel* label = piece.launch == nullptr ? nullptr : &trace.launch_labels[piece.launch->label];
     const Label* op = piece.op == kNoScope ? nullptr : &join.index().label(piece.op);
     LaunchTable& table = tables[device_of(trace, piece)];
     table.reserve(likely_rows);
     const bool is_only_kernel = std::ranges::equal_range(launchers, piece.op).size() == 1;
-    const auto [row, is_new] = rows.try_emplace({label, op, is_only_kernel});
-    if (is_new) row->second = table.row_for(total_like(join.kernel_of(piece), op, is_only_kernel));
+    const bool has_helpers = helped.contains(piece.op);
+    const auto [row, is_new] = rows.try_emplace({label, op, is_only_kernel, has_helpers});
+    if (is_new)
+      row->second = table.row_for(total_like(join.kernel_of(piece), op, is_only_kernel, has_helpers));
     table.add(row->second, duration_of(piece));
   }
   return tables;

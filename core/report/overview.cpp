@@ -43,9 +43,15 @@ Headline step_headline(const Run& run, const RealStep& step) {
   constexpr double kNotableShare = 0.95;
   Headline line{time_text(step.step_ns() / 1e3), "per step"};
   if (step.is_live()) {
-    line.caveat = "Timed without a profiler";
-    if (std::ranges::count(run.problems, "busy machine", &Problem::kind) > 0)
-      line.caveat += ", but on a busy machine";
+    const auto has = [&](std::string_view kind) {
+      return std::ranges::count(run.problems, kind, &Problem::kind) > 0;
+    };
+    if (has("unsteady step")) {
+      line.caveat = "The steps did not become steady. Problems says why.";
+    } else {
+      line.caveat = has("busy machine") ? "Timed without a profiler, but on a busy machine"
+                                        : "Timed without a profiler";
+    }
     return line;
   }
   if (lacks_step_marks(run, step)) line.title = "in the whole trace, which has no step marks";

@@ -136,3 +136,9 @@ def test_a_sweep_is_shown_without_its_region(tmp_path):
     run = edited(SAMPLE, tmp_path, f"DELETE FROM regions WHERE id = '{region}'")
     assert len(view(run, "sweeps", region=region)) == len(view(SAMPLE, "sweeps", region=region))
     cli("report", run, "-o", tmp_path / "report.html")
+
+
+def test_a_kernel_is_not_given_the_bytes_that_a_fill_within_its_op_writes():
+    kernels = view(ROOT / "tests/data/import/h100_planted_sync.json.gz", "kernels")
+    assert [row["bytes"] for row in kernels if row["op"] == "aten::nll_loss_backward"] == [None]
+    assert max(row["gb_per_s"] or 0 for row in kernels) < 2 * 3352  # The cache can beat the H100's memory.
