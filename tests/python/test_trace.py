@@ -132,11 +132,12 @@ def test_flops_agree_with_torchs_counter(tmp_path):
     for kind, root in (("transformer", "TransformerEncoderLayer"), ("convolutions", "Sequential")):
         with FlopCounterMode(display=False) as counter:
             step_of(kind)()
-        # It has no formula for the CPU's fused attention.
+        # Older versions have no formula for the CPU's fused attention.
+        counts_attention = any("attention" in str(op) for op in counter.get_flop_counts()["Global"])
         ops = [
             row
             for row in view(run, "ops")
-            if (row["module"] or "").startswith(root) and row["kind"] != "attention"
+            if (row["module"] or "").startswith(root) and (counts_attention or row["kind"] != "attention")
         ]
         assert sum(row["flops"] or 0 for row in ops) == pytest.approx(counter.get_total_flops(), rel=0.01)
     with (

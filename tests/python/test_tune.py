@@ -9,6 +9,8 @@ import sys
 import pytest
 from support import COMMAND, CPU_ONLY, cli, torchrun, view, write_script
 
+from fusescope.switches.board import obstacle_to
+
 # With Dynamo off, the trial of `compile` is quick, and wins nothing.
 QUICK = CPU_ONLY | {"TORCHDYNAMO_DISABLE": "1"}
 
@@ -201,7 +203,12 @@ def masked(x, given):
     causal = places[:, None] >= places
     edited = causal.clone()
     edited[-1, 0] = False
-    masks = causal, places[None] >= 0, torch.where(causal, 0.0, -torch.inf), causal.T, edited, given
+    through_view, masked_again, filled = causal.clone(), causal.clone(), causal.clone()
+    through_view[-1][0] = False
+    masked_again &= places != 1
+    filled[-1, :2].fill_(False)
+    masks = causal, places[None] >= 0, torch.where(causal, 0.0, -torch.inf), causal.T, given
+    masks += edited, through_view, masked_again, filled
     return [attend(x, x, x, attn_mask=mask) for mask in masks]
 def note(wrapper, module, inputs):
     calls = [node for node in module.graph.nodes if node.target is attend]
@@ -216,7 +223,7 @@ torch.testing.assert_close(torch.compile(masked)(*inputs), masked(*inputs))
 
 def test_only_masks_that_are_known_to_be_causal_or_empty_are_dropped(tmp_path):
     output = run_under(tmp_path, {"constant mask": "on"}, MASKS).stdout
-    assert output == f"{[(True, True), (True, False), (True, True), *[(False, None)] * 3]}\n"
+    assert output == f"{[(True, True), (True, False), (True, True), *[(False, None)] * 6]}\n"
 
 
 CONVOLUTIONS = """
@@ -240,7 +247,8 @@ def test_switches_hold_at_other_sizes_and_leave_checkpoints_as_they_were(tmp_pat
     switches = dict.fromkeys(["compile", "channels_last", "compiled optimizer", "compiled clipping"], "on")
     done = run_under(tmp_path, switches, CONVOLUTIONS)
     assert losses(done.stdout) == pytest.approx(losses(run_plainly(tmp_path, CONVOLUTIONS)), rel=1e-3)
-    assert done.stdout.endswith("False 4 ['0.bias', '0.weight']\n")
+    graphs = 3 if obstacle_to("compiled clipping", None) else 4
+    assert done.stdout.endswith(f"False {graphs} ['0.bias', '0.weight']\n")
     assert "fusescope:" not in done.stderr
 
 

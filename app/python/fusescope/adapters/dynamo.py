@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import operator
 import threading
 import types
 from collections.abc import Callable, Iterator
@@ -77,22 +78,27 @@ def before_tracing(listener: Callable[[], None]) -> Patch:
     return wrapping(convert_frame, "_compile", trace)
 
 
+def _memory_of(node: Any) -> int | None:
+    value = node.meta.get("example_value") if isinstance(node, fx.Node) else None
+    is_dense = isinstance(value, torch.Tensor) and value.layout == torch.strided
+    return value.untyped_storage()._cdata if is_dense else None  # type: ignore[union-attr]
+
+
 def is_ever_written(node: fx.Node) -> bool:
     """Whether the graph changes its value in place, through a view too."""
     value = node.meta.get("example_value")
-    return isinstance(value, torch.Tensor) and (value.is_inference() or value._version > 0)
+    if not isinstance(value, torch.Tensor):
+        return False
+    # torch 2.10 traces `x[i] = y` without raising the version of x.
+    assignments = node.graph.find_nodes(op="call_function", target=operator.setitem, sort=False)
+    is_assigned_to = any(_memory_of(own.args[0]) == _memory_of(node) for own in assignments)
+    return is_assigned_to or value.is_inference() or value._version > 0
 
 
 def outputs_with_own_memory(module: fx.GraphModule) -> list[bool]:
     """For each output, whether it is a tensor, and no view of an input."""
-
-    def memory_of(node: Any) -> int | None:
-        value = node.meta.get("example_value") if isinstance(node, fx.Node) else None
-        is_dense = isinstance(value, torch.Tensor) and value.layout == torch.strided
-        return value.untyped_storage()._cdata if is_dense else None  # type: ignore[union-attr]
-
-    given = {None, *map(memory_of, module.graph.find_nodes(op="placeholder"))}
-    return [memory_of(node) not in given for node in module.graph.output_node().args[0]]
+    given = {None, *map(_memory_of, module.graph.find_nodes(op="placeholder"))}
+    return [_memory_of(node) not in given for node in module.graph.output_node().args[0]]
 
 
 def original_of(callee: Any) -> Any:

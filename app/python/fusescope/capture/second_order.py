@@ -99,9 +99,12 @@ def twice_differentiable(
         )
         waiting: list[Sequence[Any]] = []
 
-        def keep(output_gradients: Sequence[Any]) -> None:
-            if torch.is_grad_enabled():
-                waiting.append(output_gradients)
+        def keep(output_gradients: Sequence[Any]) -> tuple[Any, ...] | None:
+            if not torch.is_grad_enabled():
+                return None
+            waiting.append(output_gradients)
+            # torch 2.16 fails to restride one that needs a gradient itself.
+            return tuple(None if own is None else own.detach() for own in output_gradients)
 
         def replace(gradients: Sequence[Any], _: Sequence[Any]) -> tuple[Any, ...] | None:
             if not waiting:

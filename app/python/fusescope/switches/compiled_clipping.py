@@ -5,10 +5,16 @@ from typing import Any
 import torch
 
 from fusescope.adapters.patching import replacing
-from fusescope.switches.board import Switch
+from fusescope.switches.board import Script, Switch
 
 _CODE = """clip = torch.compile(torch.nn.utils.clip_grad_norm_, options={"triton.cudagraphs": False})
 torch.nn.utils.clip_grad_norm_ = lambda weights, *args, **kwargs: clip(list(weights), *args, **kwargs)"""
+
+
+def obstacle(_: Script) -> str | None:
+    return (
+        "torch.compile cannot trace clip_grad_norm_ before torch 2.11" if torch.__version__ < "2.11" else None
+    )
 
 
 def turn_on(switch: Switch) -> None:
