@@ -7,9 +7,8 @@ import subprocess
 import sys
 
 import pytest
+import torch
 from support import COMMAND, CPU_ONLY, cli, torchrun, view, write_script
-
-from fusescope.switches.board import obstacle_to
 
 # With Dynamo off, the trial of `compile` is quick, and wins nothing.
 QUICK = CPU_ONLY | {"TORCHDYNAMO_DISABLE": "1"}
@@ -247,7 +246,7 @@ def test_switches_hold_at_other_sizes_and_leave_checkpoints_as_they_were(tmp_pat
     switches = dict.fromkeys(["compile", "channels_last", "compiled optimizer", "compiled clipping"], "on")
     done = run_under(tmp_path, switches, CONVOLUTIONS)
     assert losses(done.stdout) == pytest.approx(losses(run_plainly(tmp_path, CONVOLUTIONS)), rel=1e-3)
-    graphs = 3 if obstacle_to("compiled clipping", None) else 4
+    graphs = 3 if torch.__version__ < "2.11" else 4  # Older ones cannot trace the clipping.
     assert done.stdout.endswith(f"False {graphs} ['0.bias', '0.weight']\n")
     assert "fusescope:" not in done.stderr
 
