@@ -11,9 +11,8 @@ std::map<std::string, WholeStep> whole_steps(const Run& run) {
       steps[profile.provider.value_or("")] = {profile.status, profile.steps_ns, !profile.taken_by_others(),
                                               &profile};
   }
-  const bool is_quiet = std::ranges::count(run.problems, "unsteady step", &Problem::kind) +
-                            std::ranges::count(run.problems, "busy machine", &Problem::kind) ==
-                        0;
+  const bool is_quiet = !run.has_problem(kUnsteadyStepProblem) && !run.has_problem(kBusyMachineProblem) &&
+                        !run.has_problem(kSharedGpuProblem);
   // The ranks of a job take one time, so the first stands for all.
   const auto real = std::ranges::find(run.real_steps, kLiveOrigin, &RealStep::origin);
   if (real == run.real_steps.end()) return steps;

@@ -1,6 +1,8 @@
 #include "core/capi/functions.h"
 #include "core/import/live_step.h"
 #include "core/measure/core_wait.h"
+#include "core/measure/devices.h"
+#include "core/measure/gpu_wait.h"
 #include "core/ops/peaks.h"
 #include "core/store/writer.h"
 #include "core/trace/steadiness.h"
@@ -35,6 +37,14 @@ Json watch_cores(const Json& /*request*/) {
   return nullptr;
 }
 
+// Long enough to meet a neighbour that leaves the GPU idle for most of its own step.
+Json gpu_wait_share(const Json& request) {
+  constexpr int kProbes = 12;
+  GpuWait wait(find_timed_device(request.at("device")));
+  for (int probe = 1; probe < kProbes; ++probe) wait.probe();
+  return wait.share();
+}
+
 Json save_real_step(const Json& request) {
   const RunWriter writer(request.at("output").get<std::string>(), false, live_step_run(request));
   return nullptr;
@@ -46,6 +56,7 @@ Functions tracing_functions() {
   return {{"steady_steps", steady_steps_in},
           {"watch_cores", watch_cores},
           {"core_wait_share", [](const Json&) -> Json { return watched_cores().share(); }},
+          {"gpu_wait_share", gpu_wait_share},
           {"save_real_step", save_real_step},
           {"nominal_peaks", [](const Json& request) -> Json {
              return nominal_peaks(request.at("device_name").get<std::string>());

@@ -160,9 +160,15 @@ Run live_step_run(const Json& seen) {
     file.run.real_steps.push_back(std::move(known));
   }
   if (seen.at("core_wait_share").get<std::optional<double>>() > kMostWaitShare) {
-    add_problem(file.run.problems, {"warning", "busy machine", 1,
+    add_problem(file.run.problems, {"warning", std::string(kBusyMachineProblem), 1,
                                     "The script waited for cores while its real step was timed. Unless its "
                                     "own workers and ranks took them, trace it again on a quiet machine."});
+  }
+  if (seen.value("gpu_wait_share", Json()).get<std::optional<double>>() > kMostWaitShare) {
+    add_problem(file.run.problems,
+                {"warning", std::string(kSharedGpuProblem), 1,
+                 "Other programs ran on the GPU while the real step was timed. Unless they are its own "
+                 "ranks, trace it again with the GPU to yourself."});
   }
   // The model may be on the CPU, though the script has touched a GPU.
   for (RealStep& step : file.run.real_steps) {

@@ -48,8 +48,7 @@ class CuptiTimer final : public CallTimer {
 
 class CudaDevice final : public TimedDevice {
  public:
-  explicit CudaDevice(int index)
-      : gpu_(index), clocks_(gpu_.properties().pci_bus_id), flush_buffer_(2 * gpu_.properties().l2_bytes) {}
+  explicit CudaDevice(int index) : gpu_(index), clocks_(gpu_.properties().pci_bus_id) {}
 
   Device info() override {
     const cuda::GpuProperties& properties = gpu_.properties();
@@ -68,8 +67,9 @@ class CudaDevice final : public TimedDevice {
   [[nodiscard]] bool can_flush() const override { return true; }
   // Reading leaves no dirty lines for the timed kernel to evict.
   void flush_cache() override {
+    if (!flush_buffer_) flush_buffer_.emplace(2 * gpu_.properties().l2_bytes);
     gpu_.synchronize();
-    gpu_.read_all(flush_buffer_);
+    gpu_.read_all(*flush_buffer_);
   }
   [[nodiscard]] bool traces_kernels() const override { return true; }
   std::unique_ptr<CallTimer> start_serial_timer() override {
@@ -107,7 +107,7 @@ class CudaDevice final : public TimedDevice {
  private:
   cuda::Gpu gpu_;
   cuda::ClockReader clocks_;
-  cuda::Buffer flush_buffer_;
+  std::optional<cuda::Buffer> flush_buffer_;  // Made late: a traced script may have no room for it.
   cuda::Buffer probe_buffer_{2 * sizeof(std::int64_t)};
 };
 

@@ -34,6 +34,10 @@ std::optional<std::string> Run::fact(std::string_view section, std::string_view 
   return std::nullopt;
 }
 
+bool Run::has_problem(std::string_view kind) const {
+  return std::ranges::find(problems, kind, &Problem::kind) != problems.end();
+}
+
 const Device* Run::find_device(std::string_view id) const {
   const auto found = std::ranges::find(devices, id, &Device::id);
   return found == devices.end() ? nullptr : &*found;

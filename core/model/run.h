@@ -82,6 +82,10 @@ inline constexpr std::string_view kReplayFact = "replay of";
 inline constexpr std::string_view kFlagsFact = "compiler flags";
 // The kind of the problem which says that calls count one prompt and one decoded token.
 inline constexpr std::string_view kGenerationProblem = "generation";
+// The kinds which say that a time may be off.
+inline constexpr std::string_view kUnsteadyStepProblem = "unsteady step";
+inline constexpr std::string_view kBusyMachineProblem = "busy machine";
+inline constexpr std::string_view kSharedGpuProblem = "shared GPU";
 
 struct Run {
   std::vector<Fact> facts;
@@ -104,6 +108,8 @@ struct Run {
   // Moves all of `part` to the ends of this run's lists.
   void append(Run part);
   [[nodiscard]] std::optional<std::string> fact(std::string_view section, std::string_view name) const;
+  // Among the stored problems. The `problems` view derives more from the measurements.
+  [[nodiscard]] bool has_problem(std::string_view kind) const;
   [[nodiscard]] const Device* find_device(std::string_view id) const;
   // Takes an id, or a prefix that only one id has. Throws InputError otherwise.
   [[nodiscard]] const Region& region(std::string_view id) const;

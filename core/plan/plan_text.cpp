@@ -79,8 +79,7 @@ std::string verification_text(const Plan& plan, const Run& verified) {
   if (taken) {
     text += fmt::format(
         "Other programs took {} meanwhile, so these times cannot tell whether the plan helps. Verify again "
-        "on "
-        "a quiet machine.\n",
+        "on a quiet machine.\n",
         *taken);
   } else if (word == "undecided") {
     text +=

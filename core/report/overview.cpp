@@ -43,14 +43,13 @@ Headline step_headline(const Run& run, const RealStep& step) {
   constexpr double kNotableShare = 0.95;
   Headline line{time_text(step.step_ns() / 1e3), "per step"};
   if (step.is_live()) {
-    const auto has = [&](std::string_view kind) {
-      return std::ranges::count(run.problems, kind, &Problem::kind) > 0;
-    };
-    if (has("unsteady step")) {
+    if (run.has_problem(kSharedGpuProblem)) {
+      line.caveat = "Other programs ran on the GPU, so this may be far too long.";
+    } else if (run.has_problem(kUnsteadyStepProblem)) {
       line.caveat = "The steps did not become steady. Problems says why.";
     } else {
-      line.caveat = has("busy machine") ? "Timed without a profiler, but on a busy machine"
-                                        : "Timed without a profiler";
+      line.caveat = run.has_problem(kBusyMachineProblem) ? "Timed without a profiler, but on a busy machine"
+                                                         : "Timed without a profiler";
     }
     return line;
   }
@@ -108,14 +107,16 @@ std::vector<Headline> tuning_headlines(const Run& run) {
   const ScriptTrial* after = trial_in_role(run, kAfterRole);
   if (before == nullptr) return {};
   const auto step_us = [](const ScriptTrial& trial) { return *median(trial.steps_ns) / 1e3; };
+  const std::optional<std::string> doubt = tuning_doubt(run);
   if (after == nullptr)
-    return {{time_text(step_us(*before)), "per step", "No switch made it firmly faster. The plan is empty."}};
+    return {{time_text(step_us(*before)), "per step",
+             doubt.value_or("No switch made it firmly faster. The plan is empty.")}};
   const auto change = [&](const auto& text_of) { return text_of(*before) + " → " + text_of(*after); };
   return {
       {change([&](const ScriptTrial& trial) { return time_text(step_us(trial)); }),
        fmt::format("per step, {:.2f} times as fast, with {}", step_us(*before) / step_us(*after),
                    joined(after->switches, ", ")),
-       run.fact("run", "values").value_or("")},
+       doubt.value_or(run.fact("run", "values").value_or(""))},
       {change([](const ScriptTrial& trial) { return fmt::format("{:.0f} s", trial.compile_s.value_or(0)); }),
        "of compiling",
        before->cached_graphs + after->cached_graphs > 0 ? "Some graphs came from torch's cache." : ""},

@@ -49,6 +49,7 @@ void take_findings(const Json& found, bool is_timed, TrialResult& result) {
   result.record.cached_graphs = found.at("cached_graphs");
   result.record.peak_bytes = found.at("peak_bytes").get<std::int64_t>();
   result.lives_on_prefetch = steady.at("lives_on_prefetch");
+  result.shared_gpu = is_timed && found.at("gpu_wait_share").get<std::optional<double>>() > kMostWaitShare;
   result.values = found.at("values").get<Sketches>();
   result.is_random = found.at("is_random");
   found.at("code").get_to(result.code);

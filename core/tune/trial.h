@@ -34,6 +34,7 @@ struct TrialResult {
   TrialEnd end = TrialEnd::kDone;
   ScriptTrial record;  // Where steps take turns at being slow, its times are the means of such rounds.
   bool lives_on_prefetch = false;
+  bool shared_gpu = false;
   Sketches values;
   bool is_random = false;
   std::map<std::string, std::string> code;       // Of each switch that has changed something

@@ -6,6 +6,7 @@
 
 #include "core/model/error.h"
 #include "core/model/quantity_text.h"
+#include "core/model/strings.h"
 #include "core/record/machine.h"
 #include "core/stats/quantile.h"
 #include "core/tune/gain.h"
@@ -21,8 +22,7 @@ constexpr int kStepsNeeded = 25;
 TrialResult first_trial(const RecordOptions& options, const RecordObserver& observer) {
   observer.on_notice(
       "The script will be started several times, one after another, and killed each time. Only the first "
-      "start "
-      "shows its output.");
+      "start shows its output.");
   TrialResult first = run_trial({.is_first = true}, {}, options, observer);
   if (first.end == TrialEnd::kStopped)
     throw MeasureError("Stopped before the script's own step was measured, so nothing was written.");
@@ -67,13 +67,22 @@ Plan plan_of(const Tuning& tuning, const Run& traced, const Plan& choices) {
 Tuned tune_script(const TuneOptions& options, const RecordObserver& observer) {
   TrialResult first = first_trial(options, observer);
   const Plan choices = options.choices.value_or(Plan{});
+  std::vector<Problem> doubts;
   const TrialRunner run = [&](const TrialRequest& request) {
-    return run_trial(request, plan_with(request.uses, choices), options, observer);
+    TrialResult result = run_trial(request, plan_with(request.uses, choices), options, observer);
+    if (result.shared_gpu) {
+      add_problem(doubts,
+                  {"warning", std::string(kSharedGpuProblem), 1,
+                   fmt::format("Other programs ran on the GPU while the script was timed with {}.",
+                               request.uses.empty() ? "no switch" : joined(result.record.switches, ", "))});
+    }
+    return result;
   };
   Tuning tuning = search_switches(first, candidates_for(first, options.allows_precision, options.choices),
                                   run, {options.budget_s, observer.on_notice});
 
-  Tuned tuned{plan_of(tuning, first.traced, choices), {.facts = recording_facts(options.command)}};
+  Tuned tuned{plan_of(tuning, first.traced, choices),
+              {.facts = recording_facts(options.command), .problems = std::move(doubts)}};
   tuned.run.append(std::move(first.traced));
   tuned.run.facts.push_back({"run", "status", "complete"});
   if (!tuning.values.empty()) tuned.run.facts.push_back({"run", "values", tuning.values});
@@ -103,7 +112,9 @@ VerifiedSwitches verify_switches(const Plan& plan, const RecordOptions& options,
       are_right ? checked.text + "\n" : fmt::format("The plan fails the check: {}.\n", checked.text);
   text += fmt::format("Under the plan the step takes {}. Gain per step: {} predicted, {} measured.\n",
                       gain.text, time_text(plan.predicted_gain_us), time_text(gain.ns / 1000));
-  if (!gain.is_firm) {
+  if (first.shared_gpu || planned.shared_gpu) {
+    text += "Other programs took the GPU meanwhile, so these times cannot tell whether the plan helps.\n";
+  } else if (!gain.is_firm) {
     text += gain.needs_repeat ? "These times vary too much, so they cannot tell whether the plan helps.\n"
                               : "The plan does not help: leave the script as it is.\n";
   }

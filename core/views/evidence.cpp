@@ -228,7 +228,7 @@ std::string timeline_caveat(const Run& run, const Timeline& timeline) {
           length_text(priced_step_ns(step))));
     }
   }
-  if (std::ranges::count(run.problems, "large trace", &Problem::kind) > 0)
+  if (run.has_problem("large trace"))
     sentences.emplace_back("The run keeps the events of only part of the trace.");
   if (!timeline.is_on_one_clock)
     sentences.emplace_back("The traces were not made at one time, so each starts at 0.");

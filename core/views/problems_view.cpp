@@ -36,14 +36,14 @@ void add_clock_doubts(const Measurement& measurement, std::int64_t top_sm_mhz,
 
 void add_busy_machine(std::vector<Problem>& problems) {
   add_problem(problems,
-              {"warning", "busy machine", 1,
+              {"warning", std::string(kBusyMachineProblem), 1,
                "Other programs took the cores while some timings were made. Wall times and CPU times "
                "may be far too long, and CPU verdicts are withheld. Measure again on a quiet machine."});
 }
 
 void add_shared_gpu(std::vector<Problem>& problems) {
   add_problem(problems,
-              {"warning", "shared GPU", 1,
+              {"warning", std::string(kSharedGpuProblem), 1,
                "Other programs ran on the GPU while some timings were made. Those times may be several times "
                "too long, and their verdicts are withheld. Measure again with the GPU to yourself."});
 }
@@ -137,7 +137,7 @@ void add_uncaptured_share(const Run& run, std::vector<Problem>& problems) {
   constexpr double kLeastPercent = 1;
   constexpr double kWarningPercent = 10;
   constexpr std::size_t kNamedOps = 3;
-  const bool is_expected = std::ranges::count(run.problems, "not captured", &Problem::kind) > 0;
+  const bool is_expected = run.has_problem("not captured");
   const auto pass = std::ranges::find(run.kernel_profiles, "captured ops", &KernelProfile::name);
   if (pass == run.kernel_profiles.end() || pass->kernels.empty()) {
     if (is_expected)

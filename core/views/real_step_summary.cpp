@@ -24,6 +24,8 @@ std::string step_sentence(const Run& run, const RealStep& step) {
   text += " takes " + ns_text(step.step_ns());
   if (step.compiler)
     text += step.compiler == "eager" ? ", and runs eagerly" : ", and runs under " + *step.compiler;
+  if (step.is_live() && run.has_problem(kSharedGpuProblem))
+    return text + ". Other programs ran on the GPU, so this time and the prices may be far too high.";
   if (priced_step_ns(step) > (1 - kLargePercent / 100) * step.step_ns()) return text + ".";
   return text + fmt::format(". Without the profiler it would take roughly {}, and prices rest on that.",
                             ns_text(priced_step_ns(step)));

@@ -198,7 +198,7 @@ Table summary_view(const Run& run) {
   }
   const std::vector<Comparison> comparisons = compare_regions(run);
   // The replayed step decodes one token, while the regions count a prompt too.
-  if (std::ranges::count(run.problems, kGenerationProblem, &Problem::kind) > 0) steps.clear();
+  if (run.has_problem(kGenerationProblem)) steps.clear();
   add_recoverable(comparisons, steps, lines);
   add_largest_gap(run, comparisons, steps, lines);
 

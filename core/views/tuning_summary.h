@@ -9,6 +9,8 @@ namespace fusescope {
 
 // Before and after, and what was checked. Empty unless the run is from `tune`.
 [[nodiscard]] SummaryLines tuning_summary(const Run& run);
+// Why the trials' times cannot be trusted, if so.
+[[nodiscard]] std::optional<std::string> tuning_doubt(const Run& run);
 
 // The lines of Python that do what the kept switches do.
 [[nodiscard]] std::string tuned_code(const Run& run);

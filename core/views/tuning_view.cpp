@@ -31,21 +31,29 @@ const ScriptTrial* trial_in_role(const Run& run, std::string_view role) {
   return found == run.script_trials.end() || found->steps_ns.empty() ? nullptr : &*found;
 }
 
+std::optional<std::string> tuning_doubt(const Run& run) {
+  if (!run.has_problem(kSharedGpuProblem)) return std::nullopt;
+  return "Other programs ran on the GPU, so gains may be false or missed. Tune again with the GPU to "
+         "yourself.";
+}
+
 SummaryLines tuning_summary(const Run& run) {
   const ScriptTrial* before = trial_in_role(run, kBeforeRole);
   const ScriptTrial* after = trial_in_role(run, kAfterRole);
   if (before == nullptr) return {};
   const double before_us = *median(before->steps_ns) / 1000;
+  const std::string doubt = tuning_doubt(run) ? " " + *tuning_doubt(run) : "";
   if (after == nullptr)
     return {{"tuned",
-             fmt::format("No switch was found to make the step of {} firmly faster, so the plan is empty.",
-                         time_text(before_us))}};
+             fmt::format("No switch was found to make the step of {} firmly faster, so the plan is empty.{}",
+                         time_text(before_us), doubt)}};
   const double after_us = *median(after->steps_ns) / 1000;
   SummaryLines lines{
       {"tuned",
-       fmt::format("Tuned, the step takes {} in place of {}, and is {:.2f} times as fast. The switches: {}.",
-                   time_text(after_us), time_text(before_us), before_us / after_us,
-                   joined(after->switches, ", ")),
+       fmt::format(
+           "Tuned, the step takes {} in place of {}, and is {:.2f} times as fast. The switches: {}.{}",
+           time_text(after_us), time_text(before_us), before_us / after_us, joined(after->switches, ", "),
+           doubt),
        before_us - after_us},
       {"tuned costs", fmt::format("Before: {}. After: {}.", cost_text(*before), cost_text(*after))}};
   if (const auto values = run.fact("run", "values")) lines.push_back({"tuned values", *values});

@@ -42,3 +42,19 @@ def test_a_script_that_fills_the_device_leaves_nothing_skipped(tmp_path):
 def test_a_script_that_runs_out_is_told_of_the_workers(tmp_path):
     script = write_script(tmp_path, "import torch; torch.empty(2**45, device='cuda')")
     assert "--no-overlap" in cli("record", script, cwd=tmp_path, status=3).stderr
+
+
+def test_a_step_that_fills_the_device_is_traced(tmp_path):
+    source = """
+        import torch
+        model = torch.nn.Linear(1024, 1024, device="cuda")
+        optimizer = torch.optim.SGD(model.parameters(), 0.1)
+        for step in range(1000):
+            model(torch.ones(64, 1024, device="cuda")).sum().backward()
+            optimizer.step()
+            if step == 1:  # Less is left than a cache flush needs.
+                rest = torch.empty(torch.cuda.mem_get_info()[0] - 2**26, dtype=torch.uint8, device="cuda")
+    """
+    cli("trace", "-o", tmp_path / "run", write_script(tmp_path, source))
+    assert view(tmp_path / "run", "problems", severity="error") == []
+    assert "aten::addmm" in [row["op"] for row in view(tmp_path / "run", "ops")]

@@ -18,6 +18,14 @@ input()
 while True:
     x @ x
 """
+TRAIN = """
+import torch
+model = torch.nn.Linear(4096, 4096, device="cuda")
+optimizer = torch.optim.AdamW(model.parameters())
+for _ in range(1000):
+    model(torch.ones(4096, 4096, device="cuda")).sum().backward()
+    optimizer.step()
+"""
 
 
 @pytest.fixture
@@ -47,3 +55,17 @@ def test_a_recording_beside_it_has_no_verdict(wake_neighbour, tmp_path):
     assert [row["verdict"] for row in view(run)] == ["undecided"]
     assert len(view(run, "problems", kind="shared GPU")) == 1
     assert "other programs took the GPU" in cli("show", run, "summary").stdout
+
+
+def test_the_real_step_and_a_plans_gain_are_doubted_only_beside_it(wake_neighbour, tmp_path):
+    script = write_script(tmp_path, TRAIN)
+
+    def doubts(name):
+        cli("trace", "-o", tmp_path / name, script)
+        return view(tmp_path / name, "problems", kind="shared GPU")
+
+    assert doubts("alone") == []
+    wake_neighbour()
+    assert len(doubts("shared")) == 1
+    (tmp_path / "plan.json").write_text('{"format": 2, "switches": {"fused optimizer": {"use": "on"}}}')
+    assert "Other programs took the GPU" in cli("apply", tmp_path / "plan.json", "--verify", script).stdout

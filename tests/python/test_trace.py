@@ -105,6 +105,24 @@ def test_a_short_script_with_accumulation_shows_its_loader(tmp_path):
     assert "only 4 steps" in view(run, "problems", kind="unsteady step")[0]["message"]
 
 
+def test_a_step_on_a_shared_gpu_is_doubted_and_fails_no_gate(tmp_path):
+    """The probe's reply is made up. tests/gpu/test_shared_gpu.py has a real neighbour."""
+    source = """
+import sys
+from fusescope.tracing import hardware
+hardware.gpu_wait_share = lambda device: float(sys.argv[1])
+for _ in range(200):
+    time.sleep(float(sys.argv[2]))
+    train()
+"""
+    script = write_script(tmp_path, LOOP + source)
+    alone = trace(tmp_path, script, 0.02, 0.02).rename(tmp_path / "alone.fusescope")
+    shared = trace(tmp_path, script, 0.5, 0.06)
+    assert [len(view(run, "problems", kind="shared GPU")) for run in (alone, shared)] == [0, 1]
+    assert "Other programs ran on the GPU" in view(shared, "summary")[0]["finding"]
+    assert "undecided" in cli("diff", alone, shared, "--fail-above", 10).stdout
+
+
 MODELS = """
 import torch
 from torch import nn

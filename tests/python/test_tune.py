@@ -60,6 +60,23 @@ def run_under(folder, switches, source, **variables):
     return cli("apply", plan, write_script(folder, source), cwd=folder, **CPU_ONLY, **variables)
 
 
+def test_a_neighbour_that_comes_after_the_first_start_is_named(tmp_path):
+    """The probe's reply is made up. tests/gpu/test_shared_gpu.py has a real neighbour."""
+    source = """
+from fusescope.tracing import hardware
+share = 0.5 * os.path.exists("started")
+hardware.gpu_wait_share = lambda device: share
+open("started", "w").close()
+"""
+    _, _, done = tune(tmp_path, planted(source))
+    assert "gains may be false or missed" in " ".join(done.stdout.split())
+    messages = [
+        row["message"] for row in view(tmp_path / "script.plan.fusescope", "problems", kind="shared GPU")
+    ]
+    assert any("timed with fused optimizer" in message for message in messages)
+    assert not any("real step" in message for message in messages)
+
+
 @pytest.mark.all_cores
 def test_a_slow_optimizer_is_fused_and_keeps_its_losses(tmp_path):
     plan, outcomes, done = tune(tmp_path, SLOW_OPTIMIZER)

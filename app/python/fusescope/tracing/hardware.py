@@ -26,6 +26,14 @@ def used_device() -> torch.device:
     return torch.device("cpu") if index is None else torch.device("cuda", index)
 
 
+def gpu_wait_share(device: torch.device) -> float | None:
+    """How much of the next 60 ms the GPU gives to other processes. It waits for the script's work first."""
+    if device.type != "cuda":
+        return None
+    with torch.cuda.device(device):  # The core makes it the current one.
+        return float(native.call("gpu_wait_share", device=str(device)))
+
+
 def _bytes_on(device: torch.device, values: Iterable[Any]) -> int:
     """A tied weight counts once, and a sharded one with this rank's part."""
     tensors = (getattr(value, "_local_tensor", value) for value in values if isinstance(value, torch.Tensor))

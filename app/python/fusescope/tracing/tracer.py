@@ -44,6 +44,7 @@ class Tracer(contextlib.ExitStack):
         self._steady: Json | None = None
         self._memory: Json | None = None
         self._core_wait_share: float | None = None
+        self._gpu_wait_share: float | None = None
         self._passes: list[Pass] = []  # That have started
         self._planned: list[Pass] = []
         self._is_starting_pass = False
@@ -156,6 +157,7 @@ class Tracer(contextlib.ExitStack):
         if self._steady is None:
             if not self._is_time_to_trace():
                 return True
+            self._look_for_neighbours()
             self._plan_passes(on_gpu)
         return bool(self._planned) and self._start_pass(self._planned.pop(0))
 
@@ -171,9 +173,18 @@ class Tracer(contextlib.ExitStack):
         self._steady = steady
         return steady is not None
 
+    def _look_for_neighbours(self) -> None:
+        """Right after the timed steps, since the probe would disturb them."""
+        self._core_wait_share = native.call("core_wait_share")
+        try:
+            self._gpu_wait_share = hardware.gpu_wait_share(self._log.device)
+        except native.MeasureError as error:
+            self._session.problem_from(
+                error, "real step", "Other programs on the GPU would go unseen", "info"
+            )
+
     def _plan_passes(self, on_gpu: bool) -> None:
         assert self._steady
-        self._core_wait_share = native.call("core_wait_share")
         self._memory = hardware.memory_of(self._log.device, live_modules(), self._marks.optimizers.values())
         steps_ns = self._log.untraced(self._steady, [])["steps_ns"]
         is_slow = statistics.mean(steps_ns) > _SLOW_STEP_NS and self._session.rank is None
@@ -229,6 +240,7 @@ class Tracer(contextlib.ExitStack):
             known=known,
             untraced=untraced,
             core_wait_share=self._core_wait_share,
+            gpu_wait_share=self._gpu_wait_share,
             lists_kernels=self._last_step is not None,
             **saved,
         )

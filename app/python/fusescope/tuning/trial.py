@@ -99,6 +99,7 @@ class TrialTracer(Tracer):
             "rank": self._session.rank or 0,
             "steps_ns": self._log.untraced(steady, [])["steps_ns"],
             "steady": steady,
+            "gpu_wait_share": self._gpu_wait_share,
             "compile_s": self._compile_ns / 1e9,
             "cached_graphs": inductor.graphs_from_cache(),
             "peak_bytes": self._peak_bytes or self._peak_so_far(),
