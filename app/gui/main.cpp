@@ -95,6 +95,11 @@ int show_window(const Arguments& arguments) {
   QSettings settings("fusescope", "fusescope");
   MainWindow window(sample, {QApplication::applicationDirPath() + "/fusescope"});
   window.show_page(QString::fromStdString(arguments.page));
+  if (arguments.page == "record") {  // Opening a run brings its pages to the front.
+    QObject::connect(
+        &window.session(), &Session::opened, &window, [&] { window.show_page("record"); },
+        Qt::SingleShotConnection);
+  }
   window.session().set_baseline(QString::fromStdString(arguments.baseline));
   window.resize(screenshot.isEmpty() ? kDefaultSize.boundedTo(window.screen()->availableSize())
                                      : kDefaultSize);
