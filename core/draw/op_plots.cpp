@@ -120,6 +120,10 @@ Plot roofline_plot(const RealStep& step) {
     }
     roof.corners.push_back({has_slope ? top - slope : plot.x.low, top});
     roof.corners.push_back({plot.x.high, top});
+    // No op lies above the slope, so a label left of the ridge hides none, if it fits there.
+    constexpr double kLabelShare = 0.35;
+    const bool fits = has_slope && top - slope > std::lerp(plot.x.low, plot.x.high, kLabelShare);
+    roof.labelled_corner = roof.corners.size() - (fits ? 2 : 1);
   }
   if (has_slope && !plot.roofs.empty())
     plot.caption += " The slope is the memory's " + memory_peak_text(step) + ".";

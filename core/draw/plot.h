@@ -70,10 +70,11 @@ struct PlotEvent {
   [[nodiscard]] std::vector<DrawnPoint> outline() const;
 };
 
-// A limit that is no straight line across the plot. Its label stands at its end.
+// A limit that is no straight line across the plot.
 struct PlotRoof {
   std::vector<DrawnPoint> corners;  // In the units of the axes
   std::string label;
+  std::size_t labelled_corner = 0;  // The label ends there.
 };
 
 struct Plot {

@@ -147,6 +147,7 @@ class PlotPainter {
         add_dashed(end, at(corner.x, corner.y));
         end = at(corner.x, corner.y);
       }
+      end = at(roof.corners[roof.labelled_corner].x, roof.corners[roof.labelled_corner].y);
       drawing_.texts.push_back({{end.x - 6, end.y - 4}, roof.label, Anchor::kEnd});
     }
     if (plot_.has_diagonal) add_dashed(at(plot_.x.low, plot_.y.low), at(plot_.x.high, plot_.y.high));

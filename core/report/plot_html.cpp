@@ -37,7 +37,7 @@ List roofs_data(const Plot& plot) {
                                  {"y1", percent_along(plot.y, roof.corners[end - 1].y, true)},
                                  {"x2", percent_along(plot.x, roof.corners[end].x, false)},
                                  {"y2", percent_along(plot.y, roof.corners[end].y, true)},
-                                 {"label", unless_empty(end + 1 == roof.corners.size() ? roof.label : "")}});
+                                 {"label", unless_empty(end == roof.labelled_corner ? roof.label : "")}});
     }
   }
   return pieces;

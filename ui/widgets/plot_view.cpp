@@ -295,7 +295,9 @@ class PlotView::Canvas : public QChartView {
       for (const DrawnPoint corner : roof.corners) line << scene_position(corner.x, corner.y);
       painter.drawPolyline(line);
       const QString label = to_qt(roof.label);
-      painter.drawText(line.back() - QPointF(6 + painter.fontMetrics().horizontalAdvance(label), 4), label);
+      painter.drawText(line.at(static_cast<qsizetype>(roof.labelled_corner)) -
+                           QPointF(6 + painter.fontMetrics().horizontalAdvance(label), 4),
+                       label);
     }
     for (const PlotMark& guide : plot_.y.guides) {
       const QPointF start = scene_position(plot_.x.low, guide.at);
