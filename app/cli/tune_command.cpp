@@ -81,7 +81,7 @@ void add_tune(CLI::App& app) {
       ->check(CLI::IsMember({"precision"}));
   command
       ->add_option("--budget", arguments->budget_s,
-                   "Seconds for all starts of the script [default: 4.5 cold starts, and at least 120]")
+                   "Seconds for all starts of the script [default: 4 cold starts, and at least 75]")
       ->check(CLI::PositiveNumber);
   command->add_option("--choices", arguments->choices,
                       "A plan from `fusescope plan`, to try as one more switch");

@@ -5,7 +5,7 @@
 namespace fusescope {
 
 struct SearchOptions {
-  std::optional<double> budget_s;  // By default, 4.5 times the longest start that had to compile the model
+  std::optional<double> budget_s;  // Its default is in TrialLog::budget_s.
   std::function<void(const std::string&)> on_notice = [](const std::string&) {};
 };
 

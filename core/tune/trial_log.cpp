@@ -9,7 +9,7 @@
 namespace fusescope {
 namespace {
 
-constexpr double kLeastDefaultBudgetS = 120;
+constexpr double kLeastDefaultBudgetS = 75;
 constexpr double kDefaultBudgetStarts = 4;
 constexpr double kLongCompileFactor = 8;
 constexpr double kLeastPatienceS = 10;

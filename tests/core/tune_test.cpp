@@ -19,7 +19,8 @@ Sketch sketch(std::string group, double value) {
 
 void set_step(TrialResult& result, double ms) { result.record.steps_ns.assign(8, ms * 1e6); }
 
-Tuning tuned(const MadeUpScript& script, const std::vector<std::string>& names, double budget_s = 1000) {
+Tuning tuned(const MadeUpScript& script, const std::vector<std::string>& names,
+             std::optional<double> budget_s = 1000) {
   const TrialRunner run = [&](const TrialRequest& request) {
     TrialResult result{.record = {.status = "ok", .compile_s = 5, .wall_s = 10},
                        .values = {sketch("gradient", 1)}};
@@ -64,6 +65,24 @@ TEST(Search, TheBudgetKeepsTheBestSoFar) {
   const Tuning tuning = tuned(host_bound, {"cuda graphs", "fused optimizer"}, 22);
   EXPECT_EQ(tuning.kept, (Uses{{"cuda graphs", "on"}}));
   EXPECT_THAT(tuning.outcomes[1].reason, HasSubstr("--budget"));
+}
+
+TEST(Search, TheDefaultBudgetStaysWithinFiveColdStarts) {
+  for (const double cold_s : {18.0, 100.0}) {
+    double spent_s = 0;
+    const auto script = [&](const TrialRequest& request, TrialResult& result) {
+      set_step(result, 20 - 2 * static_cast<double>(request.uses.size()));
+      result.record.compile_s = request.is_first ? 0.4 * cold_s : 0;
+      result.record.wall_s = request.is_first ? cold_s : 0.6 * cold_s;
+      spent_s += result.record.wall_s;
+    };
+    const Tuning tuning = tuned(script,
+                                {"fused optimizer", "early loss", "cuda graphs", "constant mask",
+                                 "compiled clipping", "channels_last", "cudnn autotuner", "pinned batches"},
+                                std::nullopt);
+    EXPECT_GE(tuning.kept.size(), 4);
+    EXPECT_LE(spent_s, 5 * cold_s);
+  }
 }
 
 TEST(Search, ALuckyStartIsNotTakenForAGain) {
