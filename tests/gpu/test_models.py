@@ -1,5 +1,7 @@
 """Whole models, recorded unchanged."""
 
+import re
+
 import pytest
 from support import DECODER, HF_TRAIN, assert_all_measured, cli, is_rotary, record, view
 
@@ -60,9 +62,11 @@ def test_thunders_wrong_dtype_under_autocast_is_blamed_on_it_and_reproduced(nvfu
     if not failed:
         pytest.skip("this Thunder no longer has the bug")
     print(failed[0]["status"])
-    assert all("Thunder is at fault" in row["status"] for row in failed)
+    blame = "Thunder is at fault, since it declared an input as __bfloat and passed (float|__half):"
+    passed = [re.search(blame, row["status"])[1] for row in failed]
+    assert "float" in passed
     text = cli("repro", run, failed[0]["region"], "-o", tmp_path / "repro").stdout
     print(text)
     assert "does not fail here" not in text
     assert "in a fresh process" in text
-    assert "but got a tensor of dtype float" in (tmp_path / "repro/nvfuser_error.txt").read_text()
+    assert f"but got a tensor of dtype {passed[0]}" in (tmp_path / "repro/nvfuser_error.txt").read_text()
