@@ -104,6 +104,12 @@ def test_peak_memory_is_known_under_cuda_malloc_async(monkeypatch):
     assert memory.peak_memory_bytes(torch.device("cuda"), lambda: None) == 4000
 
 
+def test_nvfusers_real_refusal_is_summed_up_with_its_cause():
+    error = RuntimeError((ROOT / "tests/data/nvfuser_wrong_dtype.txt").read_text())
+    assert "but got a tensor of dtype __half" in errors.summary_of(error)
+    assert errors.fault_of_caller(error, "Thunder").endswith("as __bfloat and passed __half")
+
+
 def test_an_errors_cause_is_found_behind_its_preamble():
     cause = (
         "Expected input 1, T1_g___bfloat[iS3{8}, iS4{1024}], to be bound to a tensor of dtype __bfloat, "

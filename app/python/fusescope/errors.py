@@ -18,7 +18,13 @@ def summary_of(error: BaseException) -> str:
     """The error's first lines, and the first that states a cause if that comes later."""
     lines = [line.strip() for line in _PLEA.sub("", str(error)).splitlines()]
     lines = [line for line in lines if line and not _NOISE.match(line)]
-    cause = next(filter(_CAUSE.search, lines), None)
+    # A line such as "Expr eval provided the error:" only announces the next one.
+    causes = (
+        " ".join(lines[place : place + 2]) if line.endswith(":") else line
+        for place, line in enumerate(lines)
+        if _CAUSE.search(line)
+    )
+    cause = next(causes, None)
     room = _MOST_SUMMARY_CHARACTERS
     text = " ".join(lines[:2])[:room]
     if cause and cause[: room // 2] not in text:
