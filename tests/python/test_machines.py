@@ -1,6 +1,7 @@
-"""Hardware and versions that we lack. Every reply of nvidia-smi, uname and nvFuser here is made up."""
+"""Hardware and versions that we lack. Every reply of a system's programs and of nvFuser here is made up."""
 
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -45,6 +46,25 @@ def test_set_up_chooses_a_torch_that_the_machine_can_run(tmp_path, driver, machi
     )
     assert done.stdout == f"torch=={chosen}\n"
     assert said in done.stderr if said else not done.stderr
+
+
+@pytest.mark.parametrize(("system", "installer"), [("debian", "apt-get"), ("ubuntu", "playwright")])
+def test_set_up_never_takes_ubuntus_stub_for_chromium(tmp_path, system, installer):
+    scripts = shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    common = scripts / "common.sh"
+    common.write_text(common.read_text().replace("/etc/os-release", "os-release"))
+    (tmp_path / "os-release").write_text(f"ID={system}\nID_LIKE=debian\n")
+    programs = tmp_path / ".venv" / "bin"
+    programs.mkdir(parents=True)
+    (programs / "activate").touch()
+    pretend(programs, apt_get='apt-get "$@" >>calls', playwright='playwright "$@" >>calls')
+    path = pretend(programs, pip="ok", uv="ok", python="Python 3.12.1", id="0", dpkg_query="", nvidia_smi="")
+
+    subprocess.run([scripts / "setup", "--tests"], env={"PATH": path, "FUSESCOPE_BUILD": "0"}, check=True)
+
+    calls = [line.split() for line in (tmp_path / "calls").read_text().splitlines()]
+    assert [call[0] for call in calls if "chromium" in call] == [installer]
 
 
 @pytest.mark.parametrize(
