@@ -1,4 +1,4 @@
-"""Hardware and versions that we lack. Every reply of a system's programs and of nvFuser here is made up."""
+"""Hardware and versions that we lack. Every reply here is made up, but for the one from tests/data."""
 
 import os
 import shutil
@@ -58,8 +58,17 @@ def test_set_up_never_takes_ubuntus_stub_for_chromium(tmp_path, system, installe
     programs = tmp_path / ".venv" / "bin"
     programs.mkdir(parents=True)
     (programs / "activate").touch()
-    pretend(programs, apt_get='apt-get "$@" >>calls', playwright='playwright "$@" >>calls')
-    path = pretend(programs, pip="ok", uv="ok", python="Python 3.12.1", id="0", dpkg_query="", nvidia_smi="")
+    path = pretend(
+        programs,
+        apt_get='apt-get "$@" >>calls',
+        playwright='playwright "$@" >>calls',
+        pip="ok",
+        uv="ok",
+        python="Python 3.12.1",
+        id="0",
+        dpkg_query="",
+        nvidia_smi="",
+    )
 
     subprocess.run([scripts / "setup", "--tests"], env={"PATH": path, "FUSESCOPE_BUILD": "0"}, check=True)
 
