@@ -1,7 +1,7 @@
 # Two layouts. A wheel gets the native parts, beside the Python files that pip packs. The component `app` is the
 # whole package under lib/, with the command on the PATH.
 function(fusescope_install package)
-  install(TARGETS fusescope_cli fusescope_capi DESTINATION ${package}/_native ${ARGN})
+  install(TARGETS fusescope_cli fusescope_capi fusescope_divert fusescope_inherit DESTINATION ${package}/_native ${ARGN})
   install(DIRECTORY resources/examples resources/samples DESTINATION ${package}/resources ${ARGN}
           PATTERN __pycache__ EXCLUDE)
   if(TARGET fusescope_gui)

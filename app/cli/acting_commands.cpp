@@ -72,31 +72,35 @@ bool print_verification(const Plan& plan, RecordOptions options) {
   if (plan.switches.empty()) {
     const Run verified = verify_plan(options, ProgressBar().observer());
     std::cout << verification_text(plan, verified) << std::flush;
+    print_written(verified.written);
     return verified.fact("run", "values").has_value();
   }
-  if (options.clean_up)
-    throw InputError(
-        "A plan with switches is verified on changed weights, which the script must not save. Leave out "
-        "--clean-up.");
   options.steps = kUnlimitedSteps;
   const VerifiedSwitches verified = verify_switches(plan, options, ProgressBar().observer());
   std::cout << verified.text << std::flush;
+  print_written(verified.written);
   return verified.are_right;
+}
+
+void add_verify_options(CLI::App& command, ActingArguments& arguments) {
+  command.add_flag("--verify", arguments.verify,
+                   "Stop it early, check its values, and time its step with and without the plan");
+  add_keep_writes_option(command, arguments.apply);
 }
 
 void apply_command(ActingArguments& arguments) {
   std::vector<std::string>& command = arguments.apply.command;
   // Options after the plan's name reach here as part of the command.
-  for (; !command.empty() &&
-         (command.front() == "--verify" || command.front() == "--clean-up" || command.front() == "--");
-       command.erase(command.begin())) {
-    arguments.verify |= command.front() == "--verify";
-    arguments.apply.clean_up |= command.front() == "--clean-up";
-  }
+  CLI::App late;
+  late.prefix_command();
+  add_verify_options(late, arguments);
+  late.parse(std::vector(command.rbegin(), command.rend()));
+  command = late.remaining();
+  if (!command.empty() && command.front() == "--") command.erase(command.begin());
   if (command.empty()) throw InputError("Name the script or command to run under the plan.");
   const Plan plan = read_plan(arguments.run);
   arguments.apply.plan = arguments.run;
-  if (!arguments.verify) return apply_plan(arguments.apply);
+  if (!arguments.verify) apply_plan(arguments.apply);
   if (!print_verification(plan, arguments.apply))
     throw MeasureError("The plan could not be verified, for the reason above. Do not use it as it is.");
 }
@@ -140,10 +144,7 @@ void add_acting_commands(CLI::App& app) {
 
   CLI::App* apply = app.add_subcommand("apply", "Run an unchanged script under a plan");
   apply->positionals_at_end();
-  apply->add_flag("--verify", arguments->verify,
-                  "Stop it early, check its values, and time its step with and without the plan");
-  apply->add_flag("--clean-up", arguments->apply.clean_up,
-                  "With --verify, let the script's finally and atexit handlers run, and do not kill it");
+  add_verify_options(*apply, *arguments);
   apply->add_option("plan", arguments->run, "The plan file")->required();
   apply->add_option("command", arguments->apply.command, "SCRIPT.py or a command, and its arguments")
       ->required();

@@ -9,8 +9,8 @@
 #include "app/cli/installation.h"
 #include "app/cli/progress_bar.h"
 #include "app/cli/stop_signal.h"
+#include "core/launch/workspace.h"
 #include "core/model/error.h"
-#include "core/record/workspace.h"
 #include "core/report/html.h"
 #include "core/report/text.h"
 #include "core/store/reader.h"
@@ -59,6 +59,12 @@ void print_saved(const fs::path& run, const std::string& page) {
                            page.empty() ? "" : " --page " + page);
 }
 
+void print_written(const std::vector<WrittenPath>& written, const std::string& run) {
+  const bool is_listed = !written.empty() && !run.empty();
+  std::cerr << written_text(written)
+            << (is_listed ? fmt::format(" See `fusescope show {} written`.", run) : "") << '\n';
+}
+
 void report_command(const std::string& run, std::string output, const std::string& baseline, bool force) {
   if (output.empty()) output = fs::path(run).filename().replace_extension(".html");
   const OutputFile file = report_file(output);
@@ -81,15 +87,12 @@ void gui_command(const std::vector<std::string>& arguments) {
   }
   std::vector<std::string> command{gui_executable()};
   command.insert(command.end(), arguments.begin(), arguments.end());
-  become(command);
+  become(command, current_environment());
 }
 
 void doctor_command() {
-  const Workspace workspace(package_folder());
-  if (!run_in_foreground({python_executable(), "-m", "fusescope.doctor"},
-                         workspace.with_package(current_environment()))
-           .succeeded)
-    throw MeasureError("No recording can work until what FAILED is fixed.");
+  become({python_executable(), "-m", "fusescope.doctor"},
+         with_agent(current_environment(), package_folder()));
 }
 
 }  // namespace fusescope::cli

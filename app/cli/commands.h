@@ -23,8 +23,11 @@ void print_caveats(const Run& run, const std::string& path);
 void print_table(const Table& table, const std::string& format, const std::string& kept_key = "");
 void print_saved(const std::filesystem::path& run, const std::string& page = "");
 
+// `run` is where they are listed, if anywhere.
+void print_written(const std::vector<WrittenPath>& written, const std::string& run = "");
+
 void report_command(const std::string& run, std::string output, const std::string& baseline, bool force);
 [[noreturn]] void gui_command(const std::vector<std::string>& arguments);
-void doctor_command();
+[[noreturn]] void doctor_command();
 
 }  // namespace fusescope::cli

@@ -27,10 +27,4 @@ std::filesystem::path package_folder() {
 
 std::filesystem::path gui_executable() { return own_folder() / "fusescope-gui"; }
 
-void become(std::vector<std::string> command) {
-  execvp(command.front().c_str(), c_strings(command).data());
-  throw InputError(
-      fmt::format("Cannot run {}: {}.", command.front(), std::generic_category().message(errno)));
-}
-
 }  // namespace fusescope::cli

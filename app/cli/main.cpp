@@ -74,6 +74,15 @@ void add_format_option(CLI::App& command, std::string& format, const std::string
       ->capture_default_str();
 }
 
+void add_keep_writes_option(CLI::App& command, RecordOptions& options) {
+  command
+      .add_option(
+          "--keep-writes", options.keep_writes,
+          "Let the script really write to this file or folder, such as a cache of its own. May repeat")
+      ->type_name("PATH")
+      ->allow_extra_args(false);
+}
+
 void add_worker_options(CLI::App& command, WorkerOptions& options, bool has_workers) {
   options.python = python_executable();
   options.package = package_folder();

@@ -33,6 +33,7 @@ void record_command(RecordOptions options, bool quiet) {
   std::cout << summary_text(run) << (run.regions.empty() ? "" : "\n" + ranking_text(run)) << std::flush;
   print_caveats(run, options.output);
   print_saved(options.output);
+  if (!options.command.empty()) print_written(run.written, options.output);
 }
 
 }  // namespace
@@ -69,8 +70,7 @@ void add_record(CLI::App& app) {
                        "Capture this many steps, and stop the script then, without tracing its real step")
           ->check(CLI::Range(1, 1'000'000))
           ->capture_default_str();
-  command->add_flag("--clean-up", options.clean_up,
-                    "Let the script's finally and atexit handlers run, which may save, and do not kill it");
+  add_keep_writes_option(*command, options);
   command->add_option("--reference", arguments->reference,
                       "A function of the script, or MODULE:FUNCTION, to check nvFuser definitions against");
   add_measuring_flags(*command, options.all_sizes, options.counters, options.configs);

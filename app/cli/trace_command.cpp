@@ -30,6 +30,7 @@ void trace_command(RecordOptions options) {
   std::cerr << fmt::format(
       "Saved {0}. `fusescope show {0} findings` has more, as do phases, ops and modules.\n",
       options.output.string());
+  print_written(run.written, options.output);
 }
 
 }  // namespace
@@ -47,8 +48,7 @@ void add_trace(CLI::App& app) {
   command->add_flag("--force", options.replace, "Replace an existing run");
   command->add_option("--steps", options.steps, "Stop the script after this many steps at the latest")
       ->check(CLI::Range(1, kUnlimitedSteps));
-  command->add_flag("--clean-up", options.clean_up,
-                    "Let the script's finally and atexit handlers run, which may save, and do not kill it");
+  add_keep_writes_option(*command, options);
   command->add_option("command", options.command, "SCRIPT.py or a command, and its arguments");
   command->callback([arguments] {
     arguments->options.output = arguments->output;

@@ -64,6 +64,7 @@ void tune_command(TuneArguments& arguments) {
   print_caveats(tuned.run, run_path);
   std::cerr << fmt::format("Wrote {0}. Train with `fusescope apply {0} SCRIPT.py`. {1} holds the trials.\n",
                            plan_path.string(), run_path.string());
+  print_written(tuned.run.written, run_path);
 }
 
 }  // namespace
@@ -85,6 +86,7 @@ void add_tune(CLI::App& app) {
       ->check(CLI::PositiveNumber);
   command->add_option("--choices", arguments->choices,
                       "A plan from `fusescope plan`, to try as one more switch");
+  add_keep_writes_option(*command, options);
   command->add_option("command", options.command, "SCRIPT.py or a command, and its arguments");
   add_worker_options(*command, options, false);
   command->callback([arguments] { tune_command(*arguments); });

@@ -28,7 +28,7 @@ const Region* region_of(const Run& run, const RealStep& step, const OpTotal& op)
     const auto line = std::ranges::find_if(region.source, [&](const SourceLine& own) {
       return own.line == op.source->line && own.file == op.source->file;
     });
-    if (region.direction != phase_name(op.phase) || line == region.source.end()) continue;
+    if (region.direction != name_of(op.phase) || line == region.source.end()) continue;
     // One line can be in several regions, as a norm is that fuses with different neighbours.
     const std::tuple fit{std::ranges::count(region.ops, name) > 0,
                          module != step.modules.end() && region.module_class == module->class_name,

@@ -117,9 +117,10 @@ class LaneMaker {
     if (number_ == 0 || !timeline_.is_on_one_clock) keep(std::move(steps));
     Lane phases{LaneKind::kPhases, "Phases"};
     const auto first_name = static_cast<std::uint32_t>(timeline_.names.size());
-    for (std::size_t phase = 0; phase < kPhaseNames.size(); ++phase)
-      add_name(
-          {.text = std::string(kPhaseNames[phase]), .kind = phases.kind, .phase = static_cast<Phase>(phase)});
+    for (std::size_t phase = 0; phase < kCountOf<Phase>; ++phase)
+      add_name({.text = std::string(names_of(Phase{})[phase]),
+                .kind = phases.kind,
+                .phase = static_cast<Phase>(phase)});
     for (const PhaseTimeline::Part& part : process_.phases)
       put(phases, part.from_ns, part.to_ns, first_name + static_cast<std::uint32_t>(part.phase),
           &part - process_.phases.data());
@@ -129,8 +130,8 @@ class LaneMaker {
   void add_gaps(const std::string& device, const std::string& prefix, const std::vector<const Work*>& work) {
     Lane lane{LaneKind::kIdle, prefix + (join_.is_on_cpu() ? "No op works" : "GPU idle"), 0, device};
     const auto first_name = static_cast<std::uint32_t>(timeline_.names.size());
-    for (std::size_t cause = 0; cause < kCauseNames.size(); ++cause) {
-      const std::string text(kCauseNames[cause]);
+    for (std::size_t cause = 0; cause < kCountOf<Cause>; ++cause) {
+      const std::string text(names_of(Cause{})[cause]);
       add_name(
           {.text = text, .full = "idle: " + text, .kind = lane.kind, .cause = static_cast<Cause>(cause)});
     }

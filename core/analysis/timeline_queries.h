@@ -34,7 +34,7 @@ struct RowPatch {
 // One step's length, with the span in its middle.
 [[nodiscard]] TimeRange step_around(const Timeline& timeline, const SpanId& id);
 
-using CauseTimes = std::array<double, kCauseNames.size()>;
+using CauseTimes = std::array<double, kCountOf<Cause>>;
 
 // Of a lane of idle time.
 [[nodiscard]] CauseTimes idle_within(const Timeline& timeline, const Lane& lane, const TimeRange& range);

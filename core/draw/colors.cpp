@@ -22,7 +22,7 @@ std::string_view cause_color(Cause cause) {
   constexpr std::string_view kViolet = "#9a7fe0";
   constexpr std::array kColors{kPalette[3], kPalette[4], kPalette[0], kPalette[6], kPalette[2],
                                kViolet,     kPalette[1], kPalette[5], kGrey};
-  static_assert(kColors.size() == kCauseNames.size());
+  static_assert(kColors.size() == kCountOf<Cause>);
   return kColors.at(static_cast<std::size_t>(cause));
 }
 

@@ -20,7 +20,7 @@ constexpr double kNarrowestOpPixels = 4;
 constexpr double kWidestOpPixels = 26;
 
 std::string op_tip(const OpTotal& op, const Roofline& roofline) {
-  std::string tip = op.op.value_or("unknown op") + ", " + std::string(phase_name(op.phase));
+  std::string tip = op.op.value_or("unknown op") + ", " + std::string(name_of(op.phase));
   if (op.module) tip += ", in " + *op.module;
   if (op.shapes) tip += "\n" + shortened(*op.shapes, 100);
   tip += "\n" + time_text(op.device_ns / 1e3) + " per step";

@@ -33,7 +33,7 @@ Drawing phases_drawing(const RealStep& step, double width) {
   for (const PhaseTotal& phase : step.phases) {
     if (phase.time_ns <= 0) continue;
     const double bar = phase.time_ns * pixels_per_ns;
-    const std::string name(phase_name(phase.phase));
+    const std::string name(name_of(phase.phase));
     const std::string time = time_text(phase.time_ns / 1e3);
     const std::string share = fmt::format("{} {:.0f}%", name, 100 * phase.time_ns / step.step_ns());
     std::string tip = fmt::format("{}: {}", share, time);

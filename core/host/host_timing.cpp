@@ -56,7 +56,7 @@ class HostTiming {
         observer_(observer),
         run_(read_run(options.run)),
         writer_(options.run),
-        workspace_(options.package, options.run) {
+        workspace_(options.package, tidying_after_writer(options.run)) {
     check_provider_names(options.providers);
     const Region* only = options.region.empty() ? nullptr : &run_.region(options.region);
     if (only == nullptr && (options.dimension || !options.sizes.empty()) && run_.regions.size() > 1)

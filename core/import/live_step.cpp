@@ -74,7 +74,7 @@ UntracedStep untraced_step(const Json& untraced) {
   Trace marks;
   add_scopes(marks, untraced.at("labels"), untraced.at("scopes"), 0, 0);
   const Join join(marks);
-  std::array<std::vector<double>, kPhaseNames.size()> phases_ns;
+  std::array<std::vector<double>, kCountOf<Phase>> phases_ns;
   std::map<Role, std::vector<double>> roles_ns;
   for (const StepSpan& step : steps_of(join)) {
     for (std::vector<double>& phase_ns : phases_ns) phase_ns.push_back(0);
@@ -151,7 +151,7 @@ Run live_step_run(const Json& seen) {
   const UntracedStep untraced = untraced_step(seen.at("untraced"));
   if (!seen.at("detail").is_null()) add_traced_steps(seen, known, untraced, file);
   if (file.run.real_steps.empty()) {
-    for (std::size_t phase = 0; phase < kPhaseNames.size(); ++phase)
+    for (std::size_t phase = 0; phase < kCountOf<Phase>; ++phase)
       known.phases.push_back({static_cast<Phase>(phase), untraced.host_phase_ns.at(phase)});
     // The first step's compiling is no finding.
     if (untraced.compile_ns > 0 &&

@@ -24,6 +24,7 @@ FUSESCOPE_DEFINE_JSON(Device, id, name, cache_bytes, peak_gb_per_s, peak_basis, 
 FUSESCOPE_DEFINE_JSON(CopyBaseline, device, bytes, samples_ns)
 FUSESCOPE_DEFINE_JSON(Problem, severity, kind, count, message, error)
 FUSESCOPE_DEFINE_JSON(Fact, section, name, value)
+FUSESCOPE_DEFINE_JSON(WrittenPath, path, action, bytes)
 FUSESCOPE_DEFINE_JSON(SweepPoint, series, cache, x, status, bytes, samples_ns, kernels, schedulers, note,
                       value, low, high)
 FUSESCOPE_DEFINE_OWNER_JSON(Sweep, name, x_name, device, region, unit, points)
@@ -41,6 +42,6 @@ FUSESCOPE_DEFINE_JSON(ScriptTrial, number, role, switches, status, steps_ns, com
                       peak_bytes, wall_s)
 FUSESCOPE_DEFINE_JSON(SwitchOutcome, name, outcome, reason, gain_ns, predicted_ns, code)
 FUSESCOPE_DEFINE_JSON(Run, facts, devices, regions, measurements, copies, problems, sweeps, graphs,
-                      host_profiles, kernel_profiles, trials, real_steps, script_trials, switches)
+                      host_profiles, kernel_profiles, trials, real_steps, script_trials, switches, written)
 
 }  // namespace fusescope

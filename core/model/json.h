@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "core/model/names.h"
 #include "core/model/run.h"
 
 // An empty optional is null.
@@ -15,6 +16,16 @@ struct nlohmann::adl_serializer<std::optional<T>> {
   }
   static void from_json(const nlohmann::json& json, std::optional<T>& value) {
     value = json.is_null() ? std::nullopt : std::optional<T>(json.get<T>());
+  }
+};
+
+template <fusescope::Named Enum>
+struct nlohmann::adl_serializer<Enum> {
+  static void to_json(nlohmann::json& json, Enum value) { json = fusescope::name_of(value); }
+  static void from_json(const nlohmann::json& json, Enum& value) {
+    const std::optional<Enum> found = fusescope::named<Enum>(json.get<std::string>());
+    if (!found) throw std::out_of_range("unknown name " + json.get<std::string>());
+    value = *found;
   }
 };
 
@@ -73,6 +84,7 @@ FUSESCOPE_DECLARE_JSON(Device);
 FUSESCOPE_DECLARE_JSON(CopyBaseline);
 FUSESCOPE_DECLARE_JSON(Problem);
 FUSESCOPE_DECLARE_JSON(Fact);
+FUSESCOPE_DECLARE_JSON(WrittenPath);
 FUSESCOPE_DECLARE_JSON(SweepPoint);
 FUSESCOPE_DECLARE_JSON(Sweep);
 FUSESCOPE_DECLARE_JSON(Segment);
@@ -85,10 +97,6 @@ FUSESCOPE_DECLARE_JSON(KernelProfile);
 FUSESCOPE_DECLARE_JSON(Trial);
 FUSESCOPE_DECLARE_JSON(ScriptTrial);
 FUSESCOPE_DECLARE_JSON(SwitchOutcome);
-FUSESCOPE_DECLARE_JSON(Phase);
-FUSESCOPE_DECLARE_JSON(Cause);
-FUSESCOPE_DECLARE_JSON(ScopeKind);
-FUSESCOPE_DECLARE_JSON(Code);
 FUSESCOPE_DECLARE_JSON(PhaseTotal);
 FUSESCOPE_DECLARE_JSON(KernelShare);
 FUSESCOPE_DECLARE_JSON(OpTotal);

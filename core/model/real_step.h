@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/model/names.h"
 #include "core/model/shared_text.h"
 #include "core/model/source_line.h"
 
@@ -15,10 +16,8 @@
 namespace fusescope {
 
 enum class Phase : std::uint8_t { kInput, kForward, kBackward, kOptimizer, kOther };
-inline constexpr std::array<std::string_view, 5> kPhaseNames{"input", "forward", "backward", "optimizer",
-                                                             "other"};
-[[nodiscard]] inline std::string_view phase_name(Phase phase) {
-  return kPhaseNames.at(static_cast<std::size_t>(phase));
+constexpr auto names_of(Phase /*unused*/) {
+  return name_list("input", "forward", "backward", "optimizer", "other");
 }
 
 // What keeps the host from feeding the device. kQueue is the device's own pause between queued kernels.
@@ -33,10 +32,9 @@ enum class Cause : std::uint8_t {
   kLaunch,
   kQueue
 };
-inline constexpr std::array<std::string_view, 9> kCauseNames{
-    "compile", "input", "host code", "allocator", "transfer", "graph break", "sync", "launch", "queue"};
-[[nodiscard]] inline std::string_view cause_name(Cause cause) {
-  return kCauseNames.at(static_cast<std::size_t>(cause));
+constexpr auto names_of(Cause /*unused*/) {
+  return name_list("compile", "input", "host code", "allocator", "transfer", "graph break", "sync", "launch",
+                   "queue");
 }
 
 struct PhaseTotal {

@@ -11,10 +11,10 @@
 namespace fusescope {
 namespace {
 
-constexpr std::tuple kLists{&Run::facts,         &Run::devices,         &Run::regions, &Run::measurements,
-                            &Run::copies,        &Run::problems,        &Run::sweeps,  &Run::graphs,
-                            &Run::host_profiles, &Run::kernel_profiles, &Run::trials,  &Run::real_steps,
-                            &Run::traces,        &Run::script_trials,   &Run::switches};
+constexpr std::tuple kLists{&Run::facts,         &Run::devices,         &Run::regions,  &Run::measurements,
+                            &Run::copies,        &Run::problems,        &Run::sweeps,   &Run::graphs,
+                            &Run::host_profiles, &Run::kernel_profiles, &Run::trials,   &Run::real_steps,
+                            &Run::traces,        &Run::script_trials,   &Run::switches, &Run::written};
 
 }  // namespace
 

@@ -9,6 +9,7 @@
 #include "core/model/host_profile.h"
 #include "core/model/kernel_profile.h"
 #include "core/model/measurement.h"
+#include "core/model/names.h"
 #include "core/model/real_step.h"
 #include "core/model/segment_graph.h"
 #include "core/model/source_line.h"
@@ -76,6 +77,16 @@ struct Fact {
   std::string value;
 };
 
+enum class WriteAction : std::uint8_t { kCreated, kChanged, kDeleted };
+constexpr auto names_of(WriteAction /*unused*/) { return name_list("created", "changed", "deleted"); }
+
+// What the script would have done to a real path, had its writes not been diverted.
+struct WrittenPath {
+  std::string path;
+  WriteAction action = WriteAction::kCreated;
+  std::optional<std::int64_t> bytes;  // Of a file
+};
+
 // In the section "run" of a replay: the command that was recorded.
 inline constexpr std::string_view kReplayFact = "replay of";
 // In the section "machine": the environment's variables that steer compilers. Format 1 lacks it.
@@ -103,6 +114,7 @@ struct Run {
   std::vector<Trace> traces;  // Not in a run's JSON
   std::vector<ScriptTrial> script_trials;
   std::vector<SwitchOutcome> switches;
+  std::vector<WrittenPath> written;
 
   [[nodiscard]] bool empty() const;
   // Moves all of `part` to the ends of this run's lists.

@@ -7,14 +7,19 @@
 #include <vector>
 
 #include "core/model/measurement.h"
+#include "core/model/names.h"
 
 // The events of one process, whoever recorded them. core/trace joins them.
 namespace fusescope {
 
 enum class ScopeKind : std::uint8_t { kStep, kPhase, kAnnotation, kModule, kFrame, kOp, kApi };
+constexpr auto names_of(ScopeKind /*unused*/) {
+  return name_list("step", "phase", "annotation", "module", "frame", "op", "api");
+}
 
 // Whose code a frame runs.
 enum class Code : std::uint8_t { kFramework, kStandard, kLibrary, kOwn };
+constexpr auto names_of(Code /*unused*/) { return name_list("framework", "standard", "library", "own"); }
 
 // As torch.profiler writes them. The lists are JSON, and empty without record_shapes.
 struct OpArguments {

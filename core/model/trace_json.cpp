@@ -1,34 +1,6 @@
-#include <algorithm>
-#include <stdexcept>
-
 #include "core/model/json.h"
 
 namespace fusescope {
-namespace {
-
-constexpr std::array<std::string_view, 7> kScopeKindNames{"step",  "phase", "annotation", "module",
-                                                          "frame", "op",    "api"};
-constexpr std::array<std::string_view, 4> kCodeNames{"framework", "standard", "library", "own"};
-
-template <typename Enum, typename Names>
-Enum named_in(const Names& names, const Json& json) {
-  const auto found = std::ranges::find(names, json.get<std::string>());
-  if (found == names.end()) throw std::out_of_range("unknown name " + json_text(json));
-  return static_cast<Enum>(found - names.begin());
-}
-
-}  // namespace
-
-void to_json(Json& json, const Phase& value) { json = phase_name(value); }
-void from_json(const Json& json, Phase& value) { value = named_in<Phase>(kPhaseNames, json); }
-void to_json(Json& json, const Cause& value) { json = cause_name(value); }
-void from_json(const Json& json, Cause& value) { value = named_in<Cause>(kCauseNames, json); }
-void to_json(Json& json, const ScopeKind& value) {
-  json = kScopeKindNames.at(static_cast<std::size_t>(value));
-}
-void from_json(const Json& json, ScopeKind& value) { value = named_in<ScopeKind>(kScopeKindNames, json); }
-void to_json(Json& json, const Code& value) { json = kCodeNames.at(static_cast<std::size_t>(value)); }
-void from_json(const Json& json, Code& value) { value = named_in<Code>(kCodeNames, json); }
 
 FUSESCOPE_DEFINE_JSON(PhaseTotal, phase, time_ns, device_ns, host_ns)
 FUSESCOPE_DEFINE_JSON(KernelShare, name, device_ns)

@@ -8,13 +8,10 @@
 namespace fusescope {
 
 void apply_plan(const RecordOptions& options) {
-  const Workspace workspace(options.package);
-  Environment environment = workspace.with_package(current_environment());
-  environment["FUSESCOPE_CAPTURE"] = json_text({{"plan", std::filesystem::absolute(*options.plan).string()}});
-  const ProcessExit exit = run_in_foreground(command_to_run(options), environment);
-  if (!exit.succeeded)
-    throw MeasureError("The command failed with " + exit.description +
-                       ". If it runs without the plan, try `fusescope apply --verify`.");
+  become_script({.command = options.command,
+                 .python = options.python,
+                 .agent_settings = json_text({{"plan", std::filesystem::absolute(*options.plan).string()}})},
+                options.package);
 }
 
 Run verify_plan(const RecordOptions& options, const RecordObserver& observer) {

@@ -6,8 +6,8 @@
 // `options.plan` is the plan's file, which read_plan() has accepted.
 namespace fusescope {
 
-// Runs the command to its end, in the foreground. Throws MeasureError if it fails.
-void apply_plan(const RecordOptions& options);
+// Replaces this process by the command, so its signals and its exit status are its own.
+[[noreturn]] void apply_plan(const RecordOptions& options);
 
 // Stops the command after its first steps, then checks and times the last one. The result has the step under
 // each provider and under "plan", and any wrong values among its problems.

@@ -24,29 +24,11 @@ namespace fs = std::filesystem;
 constexpr double kStepTimeoutFactor = 6;
 // For the other ranks to finish their step, once one has been stopped. They may be waiting for it.
 constexpr double kRankGraceS = 30;
-constexpr const char* kCaptureVariable = "FUSESCOPE_CAPTURE";
-
-}  // namespace
-
-std::vector<std::string> command_to_run(const RecordOptions& options) {
-  std::vector<std::string> command = options.command;
-  if (command.front().ends_with(".py")) {
-    if (!fs::is_regular_file(command.front()) || access(command.front().c_str(), R_OK) != 0) {
-      throw InputError(
-          fmt::format("The script {} is missing or unreadable. Check its path.", command.front()));
-    }
-    command.insert(command.begin(), options.python);
-  }
-  return command;
-}
-
-namespace {
 
 std::string hook_settings(const RecordOptions& options, const Workspace& workspace) {
   return json_text({{"spool", workspace.spool().string()},
                     {"regions", options.regions},
                     {"steps", options.steps},
-                    {"clean_up", options.clean_up},
                     {"whole_step", options.whole_step},
                     {"real_step", std::array{"never", "after capture", "alone"}.at(
                                       static_cast<std::size_t>(options.real_step))},
@@ -56,27 +38,10 @@ std::string hook_settings(const RecordOptions& options, const Workspace& workspa
                     {"reference", options.reference}});
 }
 
-std::unique_ptr<Process> start(const RecordOptions& options, const Workspace& workspace,
-                               const RecordObserver& observer) {
-  const std::vector<std::string> command = command_to_run(options);
-  observer.on_notice(fmt::format(
-      "The script really runs until it is {} {}, so whatever it writes until then is real.",
-      options.clean_up ? "told to exit" : "killed",
-      options.real_step == RealStepTracing::kNever ? fmt::format("after step {}", options.steps)
-                                                   : "after its traced steps, mostly the 15th to 25th"));
-  const std::string settings = hook_settings(options, workspace);
-  Environment environment = workspace.for_child(current_environment());
-  environment[kCaptureVariable] = settings;
-  // Standard output is for results. A background process that reads a terminal would be stopped for good.
-  const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
-  const int input = isatty(STDIN_FILENO) != 0 ? nothing.get() : STDIN_FILENO;
-  const Descriptor output(options.log
-                              ? open(options.log->c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)
-                              : fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0));
-  return std::make_unique<Process>(
-      command, environment,
-      std::map<int, int>{{STDIN_FILENO, input}, {STDOUT_FILENO, output.get()}, {STDERR_FILENO, output.get()}},
-      fmt::format("{}={}", kCaptureVariable, settings));
+std::unique_ptr<Script> start(const RecordOptions& options, const Workspace& workspace) {
+  return std::make_unique<Script>(ScriptOptions{options.command, options.python, options.keep_writes,
+                                                options.log, hook_settings(options, workspace)},
+                                  workspace);
 }
 
 }  // namespace
@@ -89,7 +54,7 @@ Capture::SpoolFile::SpoolFile(const fs::path& path)
 Capture::Capture(const RecordOptions& options, const Workspace& workspace, const RecordObserver& observer)
     : observer_(observer),
       spool_(options.captured.value_or(workspace.spool())),
-      process_(options.captured ? nullptr : start(options, workspace, observer)),
+      process_(options.captured ? nullptr : start(options, workspace)),
       timeout_s_(kStepTimeoutFactor * options.timeout_s),
       needs_regions_(!options.plan && options.real_step != RealStepTracing::kAlone),
       traces_after_capture_(options.real_step == RealStepTracing::kAfterCapture) {}
@@ -107,6 +72,11 @@ void Capture::interrupt() {
   if (process_) process_->kill();
   read_messages();
   publish_regions();
+  publish_writes();
+}
+
+void Capture::publish_writes() {
+  if (process_) news_.written = run_.written = process_->written();
 }
 
 void Capture::read_messages() {
@@ -267,6 +237,10 @@ void Capture::finish(const std::optional<ProcessExit>& exit) {
   finished_ = true;
   exit_ = exit;
   if (failure_) throw MeasureError(*failure_);
+  publish_writes();
+  const std::optional<std::string> refusal = process_ ? process_->refusal() : std::nullopt;
+  if (refusal && !stopped_by_us_ && !exit->succeeded) throw InputError(*refusal);
+  if (refusal) take_problem({"warning", "not diverted", 1, *refusal});
   const bool has_failed = exit && !exit->succeeded && !in_epilogue_;
   const bool was_being_traced =
       stopped_by_us_ ? traces_after_capture_ && !was_traced_to_end_ : has_real_step_;

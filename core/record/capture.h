@@ -7,11 +7,12 @@
 #include <set>
 #include <span>
 
+#include "core/launch/script.h"
+#include "core/launch/workspace.h"
 #include "core/model/json.h"
 #include "core/model/run.h"
 #include "core/record/message_reader.h"
 #include "core/record/options.h"
-#include "core/record/workspace.h"
 #include "core/region/sizes.h"
 
 namespace fusescope {
@@ -21,9 +22,6 @@ struct Interpreter {
   std::string executable;
   Environment environment;
 };
-
-// With the interpreter before a bare script. Throws InputError if that is missing.
-[[nodiscard]] std::vector<std::string> command_to_run(const RecordOptions& options);
 
 // Runs the user's command with the capture hook, and gathers what the hook reports.
 class Capture {
@@ -82,10 +80,11 @@ class Capture {
   void finish(const std::optional<ProcessExit>& exit);
   void publish_regions();
   void publish_step();
+  void publish_writes();
 
   const RecordObserver& observer_;
   std::filesystem::path spool_;
-  std::unique_ptr<Process> process_;
+  std::unique_ptr<Script> process_;
   std::map<std::filesystem::path, SpoolFile> files_;
   std::optional<Interpreter> interpreter_;
   std::optional<std::int64_t> free_gpu_bytes_;

@@ -37,7 +37,7 @@ struct RecordOptions : WorkerOptions {
   std::string regions = "auto";
   std::vector<std::string> providers;  // Empty for all that a region can have
   int steps = 2;
-  bool clean_up = false;  // Whether the script is then left to exit through its handlers, and not killed
+  std::vector<std::filesystem::path> keep_writes;
   std::optional<std::string> reference;  // A function to check bare nvFuser definitions against
   bool all_sizes = false;                // Whether a piece whose shapes change is timed at each of them
   bool counters = false;

@@ -30,7 +30,7 @@ class Recorder {
   Recorder(const RecordOptions& options, const RecordObserver& observer)
       : options_(options),
         observer_(observer),
-        workspace_(options.package, options.output),
+        workspace_(options.package, tidying_after_writer(options.output)),
         pool_(workspace_, options.timeout_s) {
     if (options.resume && std::filesystem::exists(options.output)) {
       take_up_earlier_run();
@@ -96,7 +96,7 @@ class Recorder {
   void follow_capture() {
     try {
       capture_->poll();
-    } catch (const MeasureError&) {
+    } catch (const Error&) {
       if (writer_ && !earlier_ && !capture_->has_stopped_script()) std::filesystem::remove(options_.output);
       throw;
     }

@@ -75,7 +75,7 @@ class Replayer {
       : options_(options),
         observer_(observer),
         source_(read_run(options.run)),
-        workspace_(options.package, options.output),
+        workspace_(options.package, tidying_after_writer(options.output)),
         pool_(workspace_, options.timeout_s) {
     std::vector<Region> regions = chosen_regions(source_, options);
     if (!options.device.empty()) move_to_device(regions, options.device);

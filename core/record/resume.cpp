@@ -7,6 +7,7 @@
 
 #include "core/model/error.h"
 #include "core/model/strings.h"
+#include "core/privacy/secrets.h"
 #include "core/record/machine.h"
 
 namespace fusescope {
@@ -46,7 +47,7 @@ RecordOptions resumed_options(RecordOptions asked, const Run& earlier) {
         fmt::format("{} has no regions, so there is no recording to resume.", asked.output.string()));
   }
   const std::string command = earlier.fact("run", "command").value_or("");
-  if (!asked.command.empty() && command_text(asked.command) != command) {
+  if (!asked.command.empty() && shareable_command(command_text(asked.command)) != command) {
     throw InputError(fmt::format(
         "{} is a recording of `{}`. Resume it with that command or with none, or choose another run with -o.",
         asked.output.string(), command));

@@ -15,7 +15,7 @@ void trace_script(RecordOptions options, const RecordObserver& observer) {
   check_run_destination(options.output, options.replace);
   options.real_step = RealStepTracing::kAlone;
   options.whole_step = false;
-  const Workspace workspace(options.package, options.output);
+  const Workspace workspace(options.package, tidying_after_writer(options.output));
   Capture capture(options, workspace, observer);
   for (capture.poll(); !capture.finished(); capture.poll()) {
     if (observer.wants_stop()) {

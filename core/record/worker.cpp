@@ -52,7 +52,7 @@ Worker::Worker(const Interpreter& interpreter, const Workspace& workspace, int n
   const Descriptor log(open(log_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR));
   const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
   Environment environment = workspace.for_child(interpreter.environment);
-  environment.erase("FUSESCOPE_CAPTURE");
+  environment.erase("FUSESCOPE_AGENT");
   environment.erase("NVFUSER_PROF");                   // nvFuser's profiler would take CUPTI from us.
   environment["TORCHINDUCTOR_COMPILE_THREADS"] = "1";  // The workers are the pool.
   process_ = std::make_unique<Process>(

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/ops/op_traits.h"
+#include "core/privacy/contents.h"
 #include "core/region/canonical.h"
 #include "core/region/constants.h"
 #include "core/region/identity.h"
@@ -43,13 +44,15 @@ std::optional<Region> make_region(RegionDefinition definition, const std::vector
   canonicalize(definition);
   restore_exact_constants(definition);
   std::vector<SourceLine> source = rank_lines(lines, definition);
+  Json stored = definition;
+  summarize_contents(stored);
   Region region{.id = region_id(definition),
                 .family = region_family(definition),
                 .device = definition.device,
                 .ops = working_ops(definition),
                 .source = std::move(source),
                 .traffic = traffic_of(accesses_of(definition)),
-                .definition = json_text(definition)};
+                .definition = json_text(stored)};
   if (!definition.nvfuser && (region.ops.empty() || total_bytes(region.traffic).value_or(0) == 0))
     return std::nullopt;
   return region;

@@ -37,11 +37,9 @@ Sizes resized_strides(const TensorLayout& layout, const Sizes& shape) {
 void resize_input(Value& input, const Sizes& shape) {
   TensorLayout& layout = *input.tensor;
   if (shape == layout.shape) return;
-  if (layout.dtype == "bool") {
-    input.contents.erase("data");
-  } else if (input.contents.contains("data")) {
+  if (input.contents.contains("repeats") || input.contents.contains("pooling")) {
     throw InputError(fmt::format(
-        "input {} holds real integers, such as indices, which exist only at this size", input.name));
+        "input {} holds integers, such as indices, whose range is known only at this size", input.name));
   }
   const Sizes strides = resized_strides(layout, shape);
   for (std::size_t dim = 0; dim < shape.size(); ++dim) {

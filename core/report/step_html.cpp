@@ -12,7 +12,7 @@ std::string step_html(const ReportPage& page) {
   if (page.timeline.lanes.empty()) return "";
   List causes;
   for (const Cause cause : causes_in(page.timeline)) {
-    causes.emplace_back(Object{{"name", std::string(cause_name(cause))},
+    causes.emplace_back(Object{{"name", std::string(name_of(cause))},
                                {"color", std::string(cause_color(cause))},
                                {"meaning", std::string(cause_meaning(cause))}});
   }

@@ -32,12 +32,7 @@ std::string without_own_imports(std::string_view module) {
   return text;
 }
 
-// Indices are never one byte wide, but quantized weights are.
-Json script_definition(RegionDefinition definition) {
-  for (Value& input : definition.inputs) {
-    if (input.tensor && input.tensor->element_bytes == 1 && input.tensor->dtype != "bool")
-      input.contents.erase("data");
-  }
+Json script_definition(const RegionDefinition& definition) {
   Json json = definition;
   std::set<std::int64_t> written;
   bool is_random = false;

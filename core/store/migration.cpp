@@ -7,14 +7,16 @@
 #include <string>
 
 #include "core/store/format.h"
+#include "core/store/shareable.h"
 #include "embedded/format_1_sql.h"
 #include "embedded/format_2_sql.h"
+#include "embedded/format_3_sql.h"
 
 namespace fusescope {
 namespace {
 
 // Each makes its format of the one before. A new run goes through all, so it equals a migrated one.
-constexpr std::array kMigrations{embedded::kFormat1Sql, embedded::kFormat2Sql};
+constexpr std::array kMigrations{embedded::kFormat1Sql, embedded::kFormat2Sql, embedded::kFormat3Sql};
 static_assert(kMigrations.size() == kFormatVersion);
 
 }  // namespace
@@ -28,6 +30,7 @@ int format_of(const SQLite::Database& database) {
 void migrate(SQLite::Database& database) {
   for (int format = format_of(database); format < kFormatVersion; ++format) {
     database.exec(kMigrations.at(format));
+    if (format + 1 == 3) make_all_shareable(database);
     database.exec("PRAGMA user_version = " + std::to_string(format + 1));
   }
 }

@@ -165,7 +165,8 @@ Run read_small_tables(Snapshot& snapshot) {
           .trials = read_table<Trial>(snapshot, "trials"),
           .real_steps = read_table<RealStep>(snapshot, "real_steps"),
           .script_trials = read_table<ScriptTrial>(snapshot, "script_trials"),
-          .switches = read_table<SwitchOutcome>(snapshot, "switches")};
+          .switches = read_table<SwitchOutcome>(snapshot, "switches"),
+          .written = read_table<WrittenPath>(snapshot, "written")};
   read_children(snapshot, "sweep_points", run.sweeps, &Sweep::points);
   read_children(snapshot, "kernel_totals", run.kernel_profiles, &KernelProfile::kernels);
   read_children(snapshot, "phase_totals", run.real_steps, &RealStep::phases);

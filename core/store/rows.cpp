@@ -6,11 +6,12 @@
 #include <cmath>
 
 #include "core/model/strings.h"
+#include "core/store/shareable.h"
 
 namespace fusescope {
 namespace {
 
-void bind(SQLite::Statement& statement, int index, const Json& value) {
+void bind_value(SQLite::Statement& statement, int index, const Json& value) {
   if (value.is_null()) {
     statement.bind(index);
   } else if (value.is_boolean()) {
@@ -108,9 +109,10 @@ std::int64_t insert_rows(SQLite::Database& database, const std::string& table, s
       database, fmt::format("INSERT INTO {} ({}) VALUES (:{}) {}", table, fmt::join(columns, ", "),
                             fmt::join(columns, ", :"), on_conflict));
   for (std::size_t position = 0; position < count; ++position) {
-    const Json row = row_at(position);
+    Json row = row_at(position);
+    make_shareable(table, row);
     int index = 0;
-    for (const std::string& column : columns) bind(statement, ++index, row.at(column));
+    for (const std::string& column : columns) bind_value(statement, ++index, row.at(column));
     statement.exec();
     statement.reset();
   }

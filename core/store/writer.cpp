@@ -113,6 +113,7 @@ void insert_run(SQLite::Database& database, const Run& run) {
   insert_rows(database, "trials", rows_of(run.trials), "ON CONFLICT DO NOTHING");
   insert_rows(database, "script_trials", rows_of(run.script_trials), "ON CONFLICT DO NOTHING");
   insert_rows(database, "switches", rows_of(run.switches), "ON CONFLICT DO NOTHING");
+  insert_rows(database, "written", rows_of(run.written), "ON CONFLICT DO NOTHING");
   insert_rows(database, "problems", rows_of(run.problems),
               "ON CONFLICT DO UPDATE SET count = count + excluded.count");
   for (const Measurement& measurement : run.measurements) {
@@ -168,8 +169,6 @@ void publish_new(const fs::path& draft, const fs::path& path) {
   fs::rename(draft, path);
 }
 
-}  // namespace
-
 void tidy_after_writer(const fs::path& path, pid_t writer) {
   fs::remove(draft_of(path, writer));
   if (!fs::exists(path.string() + "-journal")) return;
@@ -177,6 +176,12 @@ void tidy_after_writer(const fs::path& path, pid_t writer) {
   // Reading plays a journal back. One that was never completed goes only with the next write.
   SQLite::Database database(fs::absolute(path).string(), SQLite::OPEN_READWRITE, kBusyTimeoutMs);
   database.exec(fmt::format("PRAGMA user_version = {}", format_of(database)));
+}
+
+}  // namespace
+
+std::function<void()> tidying_after_writer(const fs::path& path) {
+  return [path, writer = getpid()] { tidy_after_writer(path, writer); };
 }
 
 void check_run_destination(const fs::path& path, bool replace) {

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 
 #include "core/model/run.h"
@@ -17,8 +18,9 @@ namespace fusescope {
 // Throws InputError if a run could not be written there. Lets a long job fail before it starts.
 void check_run_destination(const std::filesystem::path& path, bool replace);
 
-// Removes what the process `writer` left beside the run if it was killed, and undoes its unfinished commit.
-void tidy_after_writer(const std::filesystem::path& path, pid_t writer);
+// For a janitor: removes what this process leaves beside the run if it is killed, and undoes its unfinished
+// commit.
+[[nodiscard]] std::function<void()> tidying_after_writer(const std::filesystem::path& path);
 
 // A run has one writer at a time. A second gets an InputError.
 class RunWriter {

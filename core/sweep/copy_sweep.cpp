@@ -7,6 +7,7 @@
 #include "core/record/machine.h"
 #include "core/record/worker_pool.h"
 #include "core/store/reader.h"
+#include "core/store/writer.h"
 #include "core/sweep/points.h"
 #include "core/sweep/size_list.h"
 #include "core/sweep/sweep_writer.h"
@@ -65,7 +66,7 @@ std::string sweep_copy(const CopySweepOptions& options, const RecordObserver& ob
   const std::vector<std::string> caches = caches_of(options.cache);
   const std::vector<std::int64_t> sizes = parse_sizes(options.sizes);
   const Run earlier = options.add ? read_run(options.run) : Run{};
-  const Workspace workspace(options.package, options.run);
+  const Workspace workspace(options.package, tidying_after_writer(options.run));
   std::optional<RunWriter> writer;
   if (options.add) {
     writer.emplace(options.run);

@@ -9,6 +9,7 @@
 #include "core/record/worker_pool.h"
 #include "core/region/resize.h"
 #include "core/store/reader.h"
+#include "core/store/writer.h"
 #include "core/sweep/points.h"
 #include "core/sweep/size_list.h"
 #include "core/sweep/sweep_writer.h"
@@ -59,7 +60,7 @@ std::string sweep_region(const SweepOptions& options, const std::string& region_
   const Sweep sweep{unused_sweep_name(run, region.id + " " + x_name), x_name, region.device, region.id};
   RunWriter writer(options.run);
   SweepWriter points(writer, sweep, caches);
-  const Workspace workspace(options.package, options.run);
+  const Workspace workspace(options.package, tidying_after_writer(options.run));
   WorkerPool pool(workspace, options.timeout_s);
   const auto free_bytes = region.device == "cpu" ? free_host_bytes() : std::nullopt;
   std::map<std::string, Region> resized;

@@ -139,6 +139,12 @@ void kill_processes(const KillTargets& targets) {
   if (targets.group != 0) killpg(targets.group, SIGKILL);
 }
 
+std::vector<pid_t> find_processes(const KillTargets& targets) {
+  std::set<pid_t> known;
+  find_targets(targets, known);
+  return {known.begin(), known.end()};
+}
+
 bool is_alive(pid_t pid) { return !status_in(folder_of_process(pid)).is_dead(); }
 
 }  // namespace fusescope

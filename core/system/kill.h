@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <string>
+#include <vector>
 
 namespace fusescope {
 
@@ -18,6 +19,8 @@ struct KillTargets {
 // Returns once they are dead. A linker gets a moment to finish, since Inductor's cache would take half a
 // library for a whole one from then on.
 void kill_processes(const KillTargets& targets);
+
+[[nodiscard]] std::vector<pid_t> find_processes(const KillTargets& targets);
 
 [[nodiscard]] bool is_alive(pid_t pid);
 

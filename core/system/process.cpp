@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,8 +19,8 @@ namespace fusescope {
 namespace {
 
 // posix_spawn cannot tie a child's life to its parent's, hence fork. Only async-signal-safe calls here.
-[[noreturn]] void become(char* const* arguments, char* const* variables, std::map<int, int>& descriptors,
-                         int error_pipe) {
+[[noreturn]] void become_child(char* const* arguments, char* const* variables,
+                               std::map<int, int>& descriptors, int (*confine)(), int error_pipe) {
   constexpr int kAboveTargets = 16;
   error_pipe = fcntl(error_pipe, F_DUPFD_CLOEXEC, kAboveTargets);
   setpgid(0, 0);
@@ -30,8 +29,11 @@ namespace {
   static_cast<void>(std::signal(SIGTTOU, SIG_IGN));
   for (auto& [target, source] : descriptors) source = fcntl(source, F_DUPFD_CLOEXEC, kAboveTargets);
   for (const auto& [target, source] : descriptors) dup2(source, target);
-  execvpe(arguments[0], arguments, variables);
-  const int error = errno;
+  int error = confine != nullptr ? -confine() : 0;
+  if (error == 0) {
+    execvpe(arguments[0], arguments, variables);
+    error = errno;
+  }
   static_cast<void>(!write(error_pipe, &error, sizeof error));
   _exit(127);
 }
@@ -54,25 +56,12 @@ std::vector<std::string> variables_of(const Environment& environment) {
                                program, std::generic_category().message(error)));
 }
 
-volatile std::sig_atomic_t foreground_child = 0;
-
 }  // namespace
 
-ProcessExit run_in_foreground(std::vector<std::string> command, const Environment& environment) {
+void become(std::vector<std::string> command, const Environment& environment) {
   std::vector<std::string> variables = variables_of(environment);
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, command.front().c_str(), nullptr, nullptr, c_strings(command).data(),
-                                 c_strings(variables).data());
-  if (error != 0) fail_to_run(command.front(), error);
-  // Ctrl-C reaches the child through the terminal. A job scheduler's signals come only here.
-  foreground_child = child;
-  static_cast<void>(std::signal(SIGINT, SIG_IGN));
-  for (const int signal : {SIGTERM, SIGHUP, SIGUSR1, SIGUSR2})
-    static_cast<void>(std::signal(signal, [](int received) { ::kill(foreground_child, received); }));
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  return describe(status);
+  execvpe(command.front().c_str(), c_strings(command).data(), c_strings(variables).data());
+  fail_to_run(command.front(), errno);
 }
 
 std::vector<char*> c_strings(std::vector<std::string>& strings) {
@@ -100,7 +89,7 @@ Descriptor::Descriptor(int descriptor) : descriptor_(descriptor) {
 Descriptor::~Descriptor() { close(descriptor_); }
 
 Process::Process(const std::vector<std::string>& command, const Environment& environment,
-                 const std::map<int, int>& descriptors, std::string mark)
+                 const std::map<int, int>& descriptors, std::string mark, const Confinement& confinement)
     : mark_(std::move(mark)) {
   std::vector<std::string> arguments = command;
   std::vector<std::string> variables = variables_of(environment);
@@ -116,11 +105,14 @@ Process::Process(const std::vector<std::string>& command, const Environment& env
     pid_ = fork();
     if (pid_ < 0) throw std::system_error(errno, std::generic_category(), "Cannot start a process");
     if (pid_ == 0)
-      become(argument_pointers.data(), variable_pointers.data(), child_descriptors, childs_end.get());
+      become_child(argument_pointers.data(), variable_pointers.data(), child_descriptors, confinement.enter,
+                   childs_end.get());
   }
   int error = 0;
   if (read(errors.get(), &error, sizeof error) > 0) {
     kill();
+    if (error < 0)
+      throw InputError(fmt::format("{} ({}).", confinement.refusal, std::generic_category().message(-error)));
     fail_to_run(command.front(), error);
   }
 }

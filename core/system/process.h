@@ -37,8 +37,14 @@ struct ProcessExit {
   int signal = 0;
 };
 
-// Shares this process's terminal, input and output, and waits. Throws InputError if it cannot be started.
-[[nodiscard]] ProcessExit run_in_foreground(std::vector<std::string> command, const Environment& environment);
+// Replaces this process. Throws InputError if the command cannot be started.
+[[noreturn]] void become(std::vector<std::string> command, const Environment& environment);
+
+// What a child does to itself before it starts the command.
+struct Confinement {
+  int (*enter)() = nullptr;  // Returns 0 or an errno. It runs after a fork, so it must not allocate.
+  std::string refusal;       // What its failure means
+};
 
 // A child in a process group of its own. The whole group is killed with this object, and the child dies
 // with this process.
@@ -47,7 +53,7 @@ class Process {
   // `descriptors` maps the child's to ours. Whatever has the entry `mark`, NAME=VALUE, in its environment is
   // killed together with the group. Throws InputError if the command cannot be started.
   Process(const std::vector<std::string>& command, const Environment& environment,
-          const std::map<int, int>& descriptors, std::string mark = {});
+          const std::map<int, int>& descriptors, std::string mark = {}, const Confinement& confinement = {});
   ~Process();
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;

@@ -13,7 +13,7 @@ TemporaryFolder::TemporaryFolder() {
   std::string name = fs::absolute(fs::temp_directory_path(ignored) / "fusescope-XXXXXX").string();
   if (mkdtemp(name.data()) == nullptr)
     throw MeasureError("Cannot create " + name + ". Point TMPDIR at a writable folder.");
-  path_ = name;
+  path_ = fs::canonical(name);
 }
 
 TemporaryFolder::~TemporaryFolder() {

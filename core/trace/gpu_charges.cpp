@@ -19,7 +19,7 @@ constexpr std::size_t kFullQueue =
 constexpr double kUsualCallNs = 10'000;
 constexpr int kCycles = 3;  // For the host's lead to settle
 
-using Causes = std::bitset<kCauseNames.size()>;
+using Causes = std::bitset<kCountOf<Cause>>;
 
 bool is_among(const Causes& causes, Cause cause) { return causes[static_cast<std::size_t>(cause)]; }
 

@@ -7,7 +7,7 @@
 
 namespace fusescope {
 
-using PhaseTimes = std::array<double, kPhaseNames.size()>;
+using PhaseTimes = std::array<double, kCountOf<Phase>>;
 
 [[nodiscard]] inline double& time_of(PhaseTimes& times, Phase phase) {
   return times.at(static_cast<std::size_t>(phase));

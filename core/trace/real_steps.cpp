@@ -19,7 +19,7 @@ class StepSummer {
  public:
   StepSummer(const Join& join, RealStep step, const Pace& pace)
       : join_(join), step_(std::move(step)), pace_(pace), ops_(join) {
-    for (std::size_t phase = 0; phase < kPhaseNames.size(); ++phase)
+    for (std::size_t phase = 0; phase < kCountOf<Phase>; ++phase)
       step_.phases.push_back({static_cast<Phase>(phase)});
   }
 

@@ -79,7 +79,8 @@ class Watch {
         std::this_thread::sleep_for(std::chrono::milliseconds(20));
       }
     } catch (const MeasureError& error) {
-      if (!capture.exit() || capture.exit()->succeeded) return {TrialEnd::kFailed, error.what()};
+      if (!capture.exit()) throw;  // No other trial would fare better.
+      if (capture.exit()->succeeded) return {TrialEnd::kFailed, error.what()};
     }
     if (capture.exit() && !capture.exit()->succeeded && !capture.has_stopped_script()) {
       const std::string error = options_.log ? last_error_in(*options_.log) : "";

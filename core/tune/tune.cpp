@@ -21,8 +21,8 @@ constexpr int kStepsNeeded = 25;
 
 TrialResult first_trial(const RecordOptions& options, const RecordObserver& observer) {
   observer.on_notice(
-      "The script will be started several times, one after another, and killed each time. Only the first "
-      "start shows its output.");
+      "The script will be started several times, each time from the same files. Only the first start shows "
+      "its output.");
   TrialResult first = run_trial({.is_first = true}, {}, options, observer);
   if (first.end == TrialEnd::kStopped)
     throw MeasureError("Stopped before the script's own step was measured, so nothing was written.");
@@ -103,7 +103,8 @@ VerifiedSwitches verify_switches(const Plan& plan, const RecordOptions& options,
   const TrialResult first = first_trial(options, observer);
   const TrialResult planned = run({uses});
   if (planned.record.steps_ns.empty())
-    return {fmt::format("The plan could not be timed: {}.\n", planned.record.status)};
+    return {fmt::format("The plan could not be timed: {}.\n", planned.record.status), false,
+            first.traced.written};
 
   const CheckedValues checked = ValueCheck(first, run).check(uses, planned);
   const bool are_right = checked.verdict == CheckedValues::Verdict::kRight;
@@ -118,7 +119,7 @@ VerifiedSwitches verify_switches(const Plan& plan, const RecordOptions& options,
     text += gain.needs_repeat ? "These times vary too much, so they cannot tell whether the plan helps.\n"
                               : "The plan does not help: leave the script as it is.\n";
   }
-  return {text, are_right};
+  return {text, are_right, first.traced.written};
 }
 
 }  // namespace fusescope

@@ -23,6 +23,7 @@ struct Tuned {
 struct VerifiedSwitches {
   std::string text;
   bool are_right = false;
+  std::vector<WrittenPath> written;
 };
 
 // Starts the script without the plan and with it, and compares their steps and values.

@@ -13,7 +13,7 @@
 namespace fusescope {
 namespace {
 
-constexpr std::array<std::string_view, kCauseNames.size()> kCauseMeanings{
+constexpr std::array<std::string_view, kCountOf<Cause>> kCauseMeanings{
     "torch.compile is compiling.",
     "The script waits for its DataLoader.",
     "Python code runs that launches nothing.",
@@ -169,10 +169,9 @@ class FactFinder {
 std::string_view cause_meaning(Cause cause) { return kCauseMeanings.at(static_cast<std::size_t>(cause)); }
 
 std::optional<SpanId> evidence_of(const Timeline& timeline, const Finding& finding) {
-  const std::string_view kind = finding.kind == "recompile" ? cause_name(Cause::kCompile) : finding.kind;
-  if (const auto* cause = std::ranges::find(kCauseNames, kind); cause != kCauseNames.end()) {
-    if (const auto gap = longest_gap(timeline, finding, static_cast<Cause>(cause - kCauseNames.begin())))
-      return gap;
+  const std::string_view kind = finding.kind == "recompile" ? name_of(Cause::kCompile) : finding.kind;
+  if (const auto cause = named<Cause>(kind)) {
+    if (const auto gap = longest_gap(timeline, finding, *cause)) return gap;
   }
   const OpTotal* costliest = finding.ops.empty() ? nullptr : finding.ops.front();
   for (const OpTotal& op : finding.step->ops) {
@@ -205,7 +204,7 @@ std::string range_text(const Timeline& timeline, const TimeRange& range, std::si
     std::vector<std::string> parts;
     for (const std::size_t cause : causes) {
       if (times_ns.at(cause) > 0)
-        parts.push_back(fmt::format("{} {}", kCauseNames.at(cause), length_text(times_ns.at(cause))));
+        parts.push_back(fmt::format("{} {}", names_of(Cause{}).at(cause), length_text(times_ns.at(cause))));
     }
     if (parts.empty()) continue;
     const std::string& title = timeline.processes[process]->title;

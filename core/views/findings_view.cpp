@@ -35,9 +35,9 @@ Table delays_view(const Run& run) {
   TableBuilder table("delays", rows);
   add_step_columns(table, run.real_steps);
   table.primary("cause", "Cause", Unit::kText, "What the host does while the device waits.",
-                [](const Row& row) { return cause_name(row.item->cause); });
+                [](const Row& row) { return name_of(row.item->cause); });
   table.primary("phase", "Phase", Unit::kText, "Where in the step.", [](const Row& row) {
-    return row.item->cause == Cause::kQueue ? std::nullopt : std::optional(phase_name(row.item->phase));
+    return row.item->cause == Cause::kQueue ? std::nullopt : std::optional(name_of(row.item->phase));
   });
   table.primary("cost_us", "Cost us", Unit::kMicroseconds, "How much shorter the step would be without it.",
                 in_us(&Delay::cost_ns));

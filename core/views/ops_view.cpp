@@ -20,7 +20,7 @@ Table ops_table(std::span<const RealStep> steps, std::size_t most_rows) {
   add_step_columns(table, steps);
   table.primary("op", "Op", Unit::kText, "The operator, or the compiled kernel.", of_item(&OpTotal::op));
   table.primary("phase", "Phase", Unit::kText, "Where in the step it is launched.",
-                [](const Row& row) { return phase_name(row.item->phase); });
+                [](const Row& row) { return name_of(row.item->phase); });
   table.primary("module", "Module", Unit::kText, "The innermost module. Backward has that of its forward op.",
                 of_item(&OpTotal::module));
   table.primary("source", "Source", Unit::kText, "The innermost line outside torch.",

@@ -30,7 +30,7 @@ Table phases_view(const Run& run) {
   TableBuilder table("phases", rows);
   add_step_columns(table, run.real_steps);
   table.primary("phase", "Phase", Unit::kText, "input, forward, backward, optimizer or other.",
-                [](const Row& row) { return phase_name(row.item->phase); });
+                [](const Row& row) { return name_of(row.item->phase); });
   table.primary("time_us", "Time us", Unit::kMicroseconds,
                 "Device time and idle time. The phases add up to the step.", in_us(&PhaseTotal::time_ns));
   table.primary("percent", "%", Unit::kPercent, "Its share of the step.", [](const Row& row) {

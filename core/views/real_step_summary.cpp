@@ -51,7 +51,7 @@ std::string phase_sentence(const RealStep& step) {
   std::vector<std::string> parts;
   for (const PhaseTotal& phase : step.phases) {
     if (phase.time_ns > 0)
-      parts.push_back(fmt::format("{} {}", phase_name(phase.phase), ns_text(phase.time_ns)));
+      parts.push_back(fmt::format("{} {}", name_of(phase.phase), ns_text(phase.time_ns)));
   }
   std::string text = "Its phases: " + joined(parts, ", ") + ".";
   if (step.ops.empty()) return text;

@@ -43,6 +43,7 @@ constexpr std::array kViews{NamedView{"regions", regions_view},
                             NamedView{"tuning", tuning_view},
                             NamedView{"host", host_view},
                             NamedView{"sweeps", sweeps_view},
+                            NamedView{"written", written_view},
                             NamedView{"problems", problems_view},
                             NamedView{"facts", facts_view}};
 

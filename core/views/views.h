@@ -42,6 +42,10 @@ struct Comparison;
 [[nodiscard]] Table sweeps_view(const Run& run);
 [[nodiscard]] Table problems_view(const Run& run);
 [[nodiscard]] Table facts_view(const Run& run);
+[[nodiscard]] Table written_view(const Run& run);
+
+// The written view in one line.
+[[nodiscard]] std::string written_text(const std::vector<WrittenPath>& written);
 
 // The regions view of only some regions.
 [[nodiscard]] Table regions_table(const Run& run, const std::vector<Comparison>& rows);

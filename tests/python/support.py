@@ -6,10 +6,13 @@ import re
 import shlex
 import shutil
 import sqlite3
+import stat
 import subprocess
 import sys
 import textwrap
 from pathlib import Path
+
+from fusescope import installation
 
 ROOT = Path(__file__).resolve().parents[2]
 TWO_REGIONS = ROOT / "resources/examples/two_regions.py"
@@ -20,7 +23,8 @@ DDP_TRAIN = ROOT / "tests/workloads/ddp_train.py"
 CASES = ROOT / "tests/cases"
 SAMPLE = ROOT / "resources/samples/llama.fusescope"
 CPU_ONLY = {"CUDA_VISIBLE_DEVICES": ""}
-COMMAND = [sys.executable, "-m", "fusescope"]
+COMMAND = [str(installation.COMMAND)]
+os.environ["FUSESCOPE_PYTHON"] = sys.executable  # As `python -m fusescope` would say, which takes longer
 
 
 def cli(*args, status=0, cwd=None, **variables):
@@ -86,3 +90,14 @@ def assert_all_measured(run, providers):
 
 def is_rotary(region):
     return "neg" in region["ops"] and bool({"cat", "constant_pad_nd"} & set(region["ops"]))
+
+
+def fingerprint(folder):
+    """Changes with any write, even one that was undone. A huge file is known by its size and times."""
+    paths = [Path(folder), *Path(folder).rglob("*")]
+    return {
+        str(path): (status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        + ((path.read_bytes(),) if stat.S_ISREG(status.st_mode) and status.st_size < 1 << 24 else ())
+        for path in paths
+        if (status := path.lstat())
+    }

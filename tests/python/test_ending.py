@@ -8,10 +8,10 @@ import subprocess
 import sys
 import time
 
-import pytest
 from support import CASES, COMMAND, CPU_ONLY, cli, torchrun, view, write_script
 
-QUICK = ["--no-whole-step", "--providers", "eager"]
+# With real writes, a handler that ran would leave its file.
+QUICK = ["--no-whole-step", "--providers", "eager", "--keep-writes", "."]
 
 # Every way out leaves a file whose name starts with "saved".
 GUARDED = """
@@ -66,22 +66,7 @@ def test_a_checkpoint_is_left_alone(tmp_path):
     (tmp_path / "last.pt").write_text("trained")
     said = cli("record", *QUICK, CASES / "saves_at_exit.py", "0", cwd=tmp_path, **CPU_ONLY).stderr
     assert (tmp_path / "last.pt").read_text() == "trained"
-    assert "really runs" in said.splitlines()[0]
     assert "counters" not in said
-
-
-@pytest.mark.parametrize("saving_s", [0, pytest.param(35, marks=pytest.mark.slow)])
-def test_clean_up_finishes_and_sees_no_trace_of_the_replay(tmp_path, saving_s):
-    import torch
-
-    script = [CASES / "saves_at_exit.py", saving_s]
-    options = ["--clean-up", "--steps", "2", "--providers", "eager"]
-    said = cli("record", *options, *script, cwd=tmp_path, **CPU_ONLY).stderr
-    assert "counters: 2 2.0 2.0" in said
-    assert torch.load(tmp_path / "last.pt")["frozen"] == 2
-    assert {
-        row["provider"] for row in view(tmp_path / "saves_at_exit.fusescope", "steps") if row["step_us"]
-    } == {"eager", "inductor"}
 
 
 def test_verify_leaves_a_checkpoint_alone(tmp_path):
@@ -132,23 +117,3 @@ def test_nothing_saves_when_the_recorder_is_killed(tmp_path):
     interrupt(tmp_path, [*QUICK, write_script(tmp_path, GUARDED)], signal.SIGKILL)
     assert (tmp_path / "hanging").exists()
     assert saved(tmp_path) == []
-
-
-def test_a_thread_finishes_the_file_that_it_is_writing(tmp_path):
-    source = """
-        import threading, time, torch
-        log = open("log.txt", "w")
-        def save(file):
-            with file:
-                for _ in range(20):
-                    time.sleep(0.1)
-                    file.write(b"x")
-        model = torch.nn.Tanh()
-        for step in range(100):
-            model(torch.rand(8))
-            if step == 1:
-                threading.Thread(target=save, args=[open("last.pt", "wb", buffering=0)]).start()
-    """
-    said = cli("record", *QUICK, write_script(tmp_path, source), cwd=tmp_path, **CPU_ONLY).stderr
-    assert (tmp_path / "last.pt").read_bytes() == b"x" * 20
-    assert "log.txt open for writing" in said

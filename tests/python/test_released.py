@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import json
 import os
+import re
 import signal
 import sqlite3
 import subprocess
@@ -13,12 +14,19 @@ import pytest
 from support import COMMAND, CPU_ONLY, ROOT, SAMPLE, cli, edited, view, write_script
 
 RELEASED = ROOT / "tests/data/released"
+VIEWS_2 = json.loads(gzip.decompress((RELEASED / "views_format_2.json.gz").read_bytes()))
 VIEWS = json.loads(gzip.decompress((RELEASED / "views_format_1.json.gz").read_bytes()))
 DIGESTS = {
     "plan_format_1.json": "6122658373d4cef5",
+    "plan_format_2_choices.json": "d4b6d797bc69c80f",
+    "plan_format_2_switches.json": "b27fff135340f3bd",
     "run_format_1.fusescope.gz": "261d5f77a17a9581",
+    "run_format_2_recorded.fusescope.gz": "1f1d5d8c32a155db",
+    "run_format_2_tuned.fusescope.gz": "27a0711c89179641",
     "schema_format_1.sql": "5cb5f5819162e024",
+    "schema_format_2.sql": "467fbec611d46732",
     "views_format_1.json.gz": "4bc83b3e734a503c",
+    "views_format_2.json.gz": "4ef118e4114fc98b",
 }
 SMALL = ROOT / "tests/data/runs/small_first.fusescope"
 
@@ -73,6 +81,16 @@ def test_an_old_run_shows_each_view_and_stays_as_it_is(old_run, name):
     assert list(old_run.parent.iterdir()) == [old_run]
 
 
+@pytest.mark.parametrize("kind", VIEWS_2)
+def test_a_run_of_format_2_shows_each_view_but_for_its_secrets(tmp_path, kind):
+    run = tmp_path / "old.fusescope"
+    run.write_bytes(gzip.decompress((RELEASED / f"run_format_2_{kind}.fusescope.gz").read_bytes()))
+    for name, rows in VIEWS_2[kind].items():
+        shown = [{key: row[key] for key in rows[0]} for row in view(run, name)]
+        released = json.loads(re.sub(r'CANARYTOKEN|(?<=")[^"]*CANARY[^"]*?(?=\\")', "...", json.dumps(rows)))
+        assert shown == released or (name == "summary" and len(shown) >= len(rows)), name
+
+
 def test_an_old_run_has_no_rows_in_later_views(old_run):
     later = set(cli("show", old_run, "?", status=2).stderr.split("are ")[1].strip(".\n").split(", ")) - set(
         VIEWS
@@ -109,7 +127,7 @@ def test_adding_to_an_old_run_migrates_it(tmp_path):
     run = edited(SMALL, tmp_path)
     assert format_of(run) == 1
     assert start_adding_to(run).wait() == 0
-    assert schema_of(run) == (RELEASED / "schema_format_2.sql").read_text()
+    assert schema_of(run) == (RELEASED / "schema_format_3.sql").read_text()
     assert view(run, "timings") == view(SMALL, "timings")
 
 

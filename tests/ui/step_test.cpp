@@ -182,7 +182,7 @@ class StepTest : public QObject {
     run.real_steps = open_file(planted("none").toStdString()).real_steps;
     std::vector<OpTotal>& ops = run.real_steps.at(0).ops;
     std::erase_if(ops, [&](const OpTotal& op) {
-      return op.kind != "other" || phase_name(op.phase) != region.direction || !op.source;
+      return op.kind != "other" || name_of(op.phase) != region.direction || !op.source;
     });
     region.source = {*ops.at(0).source};
     QVERIFY(app.open(run));

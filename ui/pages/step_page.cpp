@@ -30,7 +30,7 @@ QWidget* make_cause_key(Cause cause) {
   QLabel* picture = make_label({});
   picture->setPixmap(swatch);
   picture->setFixedWidth(swatch.width());
-  QLabel* name = make_label({}, to_qt(cause_name(cause)) + "  ");
+  QLabel* name = make_label({}, to_qt(name_of(cause)) + "  ");
   name->setWordWrap(false);
   QWidget* key = make_row({{picture}, {name}});
   key->setToolTip(as_rich_text(to_qt(cause_meaning(cause))));
@@ -43,7 +43,7 @@ class StepPage : public QWidget {
     QLabel* title = make_label({}, "Idle for:");
     title->setWordWrap(false);
     QWidget* legend = make_row({{title}});
-    for (std::size_t cause = 0; cause < kCauseNames.size(); ++cause)
+    for (std::size_t cause = 0; cause < kCountOf<Cause>; ++cause)
       legend->layout()->addWidget(keys_.at(cause) = make_cause_key(static_cast<Cause>(cause)));
     found_->setWordWrap(false);
     search_->setMinimumWidth(160);
@@ -226,7 +226,7 @@ class StepPage : public QWidget {
   QLabel* found_ = make_label("timeline matches");
   QLabel* stretch_ = make_label("timeline stretch");
   QLabel* caveat_ = make_banner("timeline caveat", kCaveatColor);
-  std::array<QWidget*, kCauseNames.size()> keys_{};
+  std::array<QWidget*, kCountOf<Cause>> keys_{};
   std::shared_ptr<const OpenTimeline> shown_;  // Null while it is being made
   std::function<void()> waiting_;
   const Finding* finding_ = nullptr;  // The one that led here

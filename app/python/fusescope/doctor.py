@@ -110,6 +110,8 @@ def main() -> int:
             detail = str(error) if isinstance(error, UnavailableError) else native.summary_of(error)
             status = 3 if is_required else status
         print(f"{verdict:8}{name:15}{detail}", flush=True)
+    if status:
+        print("fusescope: No recording can work until what FAILED is fixed.", file=sys.stderr)
     return status
 
 

@@ -51,7 +51,6 @@ class Session:
         reference: Any = None,
         whole_step: bool = False,
         candidates: bool = False,
-        clean_up: bool = False,
     ) -> None:
         self.source = regions
         self.candidates = candidates
@@ -72,7 +71,6 @@ class Session:
         self._path = Path(spool) / f"{os.getpid()}.jsonl"
         self._pid = os.getpid()
         self._last_step = steps  # None where no recorder runs the process
-        self._clean_up = clean_up
         self._outermost_calls = 0
         self._said: set[str] = set()
         self._regions: set[str] = set()
@@ -265,5 +263,5 @@ class Session:
     def stop(self) -> NoReturn:
         self._stopping = True
         if self._last_step:
-            end_script(self.send, self._clean_up)
+            end_script(self.send)
         raise StopScript

@@ -1,7 +1,5 @@
 """Makes a region's inputs from their descriptions. Every repro script holds a copy of this file."""
 
-import base64
-import zlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -32,19 +30,47 @@ def _floats(like: torch.Tensor, contents: Json, generator: torch.Generator) -> t
     return values
 
 
+def _spread(low: int, high: int, rows: int, count: int, generator: torch.Generator) -> torch.Tensor:
+    """Each row has `count` different numbers from `low` to `high`: one from each of that many equal parts."""
+    width, rest = divmod(min(high - low + 1, 2**62), max(count, 1))
+    parts = torch.arange(count + 1)
+    edges = low + parts * width + parts * rest // max(count, 1)
+    return edges[:-1] + torch.randint(2**62, (rows, count), generator=generator) % edges.diff().clamp(min=1)
+
+
+def _integers(shape: torch.Size, contents: Json, generator: torch.Generator) -> torch.Tensor:
+    """Other values than the script had, which address memory alike."""
+    low, high = contents["low"], contents["high"]
+    if contents.get("distinct_rows") and high - low + 1 >= shape[-1]:
+        rows = _spread(low, high, shape[:-1].numel(), shape[-1], generator)
+        values = rows.gather(1, torch.rand(rows.shape, generator=generator).argsort())
+    else:
+        counts = torch.tensor([count for count, values in contents["repeats"] for _ in range(values)]).long()
+        others = _spread(low + 1, high - 1, 1, len(counts), generator)[0]
+        others = others[torch.randperm(len(others), generator=generator)].repeat_interleave(counts)
+        values = torch.cat([others, *(torch.full((count,), value) for value, count in contents["known"])])
+        values = values[torch.randperm(len(values), generator=generator)]
+    return values.view(shape).sort().values if contents.get("rising_rows") else values.view(shape)
+
+
 def _fill(tensor: torch.Tensor, contents: Json, generator: torch.Generator) -> None:
     target = without_expansion(tensor)
     if target.numel() == 0:
         return
     if target.is_complex():
         target = torch.view_as_real(target)
-    if "data" in contents:
-        data = bytearray(zlib.decompress(base64.b64decode(contents["data"])))
-        target.copy_(torch.frombuffer(data, dtype=target.dtype).view(target.shape))
-    elif target.is_floating_point():
+    if target.is_floating_point():
         target.copy_(_floats(target, contents, generator))
     elif target.dtype == torch.bool:
-        target.copy_(torch.empty_like(target).bernoulli_(contents["density"], generator=generator))
+        places = torch.randperm(target.numel(), generator=generator, device=target.device)
+        target.copy_((places < round(contents["density"] * target.numel())).view(target.shape))
+    elif "pooling" in contents:
+        pooled = torch.randn(contents["shape"], generator=generator, device=target.device)
+        target.copy_(getattr(torch.ops.aten, contents["pooling"])(pooled, *contents["window"])[1])
+    elif "repeats" in contents:
+        target.copy_(
+            _integers(target.shape, contents, torch.Generator().manual_seed(generator.initial_seed()))
+        )
     else:
         target.copy_(
             torch.empty_like(target).random_(contents["low"], contents["high"] + 1, generator=generator)

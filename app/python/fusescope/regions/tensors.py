@@ -12,7 +12,6 @@ from fusescope.native import Json
 from fusescope.regions.inputs import without_expansion
 
 _SAMPLED_FLOATS = 1 << 14  # Gives a spread to 1%. With more, torch's threads would contend with the workers.
-_MOST_EXACT_BOOLS = 1 << 16
 _MOST_EXACT_INTEGERS = 1 << 22
 
 
@@ -92,7 +91,7 @@ def _float_contents(flat: torch.Tensor) -> Json:
 
 
 def contents_of(tensor: torch.Tensor) -> Json:
-    """Statistics for floats, so that no weight is stored. Integers steer addresses, so they are kept."""
+    """Statistics. Integers steer addresses, so they go whole to the core, which keeps only a summary."""
     flat = without_expansion(tensor.detach()).reshape(-1)
     if flat.numel() == 0:
         return {}
@@ -101,11 +100,10 @@ def contents_of(tensor: torch.Tensor) -> Json:
     if flat.is_floating_point():
         return _float_contents(flat)
     if flat.dtype == torch.bool:
-        contents, most_exact = {"density": flat.count_nonzero().item() / flat.numel()}, _MOST_EXACT_BOOLS
-    else:
-        low, high = torch.aminmax(flat if flat.dtype.is_signed else flat.long())
-        contents, most_exact = {"low": low.item(), "high": high.item()}, _MOST_EXACT_INTEGERS
-    if flat.numel() > most_exact:
+        return {"density": flat.count_nonzero().item() / flat.numel()}
+    low, high = torch.aminmax(flat if flat.dtype.is_signed else flat.long())
+    contents = {"low": low.item(), "high": high.item()}
+    if flat.numel() > _MOST_EXACT_INTEGERS:
         return contents
     data = torch.empty(flat.shape, dtype=flat.dtype).copy_(flat).view(torch.uint8).numpy().tobytes()
-    return {**contents, "data": base64.b64encode(zlib.compress(data)).decode()}
+    return {**contents, "data": base64.b64encode(zlib.compress(data, 1)).decode()}

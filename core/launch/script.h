@@ -1,0 +1,55 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/launch/scratch_place.h"
+#include "core/launch/workspace.h"
+
+// The one door through which the user's command is started.
+namespace fusescope {
+
+struct ScriptOptions {
+  std::vector<std::string> command;  // A script and its arguments, or any command
+  std::string python;                // Runs a bare script
+  std::vector<std::filesystem::path> keep_writes;
+  std::optional<std::filesystem::path> log;  // Takes its output, in place of the terminal
+  std::string agent_settings;                // As JSON
+};
+
+// A command that will be ended early. Its writes go to the workspace, so each needs one of its own.
+class Script {
+ public:
+  // Throws InputError, before anything is written, if it cannot be started or its writes cannot be diverted.
+  Script(const ScriptOptions& options, const Workspace& workspace);
+
+  // Empty while it runs. Kills it and throws MeasureError if the scratch disk is full, or if it runs torch
+  // without the agent.
+  [[nodiscard]] std::optional<ProcessExit> poll();
+  ProcessExit kill() { return process_->kill(); }
+
+  // What it has tried that cannot be diverted, as a sentence with its remedy.
+  [[nodiscard]] std::optional<std::string> refusal() const;
+  [[nodiscard]] std::vector<WrittenPath> written() const { return written_in(workspace_); }
+
+ private:
+  void check_agent(bool has_ended);
+
+  const Workspace& workspace_;
+  ScratchPlace scratch_;
+  std::unique_ptr<Process> process_;
+  bool was_stopped_by_filter_ = false;
+  bool has_agent_ = false;
+  std::chrono::steady_clock::time_point next_look_ = std::chrono::steady_clock::now();
+  std::optional<std::string> why_without_agent_;
+};
+
+// Replaces this process by the command, with the agent in it and nothing diverted. Throws InputError if it
+// cannot.
+[[noreturn]] void become_script(const ScriptOptions& options, const std::filesystem::path& package);
+
+}  // namespace fusescope
