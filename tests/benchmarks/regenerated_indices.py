@@ -2,7 +2,8 @@
 
     python tests/benchmarks/regenerated_indices.py
 
-The tokens follow Zipf's law, as text does, and the ends of the rows are padding. It needs transformers, and a GPU
+The tokens follow Zipf's law, as text does, and the ends of the rows are padding. It needs transformers, and a
+GPU
 to itself. It exits with 1 if a time is off by more than 3%.
 """
 
@@ -74,7 +75,7 @@ def main():
             ]
             real_us, made_us = map(statistics.median, zip(*times_us, strict=True))
             print(
-                f"{row['name']}, {provider}: {made_us:.2f} us against {real_us:.2f}: {made_us / real_us - 1:+.1%}"
+                f"{row['name']}, {provider}: {made_us:.2f} us for {real_us:.2f}: {made_us / real_us - 1:+.1%}"
             )
             worst = max(worst, abs(made_us / real_us - 1))
     print(f"The largest difference is {worst:.1%} (target 3%).")

@@ -1,4 +1,6 @@
-"""`trace` over finished trainings. FUSESCOPE_PROGRAMS names a folder with nanoGPT and its Shakespeare data."""
+"""`trace` over finished trainings. FUSESCOPE_PROGRAMS names a folder with nanoGPT and its Shakespeare
+data.
+"""
 
 import os
 import subprocess

@@ -1,4 +1,6 @@
-"""The dropout-off and nudged starts of tune's check should never reach model.pt: its dropout should stay 0.5."""
+"""The dropout-off and nudged starts of tune's check should never reach model.pt: its dropout should
+stay 0.5.
+"""
 
 import torch
 

@@ -1,4 +1,6 @@
-"""No password, token, training text, image or int8 weight of this script should be in a run, report or repro."""
+"""No password, token, training text, image or int8 weight of this script should be in a run, report or
+repro.
+"""
 
 import torch
 from torch import nn

@@ -1,4 +1,6 @@
-"""Logging a gradient's norm every 40 steps should work under the `compile` switch as it does without: 'done'."""
+"""Logging a gradient's norm every 40 steps should work under the `compile` switch as it does without:
+'done'.
+"""
 
 import torch
 from torch import nn

@@ -1,4 +1,6 @@
-"""Under `loader workers`, a dataset that caches decoded items should not become slower than the plain script."""
+"""Under `loader workers`, a dataset that caches decoded items should not become slower than the plain
+script.
+"""
 
 import time
 

@@ -1,4 +1,6 @@
-"""Under a plan with `compile`, a backbone that is unfrozen at step 50 should train, as in the plain script."""
+"""Under a plan with `compile`, a backbone that is unfrozen at step 50 should train, as in the plain
+script.
+"""
 
 import sys
 
