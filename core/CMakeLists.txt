@@ -16,9 +16,9 @@ target_include_directories(fusescope_cuda SYSTEM PUBLIC ${FUSESCOPE_CUDA_INCLUDE
 fusescope_library(measure measure fusescope_cuda fusescope_trace OpenMP::OpenMP_CXX)
 fusescope_library(store store fusescope_privacy ${FUSESCOPE_SQLITECPP} SQLite::SQLite3)
 fusescope_library(system system fusescope_model)
-fusescope_library(launch launch fusescope_system)
+fusescope_library(launch launch fusescope_system fusescope_store)
 add_subdirectory(launch)
-fusescope_library(record record fusescope_store fusescope_region fusescope_launch)
+fusescope_library(record record fusescope_store fusescope_region fusescope_launch fusescope_trace)
 fusescope_library(sweep sweep fusescope_record)
 fusescope_library(host host fusescope_sweep fusescope_trace)
 fusescope_library(import import fusescope_trace fusescope_segments fusescope_store fusescope_system ${FUSESCOPE_CSV} ZLIB::ZLIB
@@ -29,14 +29,13 @@ fusescope_library(views views fusescope_findings ${FUSESCOPE_UTF8PROC})
 fusescope_library(draw draw fusescope_views fusescope_system)
 fusescope_library(report report fusescope_draw fusescope_store ${FUSESCOPE_CSV})
 
-fusescope_library(plan plan fusescope_report fusescope_record)
-fusescope_library(tune tune fusescope_plan)
+fusescope_library(tune tune fusescope_findings fusescope_launch)
 fusescope_library(repro repro fusescope_report fusescope_record)
 
 file(GLOB capi_sources CONFIGURE_DEPENDS capi/*.cpp)
 add_library(fusescope_capi SHARED ${capi_sources})
 set_target_properties(fusescope_capi PROPERTIES OUTPUT_NAME fusescope)
-target_link_libraries(fusescope_capi PRIVATE fusescope_measure fusescope_host fusescope_import fusescope_tune)
+target_link_libraries(fusescope_capi PRIVATE fusescope_measure fusescope_host fusescope_import fusescope_tune fusescope_report)
 target_link_options(fusescope_capi PRIVATE LINKER:--exclude-libs,ALL ${FUSESCOPE_NO_UNDEFINED})
 
 if(FUSESCOPE_TORCH_FOUND)

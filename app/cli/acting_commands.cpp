@@ -6,12 +6,11 @@
 #include "app/cli/stop_signal.h"
 #include "app/cli/subcommands.h"
 #include "core/model/error.h"
-#include "core/plan/apply.h"
-#include "core/plan/plan.h"
 #include "core/report/sweep_files.h"
 #include "core/report/text.h"
 #include "core/repro/repro.h"
 #include "core/store/reader.h"
+#include "core/tune/plan.h"
 #include "core/tune/tune.h"
 #include "core/views/diff.h"
 
@@ -31,7 +30,7 @@ struct ActingArguments {
   bool verify = false;
   bool force = false;
   ReproOptions repro;
-  RecordOptions apply;
+  ScriptOptions apply;
 };
 
 void repro_command(ActingArguments& arguments) {
@@ -61,25 +60,10 @@ void plan_command(const ActingArguments& arguments) {
                               : fs::path(arguments.output);
   // People edit plans, so even fusescope's own need --force.
   OutputFile{output}.write(plan_json(plan), {arguments.force, {arguments.run}});
-  std::cout << plan_text(plan) << std::flush;
-  if (run.trials.empty()) std::cerr << "The run has no whole step, so the plan can only move regions.\n";
+  std::cout << printable_lines(plan_text(plan)) << std::flush;
+  if (!plan.incumbent_step_us) std::cerr << "The run has no whole step, so the plan can only move regions.\n";
   std::cerr << "Wrote " << output.string() << ". Try it with `fusescope apply " << output.string()
             << " --verify SCRIPT.py`.\n";
-}
-
-// Returns whether the values are right. Switches reach beyond the model, so no replay of it can verify them.
-bool print_verification(const Plan& plan, RecordOptions options) {
-  if (plan.switches.empty()) {
-    const Run verified = verify_plan(options, ProgressBar().observer());
-    std::cout << verification_text(plan, verified) << std::flush;
-    print_written(verified.written);
-    return verified.fact("run", "values").has_value();
-  }
-  options.steps = kUnlimitedSteps;
-  const VerifiedSwitches verified = verify_switches(plan, options, ProgressBar().observer());
-  std::cout << verified.text << std::flush;
-  print_written(verified.written);
-  return verified.are_right;
 }
 
 void add_verify_options(CLI::App& command, ActingArguments& arguments) {
@@ -99,9 +83,11 @@ void apply_command(ActingArguments& arguments) {
   if (!command.empty() && command.front() == "--") command.erase(command.begin());
   if (command.empty()) throw InputError("Name the script or command to run under the plan.");
   const Plan plan = read_plan(arguments.run);
-  arguments.apply.plan = arguments.run;
-  if (!arguments.verify) apply_plan(arguments.apply);
-  if (!print_verification(plan, arguments.apply))
+  if (!arguments.verify) apply_plan(arguments.run, arguments.apply);
+  const VerifiedSwitches verified = verify_switches(plan, arguments.apply, ProgressBar().observer());
+  std::cout << verified.text << std::flush;
+  print_written(verified.written);
+  if (!verified.are_right)
     throw MeasureError("The plan could not be verified, for the reason above. Do not use it as it is.");
 }
 
@@ -136,7 +122,7 @@ void add_acting_commands(CLI::App& app) {
   add_worker_options(*repro, arguments->repro, false);
   repro->callback([arguments] { repro_command(*arguments); });
 
-  CLI::App* plan = app.add_subcommand("plan", "Choose a provider for each graph, attention call and region");
+  CLI::App* plan = app.add_subcommand("plan", "Choose a provider for each graph and region of a run");
   plan->add_option("run", arguments->run, "The run file")->required();
   plan->add_option("-o,--output", arguments->output, "The file to write [default: RUN.plan.json]");
   plan->add_flag("--force", arguments->force, "Replace an existing plan");

@@ -74,7 +74,7 @@ void add_format_option(CLI::App& command, std::string& format, const std::string
       ->capture_default_str();
 }
 
-void add_keep_writes_option(CLI::App& command, RecordOptions& options) {
+void add_keep_writes_option(CLI::App& command, ScriptOptions& options) {
   command
       .add_option(
           "--keep-writes", options.keep_writes,

@@ -64,27 +64,23 @@ void add_record(CLI::App& app) {
   command->add_option("--providers", options.providers, "Any of " + joined(region_providers(), ", "))
       ->delimiter(',')
       ->allow_extra_args(false);
-  const CLI::Option* steps =
-      command
-          ->add_option("--steps", options.steps,
-                       "Capture this many steps, and stop the script then, without tracing its real step")
-          ->check(CLI::Range(1, 1'000'000))
-          ->capture_default_str();
+  command->add_option("--steps", options.steps, "Capture this many steps")
+      ->check(CLI::Range(1, 1'000'000))
+      ->capture_default_str();
   add_keep_writes_option(*command, options);
   command->add_option("--reference", arguments->reference,
                       "A function of the script, or MODULE:FUNCTION, to check nvFuser definitions against");
   add_measuring_flags(*command, options.all_sizes, options.counters, options.configs);
   command->add_flag("!--no-whole-step", options.whole_step,
-                    "Do not trace the real step, nor time forward and backward under each compiler");
+                    "Do not time the script's step, as it is or under each compiler");
   command->add_flag("--candidates", options.candidates,
-                    "Also time the step under max-autotune and reduce-overhead, for `plan`. This is slow.");
+                    "For `plan`, also time each graph, and max-autotune and reduce-overhead. This is slow.");
   add_worker_options(*command, options);
   command->add_flag("!--no-overlap", options.overlap,
                     "Start workers only after the script, which then has all the memory");
   command->add_option("--captured", arguments->captured)->group("");  // For fusescope.record()
   command->add_option("command", options.command, "SCRIPT.py or a command, and its arguments");
-  command->callback([arguments, &options, steps] {
-    if (options.whole_step && steps->count() == 0) options.real_step = RealStepTracing::kAfterCapture;
+  command->callback([arguments, &options] {
     options.output = arguments->output;
     if (!arguments->captured.empty()) options.captured = arguments->captured;
     if (!arguments->reference.empty()) options.reference = arguments->reference;

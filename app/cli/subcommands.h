@@ -11,7 +11,7 @@ namespace fusescope::cli {
 
 // --timeout, and --workers where there can be several. Also says where Python and the package are.
 void add_worker_options(CLI::App& command, WorkerOptions& options, bool has_workers = true);
-void add_keep_writes_option(CLI::App& command, RecordOptions& options);
+void add_keep_writes_option(CLI::App& command, ScriptOptions& options);
 
 // --all-sizes, --counters and --configs.
 void add_measuring_flags(CLI::App& command, bool& all_sizes, bool& counters, bool& configs);

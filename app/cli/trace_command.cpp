@@ -7,7 +7,7 @@
 #include "app/cli/installation.h"
 #include "app/cli/progress_bar.h"
 #include "app/cli/subcommands.h"
-#include "core/record/tracing.h"
+#include "core/launch/tracing.h"
 #include "core/report/text.h"
 #include "core/store/reader.h"
 #include "core/system/output_file.h"
@@ -15,15 +15,16 @@
 namespace fusescope::cli {
 namespace {
 
-struct TraceArguments {
-  RecordOptions options;
-  std::string output;
+struct TraceArguments : ScriptOptions {
+  std::filesystem::path output;
+  bool replace = false;
+  int steps = kUnlimitedSteps;
 };
 
-void trace_command(RecordOptions options) {
+void trace_command(TraceArguments options) {
   if (options.output.empty()) options.output = default_output(options.command);
   refuse_input_as_output(options.output, {options.command.begin(), options.command.end()});
-  trace_script(options, ProgressBar().observer());
+  trace_script(options, options.steps, options.output, options.replace, ProgressBar().observer());
   const Run run = read_run(options.output);
   std::cout << summary_text(run) << std::flush;
   print_caveats(run, options.output);
@@ -37,10 +38,9 @@ void trace_command(RecordOptions options) {
 
 void add_trace(CLI::App& app) {
   const auto arguments = std::make_shared<TraceArguments>();
-  RecordOptions& options = arguments->options;
+  TraceArguments& options = *arguments;
   options.python = python_executable();
   options.package = package_folder();
-  options.steps = kUnlimitedSteps;
   CLI::App* command = app.add_subcommand("trace", "Measure a script's real step, and name what slows it");
   // All that follows the script's name belongs to the script.
   command->positionals_at_end();
@@ -50,10 +50,7 @@ void add_trace(CLI::App& app) {
       ->check(CLI::Range(1, kUnlimitedSteps));
   add_keep_writes_option(*command, options);
   command->add_option("command", options.command, "SCRIPT.py or a command, and its arguments");
-  command->callback([arguments] {
-    arguments->options.output = arguments->output;
-    trace_command(arguments->options);
-  });
+  command->callback([arguments] { trace_command(*arguments); });
 }
 
 }  // namespace fusescope::cli

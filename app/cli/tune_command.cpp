@@ -11,6 +11,7 @@
 #include "core/report/text.h"
 #include "core/store/writer.h"
 #include "core/system/output_file.h"
+#include "core/tune/search.h"
 #include "core/tune/tune.h"
 #include "core/views/tuning_summary.h"
 #include "core/views/views.h"
@@ -24,6 +25,7 @@ struct TuneArguments {
   std::string allowed;
   std::string choices;
   double budget_s = 0;
+  bool replace = false;
 };
 
 void print_tuning(const Run& run) {
@@ -46,13 +48,13 @@ void tune_command(TuneArguments& arguments) {
                                  ? default_output(options.command).replace_extension(".plan.json")
                                  : fs::path(arguments.output);
   const fs::path run_path = fs::path(plan_path).replace_extension(".fusescope");
-  Replacing replacing{options.replace, {options.command.begin(), options.command.end()}};
+  Replacing replacing{arguments.replace, {options.command.begin(), options.command.end()}};
   replacing.inputs.emplace_back(arguments.choices);
   if (run_path == plan_path)
     throw InputError("-o names the plan, which is JSON. Give it a name such as train.plan.json.");
   OutputFile{plan_path}.check(replacing);
   refuse_input_as_output(run_path, replacing.inputs);
-  check_run_destination(run_path, options.replace);
+  check_run_destination(run_path, arguments.replace);
   options.allows_precision = arguments.allowed == "precision";
   if (arguments.budget_s > 0) options.budget_s = arguments.budget_s;
   if (!arguments.choices.empty()) options.choices = read_plan(arguments.choices);
@@ -60,7 +62,10 @@ void tune_command(TuneArguments& arguments) {
   const Tuned tuned = tune_script(options, ProgressBar().observer());
   print_tuning(tuned.run);
   OutputFile{plan_path}.write(plan_json(tuned.plan), replacing);
-  const RunWriter writer(run_path, options.replace, tuned.run);
+  const RunWriter writer(run_path, arguments.replace, tuned.run);
+  // The guards of a switch can fill the screen.
+  if (std::ranges::count(tuned_code(tuned.run), '\n') > 20)
+    print_remark(tuning_summary(tuned.run).front().text);
   print_caveats(tuned.run, run_path);
   std::cerr << fmt::format("Wrote {0}. Train with `fusescope apply {0} SCRIPT.py`. {1} holds the trials.\n",
                            plan_path.string(), run_path.string());
@@ -72,17 +77,18 @@ void tune_command(TuneArguments& arguments) {
 void add_tune(CLI::App& app) {
   const auto arguments = std::make_shared<TuneArguments>();
   TuneOptions& options = arguments->options;
-  options.steps = kUnlimitedSteps;
   CLI::App* command =
       app.add_subcommand("tune", "Find switches that make a script's step faster, and write a plan");
   command->positionals_at_end();
   command->add_option("-o,--output", arguments->output, "The plan to write [default: SCRIPT.plan.json]");
-  command->add_flag("--force", options.replace, "Replace an existing plan and its run");
+  command->add_flag("--force", arguments->replace, "Replace an existing plan and its run");
   command->add_option("--allow", arguments->allowed, "Also try switches that lower precision")
       ->check(CLI::IsMember({"precision"}));
   command
-      ->add_option("--budget", arguments->budget_s,
-                   "Seconds for all starts of the script [default: 4 cold starts, and at least 75]")
+      ->add_option(
+          "--budget", arguments->budget_s,
+          fmt::format("Seconds for all starts of the script [default: {} cold starts, and at least {}]",
+                      kDefaultBudgetStarts, kLeastDefaultBudgetS))
       ->check(CLI::PositiveNumber);
   command->add_option("--choices", arguments->choices,
                       "A plan from `fusescope plan`, to try as one more switch");

@@ -1,7 +1,6 @@
 #include "core/capi/functions.h"
-#include "core/plan/plan.h"
 #include "core/region/identity.h"
-#include "core/tune/agreement.h"
+#include "core/tune/plan.h"
 
 namespace fusescope {
 namespace {
@@ -11,21 +10,19 @@ Plan plan_in(const Json& request) {
                                   : parse_plan(json_text(request.at("plan")), "The dict");
 }
 
-Json agreement_in(const Json& request) {
-  const Agreement found = agreement_of(request.at("actual"), request.at("expected"), request.at("is_narrow"));
-  return {{"largest", found.largest}, {"failure", found.failure}};  // Infinity becomes null.
-}
-
 }  // namespace
 
 Functions plan_functions() {
-  return {{"read_plan", [](const Json& request) { return Json::parse(plan_json(plan_in(request))); }},
+  return {{"read_plan",
+           [](const Json& request) -> Json {
+             const Plan plan = plan_in(request);
+             return {{"plan", Json::parse(plan_json(plan))}, {"notices", plan.notices}};
+           }},
           {"plan_warnings",
            [](const Json& request) -> Json {
              return plan_warnings(plan_in(request), request.at("gpu").get<std::optional<std::string>>(),
                                   request.at("versions"));
            }},
-          {"agreement", agreement_in},
           {"hash", [](const Json& request) -> Json { return hash_of(request.at("structure")); }}};
 }
 

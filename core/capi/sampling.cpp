@@ -5,7 +5,6 @@
 #include "core/measure/devices.h"
 #include "core/measure/plain_copy.h"
 #include "core/measure/sampler.h"
-#include "core/measure/step_sampler.h"
 #include "core/model/error.h"
 #include "core/ops/traffic.h"
 
@@ -93,9 +92,6 @@ char* fusescope_sample(const char* request, const FusescopeWorkload* workloads, 
     for (size_t index = 0; index < count; ++index)
       converted.push_back(workload_of(workloads[index], json.at("parts").at(index)));
     TimedDevice& device = find_timed_device(json.at("device"));
-    const std::string method = json.value("method", "sample");
-    if (method == "steps") return profile_steps(device, converted);
-    if (method == "parts") return profile_parts(device, converted.at(0));
     return sample(device, converted, options_of(json.value("options", Json::object())));
   });
 }

@@ -1,5 +1,5 @@
 #include "core/capi/functions.h"
-#include "core/record/machine.h"
+#include "core/launch/machine.h"
 #include "core/region/resize.h"
 #include "core/report/sweep_files.h"
 #include "core/store/reader.h"

@@ -6,6 +6,7 @@
 #include "core/ops/peaks.h"
 #include "core/store/writer.h"
 #include "core/trace/steadiness.h"
+#include "core/trace/step_profile.h"
 
 namespace fusescope {
 namespace {
@@ -58,6 +59,12 @@ Functions tracing_functions() {
           {"core_wait_share", [](const Json&) -> Json { return watched_cores().share(); }},
           {"gpu_wait_share", gpu_wait_share},
           {"save_real_step", save_real_step},
+          {"regions_in_model",
+           [](const Json& request) -> Json { return regions_profile(profiled_step(request.at("detail"))); }},
+          {"step_profile",
+           [](const Json& request) -> Json {
+             return step_profile(live_step_run(request), request.at("provider"));
+           }},
           {"nominal_peaks", [](const Json& request) -> Json {
              return nominal_peaks(request.at("device_name").get<std::string>());
            }}};

@@ -58,7 +58,7 @@ void find_alignment(Ledger& ledger) {
   }
   if (!ledger.is_notable(saved_ns)) return;
   const std::optional<std::int64_t> size = odd_size(*ops.front());
-  ledger.add({.kind = "alignment",
+  ledger.add({.kind = FindingKind::kAlignment,
               .text = fmt::format("{}{} is no multiple of 8, so its matmuls run slow kernels, which take {}.",
                                   size ? fmt::format("The size {}", *size) : "A size",
                                   where_text(ops.front()->source, ops.front()->module),

@@ -16,7 +16,7 @@ void find_allocator(Ledger& ledger) {
     frees = true;
     source = own.source;
   }
-  ledger.add({"allocator",
+  ledger.add({FindingKind::kAllocator,
               delay.cost_ns,
               source,
               {},

@@ -69,7 +69,7 @@ bool find_stored_scores(Ledger& ledger) {
   });
   const Shape& shape = *scores.rbegin();
   ledger.add(
-      {.kind = "attention",
+      {.kind = FindingKind::kAttention,
        .text = fmt::format("Attention{} {}, so its scores of {} x {} go through memory, which takes {}.",
                            where_text(ops.front()->source, ops.front()->module),
                            is_fallback ? "falls back to scaled_dot_product_attention's math form"
@@ -81,7 +81,7 @@ bool find_stored_scores(Ledger& ledger) {
                  "and on the CPU no dropout. "
                  "Under torch.nn.attention.sdpa_kernel, torch says what stands in the way."
                : "Call torch.nn.functional.scaled_dot_product_attention. Results differ only in rounding.",
-       .switch_name = is_fallback ? std::optional("attention backend") : std::nullopt},
+       .remedy = is_fallback ? std::optional(Switch::kAttentionBackend) : std::nullopt},
       ops, ledger.claim(ops, ns, ledger.launching_ns(ops)));
   return true;
 }
@@ -94,14 +94,14 @@ void find_dense_mask(Ledger& ledger) {
   });
   const double ns = kMaskedAwayShare * device_ns_of(ops);
   if (!ledger.is_notable(ns)) return;
-  ledger.add({.kind = "attention",
+  ledger.add({.kind = FindingKind::kAttention,
               .text = fmt::format("Attention{} is given a dense mask, so it can skip nothing, and takes {}.",
                                   where_text(ops.front()->source, ops.front()->module),
                                   ledger.per_step(device_ns_of(ops))),
               .advice = "If the mask is only causal, pass is_causal=True in its place. For other patterns, "
                         "use flex_attention with a block mask. "
                         "The price holds for a mask that hides half of the scores.",
-              .switch_name = "constant mask"},
+              .remedy = Switch::kConstantMask},
              ops, ledger.claim(ops, ns));
 }
 

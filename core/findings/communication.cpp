@@ -11,7 +11,7 @@ void find_communication(Ledger& ledger, double waiting_ns) {
   if (!ledger.is_notable(exposed_ns)) return;
   const Ops ops = ledger.ops([](const OpTotal& op) { return op.kind == "communication"; });
   ledger.add(
-      {.kind = "communication",
+      {.kind = FindingKind::kCommunication,
        .text = fmt::format("Collectives take {1}, and for {0} the trace shows no other work beside them.",
                            ledger.per_step(exposed_ns),
                            time_text((step.communication_ns.value_or(0) - waiting_ns) / 1e3)),

@@ -5,18 +5,43 @@
 #include <vector>
 
 #include "core/model/run.h"
+#include "core/model/switches.h"
 
 namespace fusescope {
 
+enum class FindingKind : std::uint8_t {
+  kInput,
+  kHostCode,
+  kAllocator,
+  kTransfer,
+  kGraphBreak,
+  kSync,
+  kLaunch,
+  kRecompile,
+  kFusion,
+  kPrecision,
+  kLayout,
+  kAlignment,
+  kAttention,
+  kOptimizer,
+  kCommunication,
+  kStraggler
+};
+constexpr auto names_of(FindingKind /*unused*/) {
+  return name_list("input", "host code", "allocator", "transfer", "graph break", "sync", "launch",
+                   "recompile", "fusion", "precision", "layout", "alignment", "attention", "optimizer",
+                   "communication", "straggler");
+}
+
 // A cause of slowness, with a price and a remedy.
 struct Finding {
-  std::string kind;
+  FindingKind kind = FindingKind::kLaunch;
   std::optional<double> worth_ns;  // What the remedy should win per step
   std::optional<SourceLine> source;
   std::optional<std::string> module;
   std::string text;
   std::string advice;
-  std::optional<std::string> switch_name;  // If the remedy can be made from outside the script
+  std::optional<Switch> remedy;  // If it can be made from outside the script
   bool changes_results = false;
   double blocked_ns = 0;  // What it would win besides, if the host kept up
   const RealStep* step = nullptr;

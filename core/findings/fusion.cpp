@@ -23,7 +23,7 @@ void find_fusion(Ledger& ledger) {
   const bool is_compiled = ledger.step().compiler.value_or("eager") != "eager";
   const double launching_ns = ledger.launching_ns(ops);
   Finding finding{
-      .kind = "fusion",
+      .kind = FindingKind::kFusion,
       .text = fmt::format("Pointwise ops, norms and copies {}run one by one, which takes {}{}. "
                           "A compiler fuses about half of that away.",
                           is_compiled ? "outside the compiled code " : "", ledger.per_step(device_ns_of(ops)),
@@ -33,7 +33,7 @@ void find_fusion(Ledger& ledger) {
       .advice = fmt::format("{} Results differ only in rounding, and in the random numbers of dropout.",
                             is_compiled ? "Compile that code too, for example the loss."
                                         : "Compile the model and its loss with torch.compile."),
-      .switch_name = "compile"};
+      .remedy = Switch::kCompile};
   if (is_unused) {
     finding.source = unused->source;
     finding.text = fmt::format("What torch.compile returns{} is never called. {}", where_text(unused->source),

@@ -20,7 +20,7 @@ void find_graph_break(Ledger& ledger) {
   Price price = ledger.claim(eager, unfused_ns, launching_ns);
   price.worth_ns += host_ns;
   const auto places = std::ranges::count(ledger.step().compiles, kGraphBreakEvent, &CompileEvent::event);
-  ledger.add({.kind = "graph break",
+  ledger.add({.kind = FindingKind::kGraphBreak,
               .source = event->source,
               .text = fmt::format("torch.compile breaks its graph{}{}, which costs {} in passing from graph "
                                   "to graph and in ops that stay eager.",

@@ -15,7 +15,7 @@ void find_host_code(Ledger& ledger) {
   if (!ledger.is_notable(delay.cost_ns)) return;
   const std::string advice = "Run that code less often, make it cheaper, or move it to a loader's workers.";
   if (!delay.what) {
-    return ledger.add({"host code",
+    return ledger.add({FindingKind::kHostCode,
                        delay.cost_ns,
                        {},
                        {},
@@ -26,7 +26,7 @@ void find_host_code(Ledger& ledger) {
   // A built-in function has no frame in a live trace, but the line names it.
   const bool has_text = delay.source && !delay.source->text.empty();
   const std::string function = *delay.what == "<module>" ? "the script's top level" : *delay.what + "()";
-  ledger.add({"host code", delay.cost_ns, delay.source, delay.module,
+  ledger.add({FindingKind::kHostCode, delay.cost_ns, delay.source, delay.module,
               fmt::format("{} for Python code that launches nothing, above all in {}{}{}.",
                           ledger.waits(delay.cost_ns), function, where_text(delay.source),
                           has_text ? ": `" + shortened(delay.source->text, kLongestLineBytes) + "`" : ""),

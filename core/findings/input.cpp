@@ -10,7 +10,7 @@ void find_input(Ledger& ledger) {
   // Taking a batch from workers costs something too. Loading without them is worth a word at a third of that.
   if (!ledger.is_notable((has_workers ? 1 : 3) * delay.cost_ns)) return;
   ledger.add(
-      {"input",
+      {FindingKind::kInput,
        delay.cost_ns,
        delay.source,
        {},
@@ -19,7 +19,7 @@ void find_input(Ledger& ledger) {
        has_workers ? "Raise num_workers if cores are free, or make each item cheaper, for example by "
                      "preparing it beforehand."
                    : "Set num_workers.",
-       "loader workers"});
+       Switch::kLoaderWorkers});
 }
 
 }  // namespace fusescope

@@ -26,7 +26,7 @@ void find_launch(Ledger& ledger) {
   const std::string each = time_text(device_ns / launches / 1e3);
   if (step.is_on_cpu()) {
     return ledger.add(
-        {"launch",
+        {FindingKind::kLaunch,
          ns,
          {},
          {},
@@ -34,11 +34,11 @@ void find_launch(Ledger& ledger) {
                      ledger.per_step(ns), launches, each),
          step.compiler == "eager" ? "Use a larger batch, or torch.compile."
                                   : "Use a larger batch, or compile more of the step.",
-         "compile"});
+         Switch::kCompile});
   }
   const bool has_graphs = 2 * replayed > launches;
   ledger.add(
-      {"launch",
+      {FindingKind::kLaunch,
        ns,
        {},
        {},
@@ -48,7 +48,7 @@ void find_launch(Ledger& ledger) {
            ? "The model already runs as CUDA graphs. Capture what is around it too, or use a larger batch."
            : "Replay them as CUDA graphs, with torch.compile(mode=\"reduce-overhead\"), or use a larger "
              "batch.",
-       has_graphs ? std::nullopt : std::optional("cuda graphs")});
+       has_graphs ? std::nullopt : std::optional(Switch::kCudaGraphs)});
 }
 
 }  // namespace fusescope

@@ -22,11 +22,11 @@ void find_layout(Ledger& ledger) {
   double ns = 0;
   for (const OpTotal* op : ops) ns += converting_ns(*op);
   if (!ledger.is_notable(ns)) return;
-  ledger.add({.kind = "layout",
+  ledger.add({.kind = FindingKind::kLayout,
               .text = fmt::format("Convolutions convert their tensors between NCHW and NHWC, which takes {}.",
                                   ledger.per_step(ns)),
               .advice = "Convert the model and its inputs once, with .to(memory_format=torch.channels_last).",
-              .switch_name = "channels_last"},
+              .remedy = Switch::kChannelsLast},
              ops, ledger.claim(ops, ns));
 }
 

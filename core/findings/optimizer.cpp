@@ -43,14 +43,14 @@ void find_optimizer(Ledger& ledger) {
   const std::string name =
       step_name.substr(step_name.find('#') + 1, step_name.rfind('.') - step_name.find('#') - 1);
   ledger.add(
-      {.kind = "optimizer",
+      {.kind = FindingKind::kOptimizer,
        .text = fmt::format("{}{} is not fused: it runs {:.0f} {}, which take {}.", name,
                            where_text(ops.front()->source), launches, step.is_on_cpu() ? "ops" : "kernels",
                            ledger.per_step(device_ns_of(ops))),
        .advice = fmt::format(
            "Make it with fused=True, as in torch.optim.{}(..., fused=True). Results differ only in rounding.",
            name),
-       .switch_name = "fused optimizer"},
+       .remedy = Switch::kFusedOptimizer},
       ops, ledger.claim(ops, device_ns, host_ns));
 }
 

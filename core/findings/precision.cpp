@@ -39,7 +39,7 @@ void find_precision(Ledger& ledger) {
   }
   if (!ledger.is_notable(saved_ns)) return;
   ledger.add(
-      {.kind = "precision",
+      {.kind = FindingKind::kPrecision,
        .text = fmt::format("Matmuls and convolutions in float32 use no tensor cores, and take {}{}.",
                            ledger.per_step(device_ns_of(ops)),
                            ops.front()->source || ops.front()->module
@@ -49,7 +49,7 @@ void find_precision(Ledger& ledger) {
                              peaks.contains("tf32")
                                  ? ", or win most of that with torch.set_float32_matmul_precision(\"high\")"
                                  : ", with a GradScaler"),
-       .switch_name = "autocast",
+       .remedy = Switch::kAutocast,
        .changes_results = true},
       ops, ledger.claim(ops, saved_ns));
 }

@@ -14,7 +14,7 @@ void find_recompile(Ledger& ledger) {
     const std::optional<SourceLine> source = event != nullptr && event->source ? event->source : delay.source;
     const bool has_guard = event != nullptr && ledger.step().is_live();
     return ledger.add(
-        {"recompile",
+        {FindingKind::kRecompile,
          delay.cost_ns,
          source,
          {},
@@ -25,7 +25,7 @@ void find_recompile(Ledger& ledger) {
   for (const CompileEvent& limit : ledger.step().compiles) {
     if (!limit.reason.starts_with(kLimitReason)) continue;
     // What the code would win if it were compiled is not known.
-    return ledger.add({"recompile",
+    return ledger.add({FindingKind::kRecompile,
                        std::nullopt,
                        limit.source,
                        {},

@@ -1,15 +1,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "core/findings/rules.h"
-#include "core/ops/op_traits.h"
 
 namespace fusescope {
 namespace {
 
 // Healthy ranks differ by some percent from step to step.
 constexpr double kLeastWaitingShare = 0.1;
+constexpr std::array kHostKinds = {FindingKind::kInput,    FindingKind::kHostCode,  FindingKind::kRecompile,
+                                   FindingKind::kTransfer, FindingKind::kAllocator, FindingKind::kSync};
 
 }  // namespace
 
@@ -27,7 +29,7 @@ std::optional<Straggler> straggler_among(std::vector<const RealStep*> ranks) {
 
 void find_straggler(Ledger& ledger, const Straggler& straggler, const std::vector<Finding>& of_slow_rank) {
   const std::int64_t rank = straggler.slow->rank.value_or(0);
-  Finding finding{"straggler",
+  Finding finding{FindingKind::kStraggler,
                   straggler.waiting_ns,
                   {},
                   {},
@@ -36,8 +38,7 @@ void find_straggler(Ledger& ledger, const Straggler& straggler, const std::vecto
                   "Compare that rank with the others in the `phases` view: it may have more data, more to "
                   "log, or a slower device."};
   const auto reason = std::ranges::find_if(of_slow_rank, [&](const Finding& own) {
-    return is_one_of(own.kind, {"input", "host code", "recompile", "transfer", "allocator", "sync"}) &&
-           own.worth_ns > straggler.waiting_ns / 2;
+    return std::ranges::count(kHostKinds, own.kind) > 0 && own.worth_ns > straggler.waiting_ns / 2;
   });
   if (reason != of_slow_rank.end()) {
     finding.source = reason->source;

@@ -7,10 +7,8 @@ namespace fusescope {
 void find_sync(Ledger& ledger) {
   const Delay delay = ledger.delay(Cause::kSync);
   if (!ledger.is_notable(delay.cost_ns)) return;
-  const bool may_read_loss =
-      delay.what == "aten::item" && delay.phase != Phase::kForward && delay.phase != Phase::kBackward;
   ledger.add(
-      {.kind = "sync",
+      {.kind = FindingKind::kSync,
        .worth_ns = delay.cost_ns,
        .source = delay.source,
        .module = delay.module,
@@ -20,8 +18,7 @@ void find_sync(Ledger& ledger) {
            where_text(delay.source, delay.module)),
        .advice = "Keep values on the GPU: do not call .item(), print a tensor or branch on one in every "
                  "step. Add them "
-                 "up there, and read them now and then.",
-       .switch_name = may_read_loss ? std::optional("early loss") : std::nullopt});
+                 "up there, and read them now and then."});
 }
 
 }  // namespace fusescope

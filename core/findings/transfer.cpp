@@ -12,13 +12,12 @@ void find_transfer(Ledger& ledger) {
     return contains(op.kernels.front().name, "HtoD") && contains(op.kernels.front().name, "Pageable");
   });
   ledger.claim(copies, 0);
-  ledger.add({"transfer", delay.cost_ns, delay.source, delay.module,
+  ledger.add({FindingKind::kTransfer, delay.cost_ns, delay.source, delay.module,
               fmt::format("Copies to the GPU{}{} cost {}, since the host waits for each.",
                           copies.empty() ? "" : " from pageable memory",
                           where_text(delay.source, delay.module), ledger.per_step(delay.cost_ns)),
               "Keep what does not change on the GPU. For the rest, use pinned memory (pin_memory=True) and "
-              "copy with non_blocking=True.",
-              delay.phase == Phase::kInput ? std::optional("pinned memory") : std::nullopt});
+              "copy with non_blocking=True."});
 }
 
 }  // namespace fusescope

@@ -134,12 +134,20 @@ void add_traced_steps(const Json& seen, const RealStep& known, const UntracedSte
     const Join join(trace);
     steps = steps_of(join);
     file.run.real_steps = real_steps_of(join, steps, known, pace);
-    if (seen.at("lists_kernels") && !steps.empty()) add_traced_profiles(join, steps.back(), file);
+    if (!steps.empty()) add_traced_profiles(join, steps.back(), file);
   }
   keep_trace(std::move(trace), steps, file);
 }
 
 }  // namespace
+
+RealStep profiled_step(const Json& pass) {
+  Trace trace = trace_of_pass(pass);
+  const Join join(trace);
+  std::vector<RealStep> steps =
+      join.work().empty() ? std::vector<RealStep>() : real_steps_of(join, steps_of(join), {}, {1});
+  return steps.empty() ? RealStep() : std::move(steps.front());
+}
 
 Run live_step_run(const Json& seen) {
   const ImportOptions options;
@@ -159,7 +167,7 @@ Run live_step_run(const Json& seen) {
       known.delays.push_back({.cause = Cause::kCompile, .count = 1, .cost_ns = untraced.compile_ns});
     file.run.real_steps.push_back(std::move(known));
   }
-  if (seen.at("core_wait_share").get<std::optional<double>>() > kMostWaitShare) {
+  if (seen.value("core_wait_share", Json()).get<std::optional<double>>() > kMostWaitShare) {
     add_problem(file.run.problems, {"warning", std::string(kBusyMachineProblem), 1,
                                     "The script waited for cores while its real step was timed. Unless its "
                                     "own workers and ranks took them, trace it again on a quiet machine."});

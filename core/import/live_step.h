@@ -8,4 +8,7 @@ namespace fusescope {
 // to two files of torch.profiler. report.py there builds `seen`.
 [[nodiscard]] Run live_step_run(const Json& seen);
 
+// One pass, with the times that the profiler has seen.
+[[nodiscard]] RealStep profiled_step(const Json& pass);
+
 }  // namespace fusescope

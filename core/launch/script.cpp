@@ -11,6 +11,7 @@
 #include "core/launch/divert/filter.h"
 #include "core/launch/divert/programs.h"
 #include "core/model/error.h"
+#include "core/model/strings.h"
 #include "core/system/kill.h"
 
 namespace fusescope {
@@ -102,24 +103,27 @@ std::optional<std::string> why_torch_runs_without_agent(pid_t pid) {
 
 }  // namespace
 
-Script::Script(const ScriptOptions& options, const Workspace& workspace)
+Script::Script(const ScriptOptions& options, const Workspace& workspace, const Json& agent_settings,
+               bool is_shown)
     : workspace_(workspace), scratch_(workspace, options.keep_writes) {
   const std::vector<std::string> command = command_to_run(options);
   refuse_if_not_divertible(command.front());
   Environment environment = workspace.for_child(current_environment());
-  environment[kAgentVariable] = options.agent_settings;
+  environment[kAgentVariable] = json_text(agent_settings);
+  // Otherwise a set of words has another order in each start, and so has a vocabulary that is made of it.
+  environment.try_emplace("PYTHONHASHSEED", "0");
   environment[divert::kStateVariable] = scratch_.state_file();
   preload(environment, folder_to_preload_from(workspace), {kInheritLibrary, kDivertLibrary});
   // Standard output is for results. A background process that reads a terminal would be stopped for good.
   const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
-  const int input = isatty(STDIN_FILENO) != 0 ? nothing.get() : STDIN_FILENO;
-  const Descriptor output(options.log
-                              ? open(options.log->c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)
-                              : fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0));
+  const int input = !is_shown || isatty(STDIN_FILENO) != 0 ? nothing.get() : STDIN_FILENO;
+  const Descriptor output(
+      !is_shown ? open((workspace.folder() / "log").c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)
+                : fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0));
   process_ = std::make_unique<Process>(
       command, environment,
       std::map<int, int>{{STDIN_FILENO, input}, {STDOUT_FILENO, output.get()}, {STDERR_FILENO, output.get()}},
-      fmt::format("{}={}", kAgentVariable, options.agent_settings),
+      fmt::format("{}={}", kAgentVariable, json_text(agent_settings)),
       Confinement{install_filter,
                   "This system does not allow the seccomp filter that keeps the script from "
                   "changing your files, so the script was not started"});
@@ -156,11 +160,22 @@ std::optional<std::string> Script::refusal() const {
   return noted || !was_stopped_by_filter_ ? noted : static_program_text("");
 }
 
-void become_script(const ScriptOptions& options, const fs::path& package) {
-  Environment environment = with_agent(current_environment(), package);
-  environment[kAgentVariable] = options.agent_settings;
+std::string Script::last_error() const {
+  constexpr std::size_t kLongestLine = 300;
+  std::ifstream file(workspace_.folder() / "log");
+  std::string last;
+  for (std::string line; std::getline(file, line);) {
+    if (contains_any(line, {"Error: ", "Exception: "}) && !contains(line, "ChildFailedError"))
+      last = shortened(trimmed(line), kLongestLine);
+  }
+  return last;
+}
+
+void become_script(const ScriptOptions& options, const Json& agent_settings) {
+  Environment environment = with_agent(current_environment(), options.package);
+  environment[kAgentVariable] = json_text(agent_settings);
   // Only a wrapper can lose our variables before Python has read them.
-  if (const fs::path native = fs::absolute(package) / "_native";
+  if (const fs::path native = fs::absolute(options.package) / "_native";
       !options.command.front().ends_with(".py") && can_preload_from(native))
     preload(environment, native, {kInheritLibrary});
   become(command_to_run(options), environment);

@@ -7,25 +7,20 @@
 #include <string>
 #include <vector>
 
+#include "core/launch/options.h"
 #include "core/launch/scratch_place.h"
 #include "core/launch/workspace.h"
+#include "core/model/json.h"
 
 // The one door through which the user's command is started.
 namespace fusescope {
-
-struct ScriptOptions {
-  std::vector<std::string> command;  // A script and its arguments, or any command
-  std::string python;                // Runs a bare script
-  std::vector<std::filesystem::path> keep_writes;
-  std::optional<std::filesystem::path> log;  // Takes its output, in place of the terminal
-  std::string agent_settings;                // As JSON
-};
 
 // A command that will be ended early. Its writes go to the workspace, so each needs one of its own.
 class Script {
  public:
   // Throws InputError, before anything is written, if it cannot be started or its writes cannot be diverted.
-  Script(const ScriptOptions& options, const Workspace& workspace);
+  // Unless it `is_shown`, it gets no input, and its output goes to the workspace.
+  Script(const ScriptOptions& options, const Workspace& workspace, const Json& agent_settings, bool is_shown);
 
   // Empty while it runs. Kills it and throws MeasureError if the scratch disk is full, or if it runs torch
   // without the agent.
@@ -34,6 +29,8 @@ class Script {
 
   // What it has tried that cannot be diverted, as a sentence with its remedy.
   [[nodiscard]] std::optional<std::string> refusal() const;
+  // The last that Python has reported in output that is not shown, or else nothing.
+  [[nodiscard]] std::string last_error() const;
   [[nodiscard]] std::vector<WrittenPath> written() const { return written_in(workspace_); }
 
  private:
@@ -50,6 +47,6 @@ class Script {
 
 // Replaces this process by the command, with the agent in it and nothing diverted. Throws InputError if it
 // cannot.
-[[noreturn]] void become_script(const ScriptOptions& options, const std::filesystem::path& package);
+[[noreturn]] void become_script(const ScriptOptions& options, const Json& agent_settings);
 
 }  // namespace fusescope

@@ -36,6 +36,13 @@ template <Named Enum>
 }
 
 template <Named Enum>
+[[nodiscard]] constexpr auto all_values() {
+  std::array<Enum, kCountOf<Enum>> values{};
+  for (std::size_t index = 0; index < values.size(); ++index) values.at(index) = static_cast<Enum>(index);
+  return values;
+}
+
+template <Named Enum>
 [[nodiscard]] std::vector<std::string> all_names() {
   const auto names = names_of(Enum{});
   return {names.begin(), names.end()};

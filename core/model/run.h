@@ -89,6 +89,9 @@ struct WrittenPath {
 
 // In the section "run" of a replay: the command that was recorded.
 inline constexpr std::string_view kReplayFact = "replay of";
+// In that section too, if the steps under each compiler leave out the rest of the script's loop.
+inline constexpr std::string_view kPartialStepsFact = "steps hold only";
+inline constexpr std::string_view kInterpreterFact = "interpreter";
 // In the section "machine": the environment's variables that steer compilers. Format 1 lacks it.
 inline constexpr std::string_view kFlagsFact = "compiler flags";
 // The kind of the problem which says that calls count one prompt and one decoded token.

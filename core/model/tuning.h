@@ -6,16 +6,23 @@
 #include <string_view>
 #include <vector>
 
+#include "core/model/names.h"
+
 // What `fusescope tune` tried, and what came of it.
 namespace fusescope {
 
-inline constexpr std::string_view kBeforeRole = "before";
-inline constexpr std::string_view kAfterRole = "after";
+enum class TrialRole : std::uint8_t { kCandidate, kBefore, kAfter, kValueCheck };
+constexpr auto names_of(TrialRole /*unused*/) {
+  return name_list("candidate", "before", "after", "value check");
+}
+
+enum class Outcome : std::uint8_t { kKept, kRejected, kNotTried };
+constexpr auto names_of(Outcome /*unused*/) { return name_list("kept", "rejected", "not tried"); }
 
 // One start of the script.
 struct ScriptTrial {
   std::int64_t number = 0;
-  std::string role;  // "before", "after", "candidate" or "value check"
+  TrialRole role = TrialRole::kCandidate;
   std::vector<std::string> switches;
   std::string status;
   std::vector<double> steps_ns;
@@ -27,7 +34,7 @@ struct ScriptTrial {
 
 struct SwitchOutcome {
   std::string name;
-  std::string outcome;  // "kept", "rejected" or "not tried"
+  Outcome outcome = Outcome::kNotTried;
   std::string reason;
   std::optional<double> gain_ns;       // Per step
   std::optional<double> predicted_ns;  // By the finding that points to it

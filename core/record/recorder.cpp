@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <set>
 
+#include "core/launch/machine.h"
 #include "core/model/error.h"
-#include "core/record/machine.h"
+#include "core/model/provider.h"
+#include "core/record/capture.h"
 #include "core/record/providers.h"
 #include "core/record/resume.h"
+#include "core/record/step_comparison.h"
 #include "core/record/worker_pool.h"
 #include "core/store/reader.h"
 #include "core/store/writer.h"
@@ -37,7 +40,8 @@ class Recorder {
     } else {
       unsaved_.facts = recording_facts(options.command);
       unsaved_.append({.facts = option_facts(options)});
-      capture_.emplace(options_, workspace_, observer);
+      compare_steps();
+      start_capture();
     }
   }
 
@@ -45,9 +49,9 @@ class Recorder {
     while (!is_complete() && !observer_.wants_stop()) {
       take(pool_.collect());
       if (is_capturing()) follow_capture();
+      if (steps_) follow_steps();
       save();
-      start_workers();
-      assign_tasks();
+      if (!share_device()) assign_tasks();
       Progress progress = pool_.schedule().progress();
       progress.capturing = is_capturing();
       observer_.on_progress(progress);
@@ -58,7 +62,28 @@ class Recorder {
 
  private:
   [[nodiscard]] bool is_capturing() const { return capture_ && !capture_->finished(); }
-  [[nodiscard]] bool is_complete() const { return !is_capturing() && pool_.schedule().finished(); }
+  [[nodiscard]] bool is_complete() const { return has_measured_regions() && (!steps_ || steps_->finished()); }
+  [[nodiscard]] bool has_measured_regions() const { return !is_capturing() && pool_.schedule().finished(); }
+
+  void compare_steps() {
+    // A bare nvFuser definition is no model, and so has no step.
+    if (!options_.whole_step || options_.captured || options_.regions == kNvfuser) return;
+    steps_.emplace(options_, observer_);
+    unsaved_.facts.push_back(whole_step_fact(false));
+  }
+
+  void start_capture() {
+    capture_.emplace(options_, workspace_, observer_);
+    if (steps_) steps_->start_side_by_side();
+  }
+
+  void follow_steps() {
+    steps_->poll();
+    take(steps_->take_news());
+    if (!has_measured_regions()) return;
+    pool_.stop();
+    steps_->start_alone();
+  }
 
   void take_up_earlier_run() {
     earlier_ = read_run(options_.output);
@@ -75,10 +100,10 @@ class Recorder {
           fmt::format("{}. For that, give --resume the command too.",
                       lacks_regions ? "Capture was not completed" : "The whole step was not timed"));
     }
-    observer_.on_notice(
-        lacks_regions ? "Running the script again, to complete its capture."
-                      : "Running the script again, to time the whole step. --no-whole-step prevents that.");
-    capture_.emplace(options_, workspace_, observer_);
+    observer_.on_notice(lacks_regions ? "Running the script again, to complete its capture."
+                                      : "Running the script again, to time the whole step.");
+    if (lacks_whole_step(*earlier_)) compare_steps();
+    if (lacks_regions) start_capture();
   }
 
   void schedule(const Region& region) {
@@ -97,29 +122,38 @@ class Recorder {
     try {
       capture_->poll();
     } catch (const Error&) {
-      if (writer_ && !earlier_ && !capture_->has_stopped_script()) std::filesystem::remove(options_.output);
+      if (writer_ && !earlier_ && !capture_->is_done()) std::filesystem::remove(options_.output);
       throw;
     }
-    const std::vector<Region>& regions = capture_->run().regions;
+    const std::vector<Region>& regions = capture_->regions();
     for (const Region& region : capture_->likely_regions()) schedule(region);
     take(capture_->take_news());
     if (capture_->finished() && !regions.empty())
       unsaved_.append({.problems = unmet_options(options_, regions)});
-    if (capture_->finished() && options_.whole_step && !options_.command.empty() &&
-        !capture_->has_real_step()) {
-      unsaved_.problems.push_back({"info", "real step", 1,
-                                   "The real step was not traced, since the script did not run on after the "
-                                   "captured steps. `fusescope trace` needs no capture."});
-    }
+    if (capture_->finished() && regions.empty()) do_without_regions();
     if (capture_->finished() && earlier_ && was_capture_stopped(*earlier_))
       unsaved_.facts.push_back(capture_fact(true));
-    // The whole step may take minutes. But a script that may yet fail must not cost an older run.
-    const bool is_worth_keeping =
-        capture_->finished() ||
-        (capture_->is_timing_step() && !regions.empty() &&
-         (capture_->has_stopped_script() || !std::filesystem::exists(options_.output)));
-    if (is_worth_keeping && !writer_)
+    // A script that may yet fail must not cost an older run.
+    if ((capture_->finished() || (capture_->are_calls_final() && !regions.empty())) && !writer_)
       writer_.emplace(options_.output, options_.replace, std::exchange(unsaved_, {}));
+  }
+
+  void do_without_regions() {
+    if (steps_ && steps_->has_real_step()) {
+      unsaved_.problems.push_back(
+          {"warning", "no regions", 1,
+           "No fusion region was found, so the run has only the real step. The model holds only views "
+           "and library calls, such as matmul, or could not be traced."});
+      return observer_.on_notice(unsaved_.problems.back().message);
+    }
+    throw MeasureError(
+        capture_->interpreter()
+            ? "The code ran, but no fusion region was found in it: it holds only views and library calls, "
+              "such as matmul, or could not be traced. TORCH_LOGS=graph_breaks says which. "
+              "`fusescope trace` needs no regions."
+            : "The command did no tensor work that fusescope can see. Capture sees compiled functions, "
+              "nn.Module calls and nvFuser definitions. For a bare function, call "
+              "fusescope.record(fn, *args) from Python.");
   }
 
   void take(Run part) {
@@ -152,12 +186,25 @@ class Recorder {
     pool_.start(*interpreter, options_.workers, !is_capturing());
   }
 
+  [[nodiscard]] std::vector<WatchedScript*> running_scripts() {
+    std::vector<WatchedScript*> scripts = steps_ ? steps_->running() : std::vector<WatchedScript*>();
+    if (is_capturing()) scripts.push_back(&*capture_);
+    return scripts;
+  }
+
+  // Once every start of the script waits to time something, they get the device in turn. Returns whether they
+  // do.
+  bool share_device() {
+    const std::vector<WatchedScript*> scripts = running_scripts();
+    if (scripts.empty() || !std::ranges::all_of(scripts, &WatchedScript::wants_device)) return false;
+    if (pool_.idle() && std::ranges::none_of(scripts, &WatchedScript::has_device))
+      scripts.back()->grant_device();
+    return true;
+  }
+
   void assign_tasks() {
-    if (is_capturing() && capture_->wants_device()) {
-      if (pool_.idle()) capture_->grant_device();
-      return;
-    }
-    pool_.assign(!is_capturing(), [&](const Task& task) -> Json {
+    start_workers();
+    pool_.assign(running_scripts().empty(), [&](const Task& task) -> Json {
       const Region& region = regions_.at(task.region);
       return {{"region", region},
               {"copied_bytes", copied_bytes_[region.device]},
@@ -169,11 +216,12 @@ class Recorder {
   void keep_interrupted_capture() {
     capture_->interrupt();
     if (writer_) return;
-    if (capture_->run().regions.empty())
+    capture_->publish_regions();
+    if (capture_->regions().empty())
       throw MeasureError("Stopped before any region was found, so nothing was recorded.");
     take(capture_->take_news());
-    if (!capture_->has_stopped_script()) {
-      if (!capture_->is_timing_step()) unsaved_.facts.push_back(capture_fact(false));
+    if (!capture_->is_done()) {
+      unsaved_.facts.push_back(capture_fact(false));
       if (const std::filesystem::path unused = unused_name(options_.output); unused != options_.output) {
         observer_.on_notice(fmt::format("Capture did not finish, so {} stays as it was, and this run is {}.",
                                         options_.output.string(), unused.string()));
@@ -185,6 +233,7 @@ class Recorder {
 
   void conclude() {
     if (is_capturing()) keep_interrupted_capture();
+    if (steps_ && is_complete()) unsaved_.facts.push_back(whole_step_fact(true));
     unsaved_.facts.push_back({"run", "status", is_complete() ? "complete" : "stopped"});
     save();
     if (!is_complete())
@@ -199,8 +248,9 @@ class Recorder {
   RecordOptions options_;
   const RecordObserver& observer_;
   Workspace workspace_;
-  std::optional<Capture> capture_;              // A resumed run needs none, unless it lacks the whole step.
+  std::optional<Capture> capture_;              // A resumed run needs none, unless it lacks regions.
   std::optional<Interpreter> own_interpreter_;  // Of a resumed run, for want of a capture
+  std::optional<StepComparison> steps_;
   WorkerPool pool_;
 
   std::optional<RunWriter> writer_;

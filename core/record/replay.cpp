@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "core/launch/machine.h"
 #include "core/model/error.h"
 #include "core/model/strings.h"
-#include "core/record/machine.h"
 #include "core/record/providers.h"
 #include "core/record/resume.h"
 #include "core/record/worker_pool.h"

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
+#include "core/launch/machine.h"
 #include "core/model/error.h"
 #include "core/model/strings.h"
 #include "core/privacy/secrets.h"
-#include "core/record/machine.h"
 
 namespace fusescope {
 namespace {
@@ -35,8 +35,6 @@ std::vector<Fact> option_facts(const RecordOptions& options) {
   return facts;
 }
 
-Fact interpreter_fact(const std::string& executable) { return {"run", "interpreter", executable}; }
-
 Fact whole_step_fact(bool has_ended) { return {"run", "whole step", has_ended ? "ended" : "unfinished"}; }
 
 Fact capture_fact(bool has_ended) { return {"run", "capture", has_ended ? "ended" : "stopped"}; }
@@ -59,7 +57,7 @@ RecordOptions resumed_options(RecordOptions asked, const Run& earlier) {
   asked.all_sizes |= earlier.fact("run", "all sizes").has_value();
   asked.counters |= earlier.fact("run", "counters").has_value();
   asked.configs |= earlier.fact("run", "configs").has_value();
-  if (const auto python = earlier.fact("run", "interpreter"); python && access(python->c_str(), X_OK) == 0)
+  if (const auto python = earlier.fact("run", kInterpreterFact); python && access(python->c_str(), X_OK) == 0)
     asked.python = *python;
   return asked;
 }

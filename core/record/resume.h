@@ -7,8 +7,7 @@
 namespace fusescope {
 
 [[nodiscard]] std::vector<Fact> option_facts(const RecordOptions& options);
-[[nodiscard]] Fact interpreter_fact(const std::string& executable);
-// Written when the whole-step pass begins, and again when it has come to its end.
+// Written when the timing of the whole step begins, and again when it has come to its end.
 [[nodiscard]] Fact whole_step_fact(bool has_ended);
 // Written only if capture was interrupted, and again when a later one has completed it.
 [[nodiscard]] Fact capture_fact(bool has_ended);

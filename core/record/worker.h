@@ -4,7 +4,7 @@
 #include <chrono>
 #include <optional>
 
-#include "core/record/capture.h"
+#include "core/launch/watched_script.h"
 #include "core/record/schedule.h"
 
 namespace fusescope {

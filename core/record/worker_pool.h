@@ -31,6 +31,8 @@ class WorkerPool {
   bool run(const Interpreter& interpreter, std::size_t most_workers, const RecordObserver& observer,
            const Details& details, const std::function<void(Run)>& take_results);
 
+  void stop() { workers_.clear(); }
+
   [[nodiscard]] bool idle() const;
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
 

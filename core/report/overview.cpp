@@ -103,8 +103,8 @@ std::vector<Headline> headlines_of(const Run& run, const RealStep& step) {
 }
 
 std::vector<Headline> tuning_headlines(const Run& run) {
-  const ScriptTrial* before = trial_in_role(run, kBeforeRole);
-  const ScriptTrial* after = trial_in_role(run, kAfterRole);
+  const ScriptTrial* before = trial_in_role(run, TrialRole::kBefore);
+  const ScriptTrial* after = trial_in_role(run, TrialRole::kAfter);
   if (before == nullptr) return {};
   const auto step_us = [](const ScriptTrial& trial) { return *median(trial.steps_ns) / 1e3; };
   const std::optional<std::string> doubt = tuning_doubt(run);
@@ -188,7 +188,7 @@ std::string kernels_note(const Table& kernels) {
   std::string note;
   if (contexts.contains("isolated"))
     note += "Isolated kernels ran in their region alone, with a cold cache. ";
-  if (contexts.contains(kStepContext)) note += "Step kernels ran in a replay of the model. ";
+  if (contexts.contains(kStepContext)) note += "Step kernels ran in the script's step under that provider. ";
   if (contexts.contains(kTracedContext)) note += "Traced kernels ran in the real step. ";
   if (contexts.contains(kImportedContext)) note += "Imported kernels are as their file has them. ";
   return note + "GB/s and % peak rest on the bytes of one launch.";

@@ -28,12 +28,10 @@ Object finding_data(ReportPage& page, const Finding& finding) {
     page.evidence.push_back(*span);
   }
   const std::string line = finding.source ? line_text(*finding.source) : finding.module.value_or("");
-  return {{"kind", finding.kind},
-          {"price", price_text(finding)},
-          {"text", sentence_html(finding.text)},
-          {"line", unless_empty(shortened(line, room::kNameBytes))},
-          {"advice", sentence_html(finding.advice)},
-          {"evidence", target}};
+  return {
+      {"kind", std::string(name_of(finding.kind))}, {"price", price_text(finding)},
+      {"text", sentence_html(finding.text)},        {"line", unless_empty(shortened(line, room::kNameBytes))},
+      {"advice", sentence_html(finding.advice)},    {"evidence", target}};
 }
 
 List headlines_data(const std::vector<Headline>& lines) {

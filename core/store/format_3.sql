@@ -1,2 +1,5 @@
 -- Makes format 3 of format 2. The migration also takes secrets out of the older rows.
 CREATE TABLE written (path TEXT PRIMARY KEY, action TEXT NOT NULL, bytes INTEGER);
+-- Earlier releases timed a replay of the model under each compiler, and not the script's loop.
+INSERT INTO facts (section, name, value) SELECT 'run', 'steps hold only', 'Forward and backward'
+  WHERE EXISTS (SELECT 1 FROM kernel_profiles WHERE context = 'step');

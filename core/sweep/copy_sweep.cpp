@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/launch/machine.h"
 #include "core/model/error.h"
-#include "core/record/machine.h"
 #include "core/record/worker_pool.h"
 #include "core/store/reader.h"
 #include "core/store/writer.h"

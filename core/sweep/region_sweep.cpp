@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/launch/machine.h"
 #include "core/model/error.h"
 #include "core/ops/op_traits.h"
-#include "core/record/machine.h"
 #include "core/record/providers.h"
 #include "core/record/worker_pool.h"
 #include "core/region/resize.h"

@@ -8,6 +8,7 @@
 
 #include "core/model/strings.h"
 #include "core/stats/quadrature.h"
+#include "core/stats/quantile.h"
 
 namespace fusescope {
 namespace {
@@ -22,10 +23,17 @@ constexpr double kNudgeFactor = 3;
 constexpr double kLeastShareOfTypical = 0.1;
 constexpr double kTiny = 1e-30;
 
-struct Worst {
-  double error = 0;
+constexpr double kLeastSizeTolerance = 0.1;
+constexpr double kMostSizeTolerance = 0.5;
+constexpr double kMostUncheckedShare = 0.1;
+
+// As shares of the expected tensor's size.
+struct Difference {
   std::string what;
+  double error = 0;  // Infinite if the forms or the finite values differ
+  double size_error = 0;
 };
+using Differences = std::vector<Difference>;
 
 double distance(const std::vector<double>& sums, const std::vector<double>& others) {
   double length = 0;
@@ -38,7 +46,7 @@ double per_value(double length, const Sketch& sketch) {
   return length / std::sqrt(std::max(1.0, static_cast<double>(sketch.count)));
 }
 
-Worst worst_of(const Sketches& actual, const Sketches& expected, const std::string& group) {
+Differences differences_of(const Sketches& actual, const Sketches& expected, const std::string& group) {
   std::map<std::string_view, const Sketch*> by_name;
   for (const Sketch& sketch : actual) {
     if (sketch.group == group) by_name[sketch.name] = &sketch;
@@ -51,32 +59,39 @@ Worst worst_of(const Sketches& actual, const Sketches& expected, const std::stri
     if (sketch.group != group || (may_lack && !by_name.contains(sketch.name))) continue;
     const auto found = by_name.extract(sketch.name);
     if (!found || found.mapped()->form != sketch.form || found.mapped()->not_finite != sketch.not_finite)
-      return {INFINITY, fmt::format("{} {}", group, sketch.name)};
+      return {{fmt::format("{} {}", group, sketch.name), INFINITY}};
     pairs.emplace_back(found.mapped(), &sketch);
     sizes.push_back(per_value(distance(sketch.sums, {}), sketch));
   }
-  if (!may_lack && !by_name.empty()) return {INFINITY, fmt::format("{} {}", group, by_name.begin()->first)};
+  if (!may_lack && !by_name.empty()) return {{fmt::format("{} {}", group, by_name.begin()->first), INFINITY}};
 
   if (group == kWeightChangeGroup) {
     double apart = 0;
     double size = kTiny;
+    double own_size = 0;
     for (const auto& [own, right] : pairs) {
       apart = in_quadrature(apart, distance(own->sums, right->sums));
       size = in_quadrature(size, distance(right->sums, {}));
+      own_size = in_quadrature(own_size, distance(own->sums, {}));
     }
-    return {apart / size, "the change of the weights"};
+    return {{"the change of the weights", apart / size, std::abs(own_size / size - 1)}};
   }
-  Worst worst;
+  Differences differences;
   std::vector<double> sorted = sizes;
   std::ranges::sort(sorted);
   const double floor = sorted.empty() ? 0 : kLeastShareOfTypical * sorted[(sorted.size() - 1) / 2];
   for (std::size_t place = 0; place < pairs.size(); ++place) {
     const auto& [own, right] = pairs[place];
-    const double error =
-        per_value(distance(own->sums, right->sums), *right) / std::max({sizes[place], floor, kTiny});
-    if (error > worst.error) worst = {error, fmt::format("{} {}", group, right->name)};
+    const double size = std::max({sizes[place], floor, kTiny});
+    differences.push_back({fmt::format("{} {}", group, right->name),
+                           per_value(distance(own->sums, right->sums), *right) / size,
+                           per_value(std::abs(own->norm - right->norm), *right) / size});
   }
-  return worst;
+  return differences;
+}
+
+Difference worst_of(const Differences& differences) {
+  return differences.empty() ? Difference() : std::ranges::max(differences, {}, &Difference::error);
 }
 
 double tolerance_of(std::string_view group, bool is_narrow) {
@@ -85,7 +100,7 @@ double tolerance_of(std::string_view group, bool is_narrow) {
          (group == kWeightChangeGroup ? kWeightChangeFactor : 1);
 }
 
-std::string failure_text(const Worst& worst, double tolerance) {
+std::string failure_text(const Difference& worst, double tolerance) {
   if (std::isinf(worst.error))
     return worst.what +
            " is missing on one side, or differs in its shape, dtype or values that are not finite";
@@ -94,9 +109,52 @@ std::string failure_text(const Worst& worst, double tolerance) {
                      100 * worst.error, 100 * tolerance);
 }
 
+double typical(const Differences& differences, double Difference::*member, double share) {
+  std::vector<double> values;
+  for (const Difference& own : differences) values.push_back(own.*member);
+  return quantile(values, share).value_or(0);
+}
+
+// In a deep net with batch norm, one rounding turns many gradients by as much as a fault would. It leaves
+// their sizes alone, and those of the last layers altogether. So each tensor gets a tolerance of its own.
+void judge_each(GroupAgreement& group, const Differences& actual, const Differences& nudged, double least) {
+  const double usual_error = typical(nudged, &Difference::error, 0.5);
+  const double usual_size_error = typical(nudged, &Difference::size_error, 0.95);
+  double unchecked = 0;
+  group.error = 0;
+  for (std::size_t place = 0; place < actual.size() && !group.failure; ++place) {
+    Difference own = actual[place];
+    double tolerance = std::max(least, kNudgeFactor * std::max(nudged[place].error, usual_error));
+    if (tolerance >= 1) {
+      group.is_by_size = true;
+      own = {"the size of " + own.what, own.size_error};
+      tolerance =
+          std::max(kLeastSizeTolerance, kNudgeFactor * std::max(nudged[place].size_error, usual_size_error));
+      unchecked += tolerance > kMostSizeTolerance ? 1 : 0;
+      if (tolerance > kMostSizeTolerance) continue;
+    }
+    group.error = std::max(group.error, own.error);
+    if (own.error > tolerance) group.failure = failure_text(own, tolerance);
+  }
+  group.is_telling = unchecked <= kMostUncheckedShare * static_cast<double>(actual.size());
+}
+
+void judge_group(GroupAgreement& group, const Differences& actual, const Differences& nudged, double least) {
+  const Difference worst = worst_of(actual);
+  const double chance = kNudgeFactor * worst_of(nudged).error;
+  group.error = worst.error;
+  if (std::isinf(chance) || (least <= kExactTolerance && chance > least)) {
+    group.is_telling = false;
+  } else if (chance >= 1 && !std::isinf(worst.error) && actual.size() == nudged.size()) {
+    judge_each(group, actual, nudged, least);
+  } else if (worst.error > std::max(least, std::min(chance, 1.0))) {
+    group.failure = failure_text(worst, std::max(least, chance));
+  }
+}
+
 }  // namespace
 
-FUSESCOPE_DEFINE_JSON(Sketch, group, name, form, count, not_finite, sums)
+FUSESCOPE_DEFINE_JSON(Sketch, group, name, form, count, not_finite, sums, norm)
 
 const GroupAgreement* Agreement::find(std::string_view group) const {
   const auto found = std::ranges::find(groups, group, &GroupAgreement::group);
@@ -115,15 +173,10 @@ Agreement agreement_of(const Sketches& actual, const Sketches& expected, bool is
     }
   }
   for (GroupAgreement& own : agreement.groups) {
-    const Worst worst = worst_of(actual, expected, own.group);
-    double tolerance = tolerance_of(own.group, is_narrow);
-    if (nudged != nullptr && own.group != kFirstWeightGroup)
-      tolerance = std::max(tolerance, kNudgeFactor * worst_of(*nudged, expected, own.group).error);
-    own.error = worst.error;
-    own.is_telling = tolerance < 1;
-    if (own.is_telling ? worst.error > tolerance : std::isinf(worst.error) && !std::isinf(tolerance))
-      own.failure = failure_text(worst, tolerance);
-    agreement.largest = std::max(agreement.largest, own.error);
+    const bool is_nudged = nudged != nullptr && own.group != kFirstWeightGroup;
+    judge_group(own, differences_of(actual, expected, own.group),
+                is_nudged ? differences_of(*nudged, expected, own.group) : Differences(),
+                tolerance_of(own.group, is_narrow));
     if (!agreement.failure) agreement.failure = own.failure;
   }
   return agreement;

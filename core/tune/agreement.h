@@ -17,12 +17,13 @@ inline constexpr std::string_view kWeightChangeGroup = "weight change";
 
 // A tensor, folded into a few sums with random signs. Two tensors lie about as far apart as their sums.
 struct Sketch {
-  std::string group;  // One of the above, "output", "loss", "gradient" or "tensor"
+  std::string group;  // One of the above, "output", "loss" or "gradient"
   std::string name;   // Unique in its group
   std::string form;   // Dtype and shape
   std::int64_t count = 0;
   std::int64_t not_finite = 0;
   std::vector<double> sums;
+  double norm = 0;
 };
 
 FUSESCOPE_DECLARE_JSON(Sketch);
@@ -33,11 +34,11 @@ struct GroupAgreement {
   std::string group;
   double error = 0;  // The largest, as a share of a tensor's size. Infinite if forms or finite values differ.
   std::optional<std::string> failure;
-  bool is_telling = true;  // False if right results could be as far apart as any
+  bool is_by_size = false;  // Rounding alone turns some of its tensors, so only their norms were compared.
+  bool is_telling = true;   // False if right results could be as far apart as any
 };
 
 struct Agreement {
-  double largest = 0;
   std::optional<std::string> failure;  // The first
   std::vector<GroupAgreement> groups;
 

@@ -27,21 +27,22 @@ double work_ns(const RealStep& step, std::string_view work) {
   return ns;
 }
 
-std::optional<SwitchCandidate> candidate_for(const Switch& what, const RealStep& step,
+std::optional<SwitchCandidate> candidate_for(Switch which, const RealStep& step,
                                              const std::vector<Finding>& findings) {
-  SwitchCandidate candidate{what};
+  const SwitchTraits what = traits_of(which);
+  SwitchCandidate candidate{which};
   double related_ns = 0;
   for (const Finding& finding : findings) {
     const double ns = finding.worth_ns.value_or(0);
     if (finding.step != &step) continue;
-    if (finding.switch_name == what.name) {
+    if (finding.remedy == which) {
       candidate.predicted_ns = candidate.predicted_ns.value_or(0) + ns;
       candidate.hope_ns += ns + finding.blocked_ns;
     } else if (finding.kind == what.finding) {
       related_ns += (ns + finding.blocked_ns) / 2;
     }
   }
-  const double own_work_ns = step.is_on_cpu() ? 0 : work_ns(step, what.work);
+  const double own_work_ns = step.is_on_cpu() || what.work.empty() ? 0 : work_ns(step, what.work);
   const double guess_ns = own_work_ns < kNotableWorkShare * work_ns(step, kAnyWork)
                               ? 0
                               : std::min(kHopedShareOfWork * own_work_ns, kHopedShareOfStep * step.step_ns());
@@ -61,10 +62,11 @@ std::vector<SwitchCandidate> candidates_for(const TrialResult& first, bool allow
   const std::vector<Finding> findings = findings_of(first.traced);
   const RealStep& step = *leading_steps(first.traced).front();
   std::vector<SwitchCandidate> candidates;
-  for (const Switch& what : all_switches()) {
-    std::optional<SwitchCandidate> candidate = candidate_for(what, step, findings);
-    if (!candidate || (what.name == kCompileSwitch && is_compiled(first.traced))) continue;
-    if (const auto found = first.obstacles.find(candidate->name()); found != first.obstacles.end()) {
+  for (const Switch which : all_values<Switch>()) {
+    const SwitchTraits what = traits_of(which);
+    std::optional<SwitchCandidate> candidate = candidate_for(which, step, findings);
+    if (!candidate || (which == Switch::kCompile && is_compiled(first.traced))) continue;
+    if (const auto found = first.obstacles.find(which); found != first.obstacles.end()) {
       // Only a guess spoke for it, so nobody will miss it.
       if (!candidate->predicted_ns && what.work == kAnyWork) continue;
       candidate->obstacle = found->second;
@@ -77,9 +79,8 @@ std::vector<SwitchCandidate> candidates_for(const TrialResult& first, bool allow
       candidate->hope_ns /= 2;
     }
   }
-  if (choices) {
-    candidates.push_back({{.name = kChoicesSwitch, .cost = SwitchCost::kCompile},
-                          "on",
+  if (choices && choices->switches.contains(Switch::kCompilers)) {
+    candidates.push_back({Switch::kCompilers, choices->switches.at(Switch::kCompilers).use,
                           1000 * choices->predicted_gain_us,
                           std::max(1000 * choices->predicted_gain_us, kHopedShareOfStep * step.step_ns())});
   }

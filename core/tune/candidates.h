@@ -1,19 +1,19 @@
 #pragma once
 
-#include "core/plan/switches.h"
+#include "core/tune/switches.h"
 #include "core/tune/trial.h"
 
 namespace fusescope {
 
 // One use of a switch that the traced step gives reason to try.
 struct SwitchCandidate {
-  Switch what;
+  Switch which = Switch::kCompile;
   std::string use;
   std::optional<double> predicted_ns;  // By the findings that name it
   double hope_ns = 0;                  // Decides the order of trials
   std::optional<std::string> obstacle;
 
-  [[nodiscard]] std::string name() const { return std::string(what.name); }
+  [[nodiscard]] SwitchTraits traits() const { return traits_of(which); }
 };
 
 [[nodiscard]] bool is_compiled(const Run& traced);

@@ -16,4 +16,7 @@ struct Gain {
 
 [[nodiscard]] Gain gain_of(const std::vector<double>& steps_ns, const std::vector<double>& earlier_ns);
 
+// A line on why a plan with this gain is not known to help. Empty if it is.
+[[nodiscard]] std::string doubt_about(const Gain& gain, bool shared_gpu);
+
 }  // namespace fusescope

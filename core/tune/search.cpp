@@ -23,9 +23,9 @@ struct Entry {
   std::optional<double> tried_at_ns;  // The best step when it was last tried
   bool is_final = false;
 
-  [[nodiscard]] bool is_kept() const { return outcome.outcome == "kept"; }
+  [[nodiscard]] bool is_kept() const { return outcome.outcome == Outcome::kKept; }
   [[nodiscard]] double promise() const {
-    return candidate.hope_ns / kCostWeights.at(static_cast<std::size_t>(candidate.what.cost)) /
+    return candidate.hope_ns / kCostWeights.at(static_cast<std::size_t>(candidate.traits().cost)) /
            (tried_at_ns ? 2 : 1);
   }
 };
@@ -39,11 +39,14 @@ class Search {
         values_(first, [this](const TrialRequest& request) { return log_.start(request); }),
         was_compiled_(is_compiled(first.traced)) {
     for (const SwitchCandidate& own : candidates) {
-      entries_.push_back(
-          {own,
-           {use_text(own.name(), own.use), "not tried", own.obstacle.value_or(""), {}, own.predicted_ns},
-           {},
-           own.obstacle.has_value()});
+      entries_.push_back({own,
+                          {use_text(own.which, own.use),
+                           Outcome::kNotTried,
+                           own.obstacle.value_or(""),
+                           {},
+                           own.predicted_ns},
+                          {},
+                          own.obstacle.has_value()});
     }
   }
 
@@ -53,36 +56,39 @@ class Search {
       if (entry.is_kept()) try_without(entry);
     }
     Tuning tuning{kept_, log_.records(kept_), {}, kept_.empty() ? "" : checked_};
-    const std::map<std::string, std::string>& code = log_.timed(kept_).code;
+    const std::map<Switch, std::string>& code = log_.timed(kept_).code;
     for (Entry& entry : entries_) {
       if (entry.outcome.reason.empty()) entry.outcome.reason = why_untried(entry);
-      if (entry.is_kept() && code.contains(entry.candidate.name()))
-        entry.outcome.code = code.at(entry.candidate.name());
+      if (entry.is_kept() && code.contains(entry.candidate.which))
+        entry.outcome.code = code.at(entry.candidate.which);
       tuning.outcomes.push_back(entry.outcome);
     }
     return tuning;
   }
 
  private:
-  [[nodiscard]] bool has_compiler() const {
-    return was_compiled_ || kept_.contains(std::string(kCompileSwitch));
-  }
+  [[nodiscard]] bool has_compiler() const { return was_compiled_ || kept_.contains(Switch::kCompile); }
   double best_ns() { return *median(log_.timed(kept_).record.steps_ns); }
 
   Entry* compile_entry() {
     const auto found =
-        std::ranges::find(entries_, kCompileSwitch, [](const Entry& own) { return own.candidate.what.name; });
+        std::ranges::find(entries_, Switch::kCompile, [](const Entry& own) { return own.candidate.which; });
     return found == entries_.end() ? nullptr : &*found;
   }
 
   // Compiling alone can lose to its guards where the host is the limit, and still win with CUDA graphs.
   bool lacks_compiler(const Entry& entry) {
-    if (!entry.candidate.what.needs_compiler || has_compiler()) return false;
+    if (entry.candidate.traits().need != SwitchNeed::kCompiledModel || has_compiler()) return false;
     const Entry* compile = compile_entry();
-    return entry.candidate.what.name != kCudaGraphsSwitch || compile == nullptr || !compile->outcome.gain_ns;
+    return entry.candidate.which != Switch::kCudaGraphs || compile == nullptr || !compile->outcome.gain_ns;
+  }
+
+  [[nodiscard]] bool is_superseded(const Entry& entry) const {
+    return entry.candidate.traits().need == SwitchNeed::kEagerModel && has_compiler();
   }
 
   std::string why_untried(const Entry& entry) {
+    if (is_superseded(entry)) return "the compiler does that by itself";
     if (log_.was_stopped()) return "stopped by Ctrl-C";
     return lacks_compiler(entry) ? "it needs a compiled model"
                                  : "the budget had no room for it; raise --budget";
@@ -92,19 +98,20 @@ class Search {
     Entry* best = nullptr;
     for (Entry& entry : entries_) {
       const bool is_open = !entry.is_final && !entry.is_kept() && !lacks_compiler(entry) &&
+                           !is_superseded(entry) &&
                            best_ns() < kShareForRetry * entry.tried_at_ns.value_or(INFINITY);
-      if (is_open && log_.has_time_for(log_.expected_s(entry.candidate.what.cost)) &&
+      if (is_open && log_.has_time_for(log_.expected_s(entry.candidate.traits().cost)) &&
           (best == nullptr || entry.promise() > best->promise()))
         best = &entry;
     }
     return best;
   }
 
-  void settle(Entry& entry, std::string outcome, std::string reason) const {
-    entry.outcome.outcome = std::move(outcome);
+  void settle(Entry& entry, Outcome outcome, std::string reason) const {
+    entry.outcome.outcome = outcome;
     entry.outcome.reason = std::move(reason);
     options_.on_notice(
-        fmt::format("{} is {}: {}.", entry.outcome.name, entry.outcome.outcome, entry.outcome.reason));
+        fmt::format("{} is {}: {}.", entry.outcome.name, name_of(outcome), entry.outcome.reason));
   }
 
   Gain compare(const Uses& with, const Uses& without) {
@@ -121,9 +128,9 @@ class Search {
   void try_adding(Entry& entry) {
     const SwitchCandidate& candidate = entry.candidate;
     Uses uses = kept_;
-    uses[candidate.name()] = candidate.use;
-    const bool brings_compiler = candidate.what.needs_compiler && !has_compiler();
-    if (brings_compiler) uses[std::string(kCompileSwitch)] = "on";
+    uses[candidate.which] = candidate.use;
+    const bool brings_compiler = candidate.traits().need == SwitchNeed::kCompiledModel && !has_compiler();
+    if (brings_compiler) uses[Switch::kCompile] = "on";
     entry.tried_at_ns = best_ns();
     entry.is_final = true;
 
@@ -132,27 +139,31 @@ class Search {
       if (entry.outcome.reason.empty()) entry.outcome.reason = result.record.status;
       return;
     }
-    if (!result.ok()) return settle(entry, "rejected", result.record.status);
-    if (!result.code.contains(candidate.name()) && candidate.name() != kChoicesSwitch)
-      return settle(entry, "rejected", "it found nothing to change");
-    if (result.record.steps_ns.empty() || (candidate.what.touches_data && result.lives_on_prefetch))
-      return settle(entry, "rejected",
+    if (!result.ok()) return settle(entry, Outcome::kRejected, result.record.status);
+    if (result.asides.contains(candidate.which))
+      return settle(entry, Outcome::kRejected,
+                    "it stepped aside, since " + result.asides.at(candidate.which));
+    if (!result.code.contains(candidate.which))
+      return settle(entry, Outcome::kRejected, "it found nothing to change");
+    if (result.record.steps_ns.empty() || (candidate.traits().touches_data && result.lives_on_prefetch))
+      return settle(entry, Outcome::kRejected,
                     "its steps did not become steady; let the script run for more of them");
     const Gain gain = compare(uses, kept_);
     entry.outcome.gain_ns = gain.ns;
     entry.is_final = gain.is_firm || gain.is_firm_loss;
     if (!gain.is_firm)
-      return settle(entry, "rejected", (gain.is_firm_loss ? "slower, " : "not firmly faster, ") + gain.text);
-    if (const auto refusal = keep(uses)) return settle(entry, "rejected", *refusal);
+      return settle(entry, Outcome::kRejected,
+                    (gain.is_firm_loss ? "slower, " : "not firmly faster, ") + gain.text);
+    if (const auto refusal = keep(uses)) return settle(entry, Outcome::kRejected, *refusal);
 
     for (Entry& other : entries_) {
-      if (other.is_kept() && other.candidate.name() == candidate.name())
-        settle(other, "rejected", candidate.use + " is faster");
+      if (other.is_kept() && other.candidate.which == candidate.which)
+        settle(other, Outcome::kRejected, candidate.use + " is faster");
     }
-    settle(entry, "kept", gain.text + " when it was added");
+    settle(entry, Outcome::kKept, gain.text + " when it was added");
     if (brings_compiler) {
       compile_entry()->outcome.gain_ns.reset();
-      settle(*compile_entry(), "kept", "CUDA graphs need it");
+      settle(*compile_entry(), Outcome::kKept, "CUDA graphs need it");
     }
   }
 
@@ -168,13 +179,13 @@ class Search {
   // Switches interact, so what one won when it was added may be more or less than it wins in the end.
   void try_without(Entry& entry) {
     const bool is_needed =
-        entry.candidate.what.name == kCompileSwitch && std::ranges::any_of(entries_, [](const Entry& own) {
-          return own.is_kept() && own.candidate.what.needs_compiler;
+        entry.candidate.which == Switch::kCompile && std::ranges::any_of(entries_, [](const Entry& own) {
+          return own.is_kept() && own.candidate.traits().need == SwitchNeed::kCompiledModel;
         });
     Uses uses = kept_;
-    uses.erase(entry.candidate.name());
+    uses.erase(entry.candidate.which);
     if (is_needed ||
-        (!log_.has_timed(uses) && !log_.has_time_for(log_.expected_s(entry.candidate.what.cost))))
+        (!log_.has_timed(uses) && !log_.has_time_for(log_.expected_s(entry.candidate.traits().cost))))
       return;
     if (log_.timed(uses).record.steps_ns.empty()) return;
     const Gain gain = gain_of(log_.timed(kept_).record.steps_ns, log_.timed(uses).record.steps_ns);
@@ -182,7 +193,7 @@ class Search {
     entry.outcome.reason = gain.text + " without it";
     // Too few steps to tell are no reason to give up what was firm before.
     if (!gain.is_firm && !gain.needs_repeat && !uses.empty() && !keep(uses))
-      settle(entry, "rejected", "it wins nothing beside the others, " + entry.outcome.reason);
+      settle(entry, Outcome::kRejected, "it wins nothing beside the others, " + entry.outcome.reason);
   }
 
   const SearchOptions& options_;

@@ -4,8 +4,12 @@
 
 namespace fusescope {
 
+// The default budget is so many cold starts of the script, and at least so long.
+inline constexpr double kDefaultBudgetStarts = 4;
+inline constexpr double kLeastDefaultBudgetS = 75;
+
 struct SearchOptions {
-  std::optional<double> budget_s;  // Its default is in TrialLog::budget_s.
+  std::optional<double> budget_s;
   std::function<void(const std::string&)> on_notice = [](const std::string&) {};
 };
 

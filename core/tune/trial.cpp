@@ -2,44 +2,31 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <fstream>
-#include <thread>
+#include <chrono>
 
-#include "core/model/error.h"
-#include "core/model/strings.h"
-#include "core/plan/switches.h"
-#include "core/record/capture.h"
+#include "core/launch/tracing.h"
 #include "core/stats/quantile.h"
+#include "core/tune/switches.h"
 
 namespace fusescope {
 namespace {
 
-constexpr std::size_t kLongestErrorLine = 300;
-// A whole model compiles for much longer than one region.
-constexpr double kCompileTimeoutFactor = 6;
-
-std::string request_json(const TrialRequest& request) {
-  std::vector<std::string> names;
-  for (const Switch& known : all_switches()) {
-    if (request.is_first) names.emplace_back(known.name);
-  }
-  return json_text({{"checked_steps", kCheckedSteps},
-                    {"obstacles_to", names},
-                    {"without_dropout", request.without_dropout},
-                    {"eager", request.eager},
-                    {"nudge", request.nudge}});
+TracingTask task_for(const TrialRequest& request, const Plan& plan) {
+  return {.steps = request.values_only ? kCheckedSteps : kUnlimitedSteps,
+          .plan = request.uses.empty() ? Json() : Json::parse(plan_json(plan)),
+          .is_eager = request.eager,
+          .is_shown = request.is_first,
+          .trial = {{"checked_steps", kCheckedSteps},
+                    {"obstacles_to", request.is_first ? all_names<Switch>() : std::vector<std::string>()},
+                    {"without_chance", request.without_chance},
+                    {"seeds", request.seeds},
+                    {"nudge", request.nudge}}};
 }
 
-// The last that Python reported, apart from a launcher's own.
-std::string last_error_in(const std::filesystem::path& log) {
-  std::ifstream file(log);
-  std::string last;
-  for (std::string line; std::getline(file, line);) {
-    if (contains_any(line, {"Error: ", "Exception: "}) && !contains(line, "ChildFailedError"))
-      last = shortened(trimmed(line), kLongestErrorLine);
-  }
-  return last;
+std::map<Switch, std::string> by_switch(const Json& by_name) {
+  std::map<Switch, std::string> texts;
+  for (const auto& item : by_name.items()) texts[Json(item.key()).get<Switch>()] = item.value();
+  return texts;
 }
 
 void take_findings(const Json& found, bool is_timed, TrialResult& result) {
@@ -51,90 +38,57 @@ void take_findings(const Json& found, bool is_timed, TrialResult& result) {
   result.lives_on_prefetch = steady.at("lives_on_prefetch");
   result.shared_gpu = is_timed && found.at("gpu_wait_share").get<std::optional<double>>() > kMostWaitShare;
   result.values = found.at("values").get<Sketches>();
-  result.is_random = found.at("is_random");
-  found.at("code").get_to(result.code);
-  found.at("obstacles").get_to(result.obstacles);
+  result.model_draws = found.at("model_draws");
+  result.loader_draws = found.at("loader_draws");
+  found.at("seeds").get_to(result.seeds);
+  result.code = by_switch(found.at("code"));
+  result.asides = by_switch(found.at("asides"));
+  result.obstacles = by_switch(found.at("obstacles"));
 }
-
-class Watch {
- public:
-  Watch(const TrialRequest& request, const RecordOptions& options, const RecordObserver& observer)
-      : request_(request), options_(options), observer_(observer) {}
-
-  [[nodiscard]] double wall_s() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  }
-
-  // Returns how it ended, and the status that says so.
-  std::pair<TrialEnd, std::string> follow(Capture& capture) const {
-    try {
-      for (capture.poll(); !capture.finished(); capture.poll()) {
-        if (observer_.wants_stop()) return {TrialEnd::kStopped, "stopped by Ctrl-C"};
-        if (wall_s() > request_.limit_s.value_or(INFINITY))
-          return {TrialEnd::kOutOfTime, "the budget ran out"};
-        const double patience_s = capture.is_compiling() ? kCompileTimeoutFactor * options_.timeout_s
-                                                         : request_.patience_s.value_or(INFINITY);
-        if (capture.silent_s() > patience_s)
-          return {TrialEnd::kHung, fmt::format("it made no progress for {:.0f} s", patience_s)};
-        std::this_thread::sleep_for(std::chrono::milliseconds(20));
-      }
-    } catch (const MeasureError& error) {
-      if (!capture.exit()) throw;  // No other trial would fare better.
-      if (capture.exit()->succeeded) return {TrialEnd::kFailed, error.what()};
-    }
-    if (capture.exit() && !capture.exit()->succeeded && !capture.has_stopped_script()) {
-      const std::string error = options_.log ? last_error_in(*options_.log) : "";
-      return {TrialEnd::kFailed, "it failed with " + (error.empty() ? capture.exit()->description : error)};
-    }
-    if (capture.trial().is_null()) return {TrialEnd::kFailed, "it made no step that fusescope can see"};
-    return {TrialEnd::kDone, std::string(kStatusOk)};
-  }
-
- private:
-  const TrialRequest& request_;
-  const RecordOptions& options_;
-  const RecordObserver& observer_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
 
 }  // namespace
 
-std::string use_text(const std::string& name, const std::string& use) {
-  return use == "on" ? name : name + ": " + use;
+std::string use_text(Switch which, const std::string& use) {
+  return std::string(name_of(which)) + (use == "on" ? "" : ": " + use);
 }
 
 Plan plan_with(const Uses& uses, const Plan& choices) {
-  Plan plan = uses.contains(std::string(kChoicesSwitch)) ? choices : Plan{};
+  Plan plan = uses.contains(Switch::kCompilers) ? choices : Plan{};
   plan.switches.clear();
-  for (const auto& [name, use] : uses) {
-    if (name != kChoicesSwitch) plan.switches[name] = {use};
-  }
+  for (const auto& [which, use] : uses) plan.switches[which] = {use};
   return plan;
 }
 
-TrialResult run_trial(const TrialRequest& request, const Plan& plan, RecordOptions options,
+TrialResult run_trial(const TrialRequest& request, const Plan& plan, const ScriptOptions& options,
                       const RecordObserver& observer) {
-  const Workspace workspace(options.package);
-  options.real_step = RealStepTracing::kAlone;
-  options.whole_step = false;
-  options.trial = request_json(request);
-  options.plan.reset();
-  if (request.values_only) options.steps = kCheckedSteps;
-  if (!request.is_first) options.log = workspace.folder() / "log";
-  if (!request.uses.empty()) {
-    options.plan = workspace.folder() / "plan.json";
-    std::ofstream(*options.plan) << plan_json(plan);
+  const auto began = std::chrono::steady_clock::now();
+  const auto wall_s = [&] {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+  };
+  TrialResult result{.record = {.status = std::string(kStatusOk)}};
+  const auto end_as = [&](TrialEnd end, const std::string& status) {
+    result.end = end;
+    result.record.status = status;
+    return true;
+  };
+  TracedStart start(options, task_for(request, plan), observer);
+  WatchedScript& script = start.script;
+  const bool has_ended = start.follow([&] {
+    if (observer.wants_stop()) return end_as(TrialEnd::kStopped, "stopped by Ctrl-C");
+    if (wall_s() > request.limit_s.value_or(INFINITY))
+      return end_as(TrialEnd::kOutOfTime, "the budget ran out");
+    return !script.is_compiling() && script.silent_s() > request.patience_s.value_or(INFINITY) &&
+           end_as(TrialEnd::kHung, fmt::format("it made no progress for {:.0f} s", *request.patience_s));
+  });
+  if (has_ended && script.failure()) {
+    end_as(TrialEnd::kFailed, "it failed with " + *script.failure());
+  } else if (has_ended && script.message("trial").is_null()) {
+    end_as(TrialEnd::kFailed, "it made no step that fusescope can see");
   }
-  const RecordObserver silent;
-  const Watch watch(request, options, observer);
-  Capture capture(options, workspace, request.is_first ? observer : silent);
-  TrialResult result;
-  std::tie(result.end, result.record.status) = watch.follow(capture);
-  capture.interrupt();
-  if (result.ok()) take_findings(capture.trial(), !request.values_only, result);
-  if (request.is_first) result.traced = capture.take_news();
-  for (const auto& [name, use] : request.uses) result.record.switches.push_back(use_text(name, use));
-  result.record.wall_s = watch.wall_s();
+  if (result.ok()) take_findings(script.message("trial").at("result"), !request.values_only, result);
+  if (request.is_first) result.traced = script.take_news();
+  for (const auto& [which, use] : request.uses) result.record.switches.push_back(use_text(which, use));
+  result.record.wall_s = wall_s();
   return result;
 }
 

@@ -3,27 +3,26 @@
 #include <functional>
 #include <map>
 
-#include "core/plan/plan.h"
-#include "core/record/options.h"
+#include "core/launch/options.h"
 #include "core/tune/agreement.h"
+#include "core/tune/plan.h"
 
 // One start of the script.
 namespace fusescope {
 
 // CUDA graphs warm up in the first step, and are recorded in the second. Two replays follow.
 inline constexpr int kCheckedSteps = 4;
-// Stands among switches for the graphs, attention calls and regions of a plan that was given.
-inline constexpr std::string_view kChoicesSwitch = "recorded choices";
 
-using Uses = std::map<std::string, std::string>;  // By the name of a switch
+using Uses = std::map<Switch, std::string>;
 
 struct TrialRequest {
   Uses uses;
   bool is_first = false;  // It is traced, and its output is shown.
   bool values_only = false;
-  bool without_dropout = false;
+  bool without_chance = false;  // Dropout is off, and all else draws alike under any switch.
   bool eager = false;
   double nudge = 0;                  // A share by which each weight is changed first
+  std::vector<std::string> seeds;    // Those of the first trial
   std::optional<double> limit_s;     // For the whole trial
   std::optional<double> patience_s;  // For a silence in which nothing compiles
 };
@@ -36,10 +35,13 @@ struct TrialResult {
   bool lives_on_prefetch = false;
   bool shared_gpu = false;
   Sketches values;
-  bool is_random = false;
-  std::map<std::string, std::string> code;       // Of each switch that has changed something
-  std::map<std::string, std::string> obstacles;  // Of the first trial
-  Run traced;                                    // Likewise
+  bool model_draws = false;  // Random numbers
+  bool loader_draws = false;
+  std::vector<std::string> seeds;
+  std::map<Switch, std::string> code;       // Of each switch that has changed something
+  std::map<Switch, std::string> asides;     // Why those that have stepped aside did so
+  std::map<Switch, std::string> obstacles;  // Of the first trial
+  Run traced;                               // Likewise
 
   [[nodiscard]] bool ok() const { return end == TrialEnd::kDone; }
 };
@@ -47,12 +49,12 @@ struct TrialResult {
 using TrialRunner = std::function<TrialResult(const TrialRequest&)>;
 
 // "fused optimizer", or "loader workers: 8".
-[[nodiscard]] std::string use_text(const std::string& name, const std::string& use);
+[[nodiscard]] std::string use_text(Switch which, const std::string& use);
 
 [[nodiscard]] Plan plan_with(const Uses& uses, const Plan& choices);
 
 // No process of the script is left when it returns.
-[[nodiscard]] TrialResult run_trial(const TrialRequest& request, const Plan& plan, RecordOptions options,
-                                    const RecordObserver& observer);
+[[nodiscard]] TrialResult run_trial(const TrialRequest& request, const Plan& plan,
+                                    const ScriptOptions& options, const RecordObserver& observer);
 
 }  // namespace fusescope

@@ -9,8 +9,6 @@
 namespace fusescope {
 namespace {
 
-constexpr double kLeastDefaultBudgetS = 75;
-constexpr double kDefaultBudgetStarts = 4;
 constexpr double kLongCompileFactor = 8;
 constexpr double kLeastPatienceS = 10;
 
@@ -18,7 +16,7 @@ std::string purpose_of(const TrialRequest& request) {
   std::vector<std::string> parts;
   for (const auto& [name, use] : request.uses) parts.push_back(use_text(name, use));
   std::string text = parts.empty() ? "the script as it is" : joined(parts, ", ");
-  if (request.without_dropout) text += ", without dropout";
+  if (request.without_chance) text += ", with equal random numbers";
   if (request.nudge > 0) text += ", with its weights nudged by one rounding";
   return request.values_only ? "to check values, " + text : text;
 }
@@ -49,7 +47,7 @@ double TrialLog::expected_s(SwitchCost cost) const {
 }
 
 TrialResult TrialLog::start(TrialRequest request) {
-  const bool sets_budget = compile_s_ == 0 && request.uses.contains(std::string(kCompileSwitch));
+  const bool sets_budget = compile_s_ == 0 && request.uses.contains(Switch::kCompile);
   if (options_.budget_s || !sets_budget) request.limit_s = budget_s() - spent_s_;
   if (was_stopped_ || request.limit_s.value_or(1) <= 0)
     return {.end = TrialEnd::kOutOfTime,
@@ -62,7 +60,7 @@ TrialResult TrialLog::start(TrialRequest request) {
   TrialResult result = run_(request);
   ScriptTrial& record = result.record;
   record.number = number;
-  record.role = request.values_only ? "value check" : "candidate";
+  record.role = request.values_only ? TrialRole::kValueCheck : TrialRole::kCandidate;
   records_.push_back(record);
   was_stopped_ |= result.end == TrialEnd::kStopped;
   // A candidate that hangs must not cost the others their turn.
@@ -88,7 +86,7 @@ void TrialLog::time_again(const Uses& uses) {
 std::vector<ScriptTrial> TrialLog::records(const Uses& kept) const {
   std::vector<ScriptTrial> records = records_;
   // These two hold the steps of their repeats too, as the verdicts did.
-  for (const auto& [uses, role] : {std::pair{kept, kAfterRole}, {Uses{}, kBeforeRole}}) {
+  for (const auto& [uses, role] : {std::pair{kept, TrialRole::kAfter}, {Uses{}, TrialRole::kBefore}}) {
     const ScriptTrial& pooled = timed_.at(uses).record;
     (records.at(pooled.number - 1) = pooled).role = role;
   }

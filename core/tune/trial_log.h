@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/plan/switches.h"
 #include "core/tune/search.h"
+#include "core/tune/switches.h"
 
 namespace fusescope {
 

@@ -4,10 +4,11 @@
 
 #include <algorithm>
 
+#include "core/launch/machine.h"
+#include "core/launch/script.h"
 #include "core/model/error.h"
 #include "core/model/quantity_text.h"
 #include "core/model/strings.h"
-#include "core/record/machine.h"
 #include "core/stats/quantile.h"
 #include "core/tune/gain.h"
 #include "core/tune/search.h"
@@ -19,7 +20,7 @@ namespace {
 // The checked steps, eight to time, and the traced ones.
 constexpr int kStepsNeeded = 25;
 
-TrialResult first_trial(const RecordOptions& options, const RecordObserver& observer) {
+TrialResult first_trial(const ScriptOptions& options, const RecordObserver& observer) {
   observer.on_notice(
       "The script will be started several times, each time from the same files. Only the first start shows "
       "its output.");
@@ -44,13 +45,12 @@ Plan plan_of(const Tuning& tuning, const Run& traced, const Plan& choices) {
   Plan plan = plan_with(tuning.kept, choices);
   const RealStep& step = traced.real_steps.front();
   plan.gpu = step.is_on_cpu() ? std::nullopt : step.device_name;
-  if (!tuning.kept.contains(std::string(kChoicesSwitch)))
-    plan.incumbent = is_compiled(traced) ? kInductor : kEager;
+  if (!tuning.kept.contains(Switch::kCompilers)) plan.incumbent = is_compiled(traced) ? kInductor : kEager;
   for (const char* package : {"torch", "triton"}) {
     if (const auto version = traced.fact("version", package)) plan.versions[package] = *version;
   }
   const double before_us = *median(tuning.trials.front().steps_ns) / 1000;
-  const auto after = std::ranges::find(tuning.trials, kAfterRole, &ScriptTrial::role);
+  const auto after = std::ranges::find(tuning.trials, TrialRole::kAfter, &ScriptTrial::role);
   plan.incumbent_step_us = before_us;
   plan.predicted_gain_us = after == tuning.trials.end() ? 0 : before_us - *median(after->steps_ns) / 1000;
   for (auto& [name, choice] : plan.switches) {
@@ -68,7 +68,8 @@ Tuned tune_script(const TuneOptions& options, const RecordObserver& observer) {
   TrialResult first = first_trial(options, observer);
   const Plan choices = options.choices.value_or(Plan{});
   std::vector<Problem> doubts;
-  const TrialRunner run = [&](const TrialRequest& request) {
+  const TrialRunner run = [&, seeds = first.seeds](TrialRequest request) {
+    request.seeds = seeds;
     TrialResult result = run_trial(request, plan_with(request.uses, choices), options, observer);
     if (result.shared_gpu) {
       add_problem(doubts,
@@ -91,16 +92,20 @@ Tuned tune_script(const TuneOptions& options, const RecordObserver& observer) {
   return tuned;
 }
 
-VerifiedSwitches verify_switches(const Plan& plan, const RecordOptions& options,
+void apply_plan(const std::filesystem::path& plan, const ScriptOptions& options) {
+  become_script(options, {{"plan", std::filesystem::absolute(plan).string()}});
+}
+
+VerifiedSwitches verify_switches(const Plan& plan, const ScriptOptions& options,
                                  const RecordObserver& observer) {
   Uses uses;
   for (const auto& [name, choice] : plan.switches) uses[name] = choice.use;
-  if (!plan.graphs.empty() || !plan.attention.empty() || !plan.regions.empty())
-    uses[std::string(kChoicesSwitch)] = "on";
-  const TrialRunner run = [&](const TrialRequest& request) {
+  for (const std::string& notice : plan.notices) observer.on_notice(notice);
+  const TrialResult first = first_trial(options, observer);
+  const TrialRunner run = [&](TrialRequest request) {
+    request.seeds = first.seeds;
     return run_trial(request, plan, options, observer);
   };
-  const TrialResult first = first_trial(options, observer);
   const TrialResult planned = run({uses});
   if (planned.record.steps_ns.empty())
     return {fmt::format("The plan could not be timed: {}.\n", planned.record.status), false,
@@ -111,15 +116,11 @@ VerifiedSwitches verify_switches(const Plan& plan, const RecordOptions& options,
   const Gain gain = gain_of(planned.record.steps_ns, first.record.steps_ns);
   std::string text =
       are_right ? checked.text + "\n" : fmt::format("The plan fails the check: {}.\n", checked.text);
+  for (const auto& [which, reason] : planned.asides)
+    text += fmt::format("The switch `{}` stepped aside, since {}.\n", name_of(which), reason);
   text += fmt::format("Under the plan the step takes {}. Gain per step: {} predicted, {} measured.\n",
                       gain.text, time_text(plan.predicted_gain_us), time_text(gain.ns / 1000));
-  if (first.shared_gpu || planned.shared_gpu) {
-    text += "Other programs took the GPU meanwhile, so these times cannot tell whether the plan helps.\n";
-  } else if (!gain.is_firm) {
-    text += gain.needs_repeat ? "These times vary too much, so they cannot tell whether the plan helps.\n"
-                              : "The plan does not help: leave the script as it is.\n";
-  }
-  return {text, are_right, first.traced.written};
+  return {text + doubt_about(gain, first.shared_gpu || planned.shared_gpu), are_right, first.traced.written};
 }
 
 }  // namespace fusescope

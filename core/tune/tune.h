@@ -1,12 +1,12 @@
 #pragma once
 
+#include "core/launch/options.h"
 #include "core/model/run.h"
-#include "core/plan/plan.h"
-#include "core/record/options.h"
+#include "core/tune/plan.h"
 
 namespace fusescope {
 
-struct TuneOptions : RecordOptions {
+struct TuneOptions : ScriptOptions {
   bool allows_precision = false;
   std::optional<double> budget_s;
   std::optional<Plan> choices;  // From `fusescope plan`, to be tried as one more switch
@@ -20,6 +20,9 @@ struct Tuned {
 // Starts the script once for each trial. Throws MeasureError if the script itself fails or cannot be timed.
 [[nodiscard]] Tuned tune_script(const TuneOptions& options, const RecordObserver& observer);
 
+// Replaces this process by the command, so its signals and its exit status are its own.
+[[noreturn]] void apply_plan(const std::filesystem::path& plan, const ScriptOptions& options);
+
 struct VerifiedSwitches {
   std::string text;
   bool are_right = false;
@@ -27,7 +30,7 @@ struct VerifiedSwitches {
 };
 
 // Starts the script without the plan and with it, and compares their steps and values.
-[[nodiscard]] VerifiedSwitches verify_switches(const Plan& plan, const RecordOptions& options,
+[[nodiscard]] VerifiedSwitches verify_switches(const Plan& plan, const ScriptOptions& options,
                                                const RecordObserver& observer);
 
 }  // namespace fusescope

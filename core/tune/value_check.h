@@ -5,7 +5,7 @@
 namespace fusescope {
 
 struct CheckedValues {
-  enum class Verdict : std::uint8_t { kRight, kWrong, kUnfinished };
+  enum class Verdict : std::uint8_t { kRight, kWrong, kUnchecked };
 
   Verdict verdict = Verdict::kRight;
   std::string text;  // What was checked, or why the switches cannot be kept
@@ -30,9 +30,8 @@ class ValueCheck {
     std::string text;
   };
 
-  [[nodiscard]] std::optional<CheckedValues> check_data(const Uses& uses, const TrialResult& result) const;
   [[nodiscard]] CheckedValues look_closer(const Uses& uses, const TrialResult& result, bool is_narrow);
-  const TrialResult& reference(bool without_dropout, double nudge);
+  const TrialResult& reference(bool without_chance, double nudge);
 
   const TrialResult& first_;
   TrialRunner run_;

@@ -169,7 +169,8 @@ class FactFinder {
 std::string_view cause_meaning(Cause cause) { return kCauseMeanings.at(static_cast<std::size_t>(cause)); }
 
 std::optional<SpanId> evidence_of(const Timeline& timeline, const Finding& finding) {
-  const std::string_view kind = finding.kind == "recompile" ? name_of(Cause::kCompile) : finding.kind;
+  const std::string_view kind =
+      finding.kind == FindingKind::kRecompile ? name_of(Cause::kCompile) : name_of(finding.kind);
   if (const auto cause = named<Cause>(kind)) {
     if (const auto gap = longest_gap(timeline, finding, *cause)) return gap;
   }

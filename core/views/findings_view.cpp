@@ -23,7 +23,7 @@ Table findings_view(const Run& run) {
   table.primary("finding", "Finding", Unit::kText, "The evidence.", &Finding::text);
   table.primary("advice", "Advice", Unit::kText, "The change to make.", &Finding::advice);
   table.detail("switch", "Switch", Unit::kText,
-               "The remedy's name, if it needs no change to the model's code.", &Finding::switch_name);
+               "The remedy's name, if it needs no change to the model's code.", &Finding::remedy);
   table.detail("changes_results", "Changes results", Unit::kText,
                "Whether the remedy changes results by more than rounding.", &Finding::changes_results);
   return table.take();

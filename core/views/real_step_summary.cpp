@@ -40,10 +40,10 @@ void add_top_findings(const RealStep& step, const std::vector<Finding>& all, Sum
   for (std::size_t place = 0; place < std::min(own.size(), kTopFindings); ++place) {
     const Finding& finding = *own[place];
     const std::string price = finding.worth_ns ? ", worth " + ns_text(*finding.worth_ns) : "";
-    lines.push_back(
-        {finding.kind,
-         fmt::format("{}. {}{}: {} {}", place + 1, finding.kind, price, finding.text, finding.advice),
-         finding.worth_ns ? std::optional(*finding.worth_ns / 1000) : std::nullopt});
+    lines.push_back({std::string(name_of(finding.kind)),
+                     fmt::format("{}. {}{}: {} {}", place + 1, name_of(finding.kind), price, finding.text,
+                                 finding.advice),
+                     finding.worth_ns ? std::optional(*finding.worth_ns / 1000) : std::nullopt});
   }
 }
 

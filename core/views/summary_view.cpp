@@ -27,14 +27,15 @@ const StepFigures* find_step(const Steps& steps, std::string_view provider) {
   return found == steps.end() ? nullptr : *found;
 }
 
-void add_step_times(const Steps& steps, SummaryLines& lines) {
+void add_step_times(const Run& run, const Steps& steps, SummaryLines& lines) {
   std::vector<std::string> times;
   for (const StepFigures* step : steps)
     times.push_back(fmt::format("{} under {}", time_text(*step->step_us), step->title));
   if (times.empty()) return;
   const auto taken = steps.front()->profile->taken_by_others();
   const std::string doubt = taken ? fmt::format(", but other programs took {} meanwhile.", *taken) : ".";
-  lines.push_back({"step", "Forward and backward alone take " + joined(times, ", ") + doubt});
+  const auto part = run.fact("run", kPartialStepsFact);
+  lines.push_back({"step", (part ? *part + " alone take " : "The script's step takes ") + joined(times, ", ") + doubt});
 }
 
 // One provider's fused kernel does what is a copy or a small op under another, so those kinds count as one.
@@ -185,7 +186,7 @@ Table summary_view(const Run& run) {
   std::ranges::stable_sort(steps, {}, &StepFigures::step_us);
   SummaryLines lines = tuning_summary(run);
   std::ranges::move(real_step_summary(run), std::back_inserter(lines));
-  add_step_times(steps, lines);
+  add_step_times(run, steps, lines);
   const StepFigures* inductor = find_step(steps, kInductor);
   const StepFigures* other = find_step(steps, find_step(steps, kThunder) != nullptr ? kThunder : kEager);
   if (inductor != nullptr && other != nullptr && !inductor->profile->shared_device())
@@ -197,7 +198,7 @@ Table summary_view(const Run& run) {
     if (step.profile->context == kStepContext || run.real_steps.empty()) add_unaligned_matmuls(step, lines);
   }
   const std::vector<Comparison> comparisons = compare_regions(run);
-  // The replayed step decodes one token, while the regions count a prompt too.
+  // A step decodes one token, while the regions count a prompt too.
   if (run.has_problem(kGenerationProblem)) steps.clear();
   add_recoverable(comparisons, steps, lines);
   add_largest_gap(run, comparisons, steps, lines);

@@ -4,6 +4,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "core/model/names.h"
 #include "core/views/table.h"
 
 namespace fusescope {
@@ -12,6 +13,8 @@ template <typename T>
 Cell to_cell(const T& value) {
   if constexpr (std::is_convertible_v<T, std::string_view>) {
     return std::string(value);
+  } else if constexpr (Named<T>) {
+    return std::string(name_of(value));
   } else if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
     return static_cast<std::int64_t>(value);
   } else {

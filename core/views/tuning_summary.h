@@ -5,7 +5,7 @@
 namespace fusescope {
 
 // Null unless that start of the script has a time.
-[[nodiscard]] const ScriptTrial* trial_in_role(const Run& run, std::string_view role);
+[[nodiscard]] const ScriptTrial* trial_in_role(const Run& run, TrialRole role);
 
 // Before and after, and what was checked. Empty unless the run is from `tune`.
 [[nodiscard]] SummaryLines tuning_summary(const Run& run);

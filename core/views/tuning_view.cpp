@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/finder.hpp>
+#include <boost/algorithm/string/iter_find.hpp>
 
 #include "core/model/strings.h"
 #include "core/stats/quantile.h"
@@ -26,7 +28,7 @@ std::string cost_text(const ScriptTrial& trial) {
 
 }  // namespace
 
-const ScriptTrial* trial_in_role(const Run& run, std::string_view role) {
+const ScriptTrial* trial_in_role(const Run& run, TrialRole role) {
   const auto found = std::ranges::find(run.script_trials, role, &ScriptTrial::role);
   return found == run.script_trials.end() || found->steps_ns.empty() ? nullptr : &*found;
 }
@@ -38,8 +40,8 @@ std::optional<std::string> tuning_doubt(const Run& run) {
 }
 
 SummaryLines tuning_summary(const Run& run) {
-  const ScriptTrial* before = trial_in_role(run, kBeforeRole);
-  const ScriptTrial* after = trial_in_role(run, kAfterRole);
+  const ScriptTrial* before = trial_in_role(run, TrialRole::kBefore);
+  const ScriptTrial* after = trial_in_role(run, TrialRole::kAfter);
   if (before == nullptr) return {};
   const double before_us = *median(before->steps_ns) / 1000;
   const std::string doubt = tuning_doubt(run) ? " " + *tuning_doubt(run) : "";
@@ -61,17 +63,22 @@ SummaryLines tuning_summary(const Run& run) {
 }
 
 std::string tuned_code(const Run& run) {
-  std::string code;
+  // Switches share imports and helpers, which two empty lines set apart.
+  std::vector<std::string> pieces;
   for (const SwitchOutcome& own : run.switches) {
-    if (own.code) code += *own.code + "\n";
+    std::vector<std::string> more;
+    if (own.code) boost::iter_split(more, *own.code, boost::first_finder("\n\n\n"));
+    for (const std::string& piece : more) {
+      if (std::ranges::count(pieces, piece) == 0) pieces.push_back(piece);
+    }
   }
-  return code;
+  return pieces.empty() ? "" : joined(pieces, "\n\n\n") + "\n";
 }
 
 Table switches_view(const Run& run) {
   std::vector<SwitchOutcome> rows = run.switches;
   std::ranges::stable_sort(rows, {}, [](const SwitchOutcome& own) {
-    return std::tuple{own.outcome != "kept", own.outcome != "rejected", -own.gain_ns.value_or(0)};
+    return std::tuple{own.outcome, -own.gain_ns.value_or(0)};
   });
   TableBuilder table("switches", rows);
   table.primary("switch", "Switch", Unit::kText, "A change that is made from outside the script.",

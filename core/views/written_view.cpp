@@ -13,8 +13,7 @@ namespace fusescope {
 Table written_view(const Run& run) {
   TableBuilder table("written", run.written);
   table.primary("action", "Action", Unit::kText,
-                "What the script would have done: created, changed or deleted.",
-                [](const WrittenPath& own) { return std::string(name_of(own.action)); });
+                "What the script would have done: created, changed or deleted.", &WrittenPath::action);
   table.primary(
       "bytes", "Bytes", Unit::kBytes,
       "The size that the file would have, or had before it was deleted. Empty for a folder or a link.",

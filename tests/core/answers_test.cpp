@@ -1,8 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "core/plan/plan.h"
+#include "core/tune/plan.h"
 #include "core/views/views.h"
 #include "tests/core/report_fixture.h"
+#include "core/tune/gain.h"
 
 // What the summary, a plan and its verification may claim.
 namespace fusescope {
@@ -70,15 +71,12 @@ TEST(PlanGains, TheGraphsThatMoveShareTheStepsGain) {
 }
 
 TEST(Verification, TellsNoHelpFromNoAnswer) {
-  const auto text_for = [](const KernelProfile& planned) {
-    return verification_text({}, {.kernel_profiles = {timed_step("eager", 1000), planned}});
-  };
-  EXPECT_THAT(text_for(timed_step("plan", 1000)), HasSubstr("does not help"));
-  EXPECT_THAT(text_for(timed_step("plan", 1200)), HasSubstr("does not help"));
-  KernelProfile disturbed = timed_step("plan", 1200);
-  disturbed.gpu_wait_share = 0.5;
-  for (const KernelProfile& unclear : {timed_step("plan", 900, 0.5), disturbed})
-    EXPECT_THAT(text_for(unclear), testing::AllOf(HasSubstr("cannot tell"), Not(HasSubstr("does not help"))));
+  const auto gain = [](const std::vector<double>& planned_ns) { return gain_of(planned_ns, spread_ns(1000)); };
+  EXPECT_EQ(doubt_about(gain(spread_ns(500)), false), "");
+  EXPECT_THAT(doubt_about(gain(spread_ns(1000)), false), HasSubstr("does not help"));
+  EXPECT_THAT(doubt_about(gain(spread_ns(1200)), false), HasSubstr("does not help"));
+  for (const std::string& unclear : {doubt_about(gain(spread_ns(900, 0.5)), false), doubt_about(gain(spread_ns(1200)), true)})
+    EXPECT_THAT(unclear, testing::AllOf(HasSubstr("cannot tell"), Not(HasSubstr("does not help"))));
 }
 
 }  // namespace

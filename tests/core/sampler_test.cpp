@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "core/measure/step_sampler.h"
 #include "core/model/error.h"
 
 namespace fusescope {
@@ -122,8 +121,6 @@ TEST_F(Sampler, NoticesAProgramThatStartsOnTheGpuMeanwhile) {
     if (device.in_sample()) device.taken_share = 0.5;
   }};
   EXPECT_TRUE(sample_one(overtaken).shared_gpu());
-  device.taken_share = 0;
-  EXPECT_TRUE(profile_steps(device, {overtaken}).front().shared_gpu());
 }
 
 TEST_F(Sampler, TakesOnlyTheSeriesAskedFor) {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "core/record/machine.h"
+#include "core/launch/machine.h"
 
 namespace fusescope {
 namespace {

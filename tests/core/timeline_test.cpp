@@ -127,7 +127,7 @@ TEST(Timeline, LeadsFromAFindingOnOpsToOneOfTheirKernels) {
   const fusescope::Run& run = planted_run("precision");
   const Timeline timeline = timeline_of(run);
   const Finding finding = findings_of(run).at(0);
-  ASSERT_EQ(finding.kind, "precision");
+  ASSERT_EQ(finding.kind, FindingKind::kPrecision);
   const SpanId kernel = evidence_of(timeline, finding).value();
   EXPECT_EQ(op_total_of(timeline, kernel), finding.ops.front());
   EXPECT_EQ(fact_on(timeline, kernel, "Op").text, finding.ops.front()->op);

@@ -10,43 +10,44 @@ namespace fusescope {
 namespace {
 
 using testing::HasSubstr;
+using enum Switch;
 
 using MadeUpScript = std::function<void(const TrialRequest&, TrialResult&)>;
 
 Sketch sketch(std::string group, double value) {
-  return {std::move(group), "1", "float32[1]", 1, 0, {value}};
+  return {std::move(group), "1", "float32[1]", 1, 0, {value}, std::abs(value)};
 }
 
 void set_step(TrialResult& result, double ms) { result.record.steps_ns.assign(8, ms * 1e6); }
 
-Tuning tuned(const MadeUpScript& script, const std::vector<std::string>& names,
+Tuning tuned(const MadeUpScript& script, const std::vector<Switch>& switches,
              std::optional<double> budget_s = 1000) {
   const TrialRunner run = [&](const TrialRequest& request) {
     TrialResult result{.record = {.status = "ok", .compile_s = 5, .wall_s = 10},
                        .values = {sketch("gradient", 1)}};
-    for (const auto& [name, use] : request.uses) result.code[name] = name;
+    for (const auto& [which, use] : request.uses) result.code[which] = use;
     script(request, result);
     return result;
   };
   TrialResult first = run({.is_first = true});
   first.traced.real_steps.push_back({.compiler = "inductor"});
   std::vector<SwitchCandidate> candidates;
-  candidates.reserve(names.size());
-  for (const std::string& name : names)
+  candidates.reserve(switches.size());
+  for (const Switch which : switches)
     candidates.push_back(
-        {switch_named(name), "on", {}, std::pow(0.01, static_cast<double>(candidates.size()))});
+        {which, "on", {}, std::pow(0.01, static_cast<double>(candidates.size()))});
   return search_switches(first, candidates, run, {budget_s});
 }
 
 // The host needs 30 ms without CUDA graphs, and the GPU 15 ms without a fused optimizer.
 void host_bound(const TrialRequest& request, TrialResult& result) {
-  set_step(result, !request.uses.contains("cuda graphs")      ? 30
-                   : request.uses.contains("fused optimizer") ? 12
+  set_step(result, !request.uses.contains(kCudaGraphs)      ? 30
+                   : request.uses.contains(kFusedOptimizer) ? 12
                                                               : 15);
 }
 
 TEST(Search, ASwitchGetsAnotherChanceOnceTheLimitHasMoved) {
-  const Tuning tuning = tuned(host_bound, {"fused optimizer", "cuda graphs"});
+  const Tuning tuning = tuned(host_bound, {kFusedOptimizer, kCudaGraphs});
   EXPECT_EQ(tuning.kept.size(), 2);
   EXPECT_EQ(tuning.outcomes[0].gain_ns, 3e6);
   EXPECT_EQ(tuning.outcomes[1].gain_ns, 18e6);  // Beside the other, not the 15 ms that it won alone
@@ -54,16 +55,16 @@ TEST(Search, ASwitchGetsAnotherChanceOnceTheLimitHasMoved) {
 
 TEST(Search, ASwitchThatALaterOneMakesNeedlessIsDropped) {
   const auto script = [](const TrialRequest& request, TrialResult& result) {
-    set_step(result, request.uses.contains("cuda graphs") ? 10 : request.uses.empty() ? 30 : 25);
+    set_step(result, request.uses.contains(kCudaGraphs) ? 10 : request.uses.empty() ? 30 : 25);
   };
-  const Tuning tuning = tuned(script, {"fused optimizer", "cuda graphs"});
-  EXPECT_EQ(tuning.kept, (Uses{{"cuda graphs", "on"}}));
+  const Tuning tuning = tuned(script, {kFusedOptimizer, kCudaGraphs});
+  EXPECT_EQ(tuning.kept, (Uses{{kCudaGraphs, "on"}}));
   EXPECT_THAT(tuning.outcomes[0].reason, HasSubstr("nothing beside the others"));
 }
 
 TEST(Search, TheBudgetKeepsTheBestSoFar) {
-  const Tuning tuning = tuned(host_bound, {"cuda graphs", "fused optimizer"}, 22);
-  EXPECT_EQ(tuning.kept, (Uses{{"cuda graphs", "on"}}));
+  const Tuning tuning = tuned(host_bound, {kCudaGraphs, kFusedOptimizer}, 22);
+  EXPECT_EQ(tuning.kept, (Uses{{kCudaGraphs, "on"}}));
   EXPECT_THAT(tuning.outcomes[1].reason, HasSubstr("--budget"));
 }
 
@@ -77,8 +78,8 @@ TEST(Search, TheDefaultBudgetStaysWithinFiveColdStarts) {
       spent_s += result.record.wall_s;
     };
     const Tuning tuning = tuned(script,
-                                {"fused optimizer", "early loss", "cuda graphs", "constant mask",
-                                 "compiled clipping", "channels_last", "cudnn autotuner", "pinned batches"},
+                                {kFusedOptimizer, kAttentionBackend, kCudaGraphs, kConstantMask,
+                                 kCompiledClipping, kTf32, kCudnnAutotuner, kLoaderPrefetch},
                                 std::nullopt);
     EXPECT_GE(tuning.kept.size(), 4);
     EXPECT_LE(spent_s, 5 * cold_s);
@@ -91,7 +92,7 @@ TEST(Search, ALuckyStartIsNotTakenForAGain) {
     const double ms = starts++ == 0 ? 11 : 10;
     for (int step = 0; step < 8; ++step) result.record.steps_ns.push_back((ms + 0.06 * step) * 1e6);
   };
-  EXPECT_THAT(tuned(script, {"fused optimizer"}).kept, testing::IsEmpty());
+  EXPECT_THAT(tuned(script, {kFusedOptimizer}).kept, testing::IsEmpty());
 }
 
 TEST(Search, RoundingThatTheModelMagnifiesIsNoFault) {
@@ -100,11 +101,33 @@ TEST(Search, RoundingThatTheModelMagnifiesIsNoFault) {
       host_bound(request, result);
       result.values = {sketch("gradient", request.nudge > 0 ? 1 + by_nudge : request.uses.empty() ? 1 : 1.1)};
     };
-    return tuned(script, {"cuda graphs"});
+    return tuned(script, {kCudaGraphs});
   };
   EXPECT_THAT(outcome(0.001).outcomes[0].reason, HasSubstr("gradient 1 is off by 10.00%"));
   EXPECT_THAT(outcome(0.05).values, HasSubstr("gradients to 10%"));
-  EXPECT_THAT(outcome(0.5).values, HasSubstr("Unchecked: gradients"));
+  EXPECT_THAT(outcome(0.5).kept, testing::IsEmpty());
+  EXPECT_THAT(outcome(0.5).outcomes[0].reason, HasSubstr("could not be checked"));
+}
+
+TEST(Search, GradientsThatRoundingTurnsAreComparedInSize) {
+  const auto outcome = [](double size) {
+    const auto script = [&](const TrialRequest& request, TrialResult& result) {
+      host_bound(request, result);
+      const bool is_plain = request.uses.empty() && request.nudge == 0;
+      result.values = {sketch("gradient", is_plain ? 1 : request.uses.empty() ? -1 : -size)};
+    };
+    return tuned(script, {kCudaGraphs});
+  };
+  EXPECT_THAT(outcome(1.02).values, HasSubstr("gradients in size to 2%"));
+  EXPECT_THAT(outcome(1.5).outcomes[0].reason, HasSubstr("the size of gradient 1 is off by 50.00%"));
+}
+
+TEST(Search, ASwitchThatStepsAsideInItsTrialIsNotKept) {
+  const auto script = [](const TrialRequest& request, TrialResult& result) {
+    host_bound(request, result);
+    result.asides[kCudaGraphs] = "the script keeps a graph";
+  };
+  EXPECT_EQ(tuned(script, {kCudaGraphs}).outcomes[0].reason, "it stepped aside, since the script keeps a graph");
 }
 
 TEST(Search, OtherBatchesAreNeverExcused) {
@@ -112,7 +135,7 @@ TEST(Search, OtherBatchesAreNeverExcused) {
     set_step(result, request.uses.empty() ? 30 : 10);
     result.values = {sketch("batch", request.is_first ? 1 : 1.0001)};
   };
-  EXPECT_THAT(tuned(script, {"loader workers"}).outcomes[0].reason, HasSubstr("other data"));
+  EXPECT_THAT(tuned(script, {kLoaderWorkers}).outcomes[0].reason, HasSubstr("other data"));
 }
 
 TEST(Agreement, AValueThatIsNoLongerFiniteIsAFaultAtAnyTolerance) {

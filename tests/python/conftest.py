@@ -14,8 +14,8 @@ if WORKER:
     cores = sorted(os.sched_getaffinity(0))
     count = min(len(cores), int(os.environ["PYTEST_XDIST_WORKER_COUNT"]))
     os.sched_setaffinity(0, cores[int(WORKER.removeprefix("gw")) % count :: count])
-    # Otherwise each process that compiles starts another torch to try the CPU's vector instructions.
-    os.environ["TORCHINDUCTOR_VEC_ISA_OK"] = "1"
+    # Otherwise each process that compiles takes up to 20 s to try the CPU's vector instructions.
+    os.environ["TORCHINDUCTOR_VEC_ISA_OK"] = "0"
 
 
 def recorded_once(tmp_path_factory, script):

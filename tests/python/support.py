@@ -20,6 +20,7 @@ DECODER = ROOT / "tests/workloads/decoder_train.py"
 SMALL_TRAIN = ROOT / "tests/workloads/small_train.py"
 HF_TRAIN = ROOT / "tests/workloads/hf_train.py"
 DDP_TRAIN = ROOT / "tests/workloads/ddp_train.py"
+LATE_CHANGES = ROOT / "tests/workloads/late_changes.py"
 CASES = ROOT / "tests/cases"
 SAMPLE = ROOT / "resources/samples/llama.fusescope"
 CPU_ONLY = {"CUDA_VISIBLE_DEVICES": ""}
@@ -66,6 +67,17 @@ def torchrun(ranks):
 def write_script(folder, source, name="script.py"):
     path = folder / name
     path.write_text(textwrap.dedent(source))
+    return path
+
+
+def plan_of(switches):
+    uses = switches if isinstance(switches, dict) else dict.fromkeys(switches, "on")
+    return {"format": 3, "switches": {name: {"use": use} for name, use in uses.items()}}
+
+
+def write_plan(folder, switches):
+    path = folder / "plan.json"
+    path.write_text(json.dumps(plan_of(switches)))
     return path
 
 

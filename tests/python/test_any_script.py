@@ -8,8 +8,8 @@ from support import CASES, CPU_ONLY, cli, record, view, write_script
 from torch import nn
 
 from fusescope import availability
-from fusescope.capture.hooks import Hooks
-from fusescope.capture.session import Session
+from fusescope.regions.capture.hooks import Hooks
+from fusescope.regions.capture.session import Session
 
 EAGER = ("--providers", "eager")
 

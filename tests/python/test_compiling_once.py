@@ -11,9 +11,9 @@ from torch import nn
 from fusescope import availability
 from fusescope.adapters import nvfuser, thunder
 from fusescope.capture import step_providers
-from fusescope.capture.hooks import Hooks
-from fusescope.capture.session import Session
-from fusescope.capture.thunder_graphs import exact_form
+from fusescope.regions.capture.hooks import Hooks
+from fusescope.regions.capture.session import Session
+from fusescope.regions.capture.thunder_graphs import exact_form
 
 
 class LateConfig(nn.Linear):

@@ -30,8 +30,8 @@ def test_thunder_traces_around_collectives(tmp_path):
     source = """
         import torch, torch.distributed as dist
         from fusescope import availability
-        from fusescope.capture.hooks import Hooks
-        from fusescope.capture.session import Session
+        from fusescope.regions.capture.hooks import Hooks
+        from fusescope.regions.capture.session import Session
         dist.init_process_group("gloo")
         availability.thunder_failure = lambda device: None
         class Model(torch.nn.Linear):

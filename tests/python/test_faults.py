@@ -77,7 +77,7 @@ def test_a_busy_machine_is_noticed():
 def test_an_untested_torch_gets_a_warning_and_no_traceback(tmp_path):
     source = """
         import os
-        from fusescope.capture.imports import when_imported
+        from fusescope.adapters.imports import when_imported
 
         def disguise():
             import torch

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch._dynamo.backends.common import aot_autograd
 
-from fusescope.capture.inplace import restore_updates_in_place
+from fusescope.regions.capture.inplace import restore_updates_in_place
 
 STATEMENTS = [
     "x.mul_(2)",

@@ -9,8 +9,8 @@ import torch
 from support import ROOT, record, view
 from torch.utils.checkpoint import checkpoint
 
-from fusescope.capture.marks import Marks, marking_ops
-from fusescope.capture.traced_ops import TracedOps
+from fusescope.regions.capture.marks import Marks, marking_ops
+from fusescope.regions.capture.traced_ops import TracedOps
 
 PROGRAMS = ROOT / "tests/workloads/real_programs.py"
 MODELS = ["resnet", "vit", "bert", "t5", "batch_sizes", "autograd_function", "triton_kernel", "data_loader"]

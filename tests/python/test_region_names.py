@@ -8,9 +8,9 @@ from support import SAMPLE, edited, view
 from torch import nn
 
 from fusescope import availability
-from fusescope.capture.hooks import Hooks
-from fusescope.capture.session import Session
-from fusescope.capture.thunder_source import ThunderSource
+from fusescope.regions.capture.hooks import Hooks
+from fusescope.regions.capture.session import Session
+from fusescope.regions.capture.thunder_source import ThunderSource
 
 
 class Gate(nn.Module):

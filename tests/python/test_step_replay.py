@@ -11,9 +11,9 @@ from support import CASES, CPU_ONLY, record, view
 from torch import nn
 
 import fusescope
-from fusescope.capture.hooks import Hooks
-from fusescope.capture.replay import Replay, Step
-from fusescope.capture.session import Session
+from fusescope.regions.capture.hooks import Hooks
+from fusescope.regions.capture.replay import Replay, Step
+from fusescope.regions.capture.session import Session
 
 CALLS = 0
 

@@ -8,7 +8,7 @@ import torch
 from support import CASES, CPU_ONLY, cli, record, view
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from fusescope.capture import steps
+from fusescope.watch import steps
 
 
 @pytest.fixture

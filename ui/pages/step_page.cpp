@@ -15,6 +15,7 @@
 #include "ui/widgets/parts.h"
 #include "ui/widgets/saving.h"
 #include "ui/widgets/timeline_view.h"
+#include <fmt/core.h>
 
 namespace fusescope::ui {
 namespace {
@@ -156,7 +157,7 @@ class StepPage : public QWidget {
     if (id) links = describe(*id);
     view_->select(id, std::move(links));
     if (finding_ != nullptr) {
-      details_->add_heading(to_qt("Finding: " + finding_->kind + ", " + price_text(*finding_)));
+      details_->add_heading(to_qt(fmt::format("Finding: {}, {}", name_of(finding_->kind), price_text(*finding_))));
       details_->add_fact({}, to_qt(quoted_code(finding_->text)));
       details_->add_fact({}, to_qt(quoted_code(finding_->advice)));
     } else if (!id) {
@@ -190,7 +191,7 @@ class StepPage : public QWidget {
     const std::vector<Finding>& findings = shown_->open->findings;
     if (!findings.empty()) details_->add_heading("Findings");
     for (const Finding& finding : findings)
-      details_->add_fact(to_qt(price_text(finding)), to_qt(finding.kind),
+      details_->add_fact(to_qt(price_text(finding)), to_qt(name_of(finding.kind)),
                          [this, &finding] { show_evidence(finding); });
   }
 

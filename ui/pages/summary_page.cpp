@@ -68,7 +68,8 @@ class SummaryPage : public QScrollArea {
                                  [&](const StepFigures& step) { return step.profile->context == context; });
     };
     QStringList notes;
-    if (has(kStepContext)) notes << "A compiler's bar is a replay of the model's forward and backward alone.";
+    if (const auto part = open->run.fact("run", kPartialStepsFact))
+      notes << to_qt(*part + " alone make up a compiler's bar.");
     if (has(kImportedContext)) notes << "A file's bar covers all of its steps.";
     kinds_note_->setText(notes.join(' '));
     kinds_note_->setVisible(!notes.isEmpty());

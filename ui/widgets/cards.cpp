@@ -66,7 +66,7 @@ QWidget* make_headline_row(const std::vector<Headline>& headlines) {
 QWidget* make_finding_card(std::size_t place, const Finding& finding, const std::function<void()>& follow) {
   const QString name = QString("finding %1").arg(place);
   QWidget* price =
-      make_column({{make_heading(name + " kind", QString("%1. ").arg(place) + to_qt(finding.kind))},
+      make_column({{make_heading(name + " kind", QString("%1. ").arg(place) + to_qt(name_of(finding.kind)))},
                    {make_figure(name + " price", price_text(finding), 1.3)},
                    {new QWidget, 1}});
   price->setFixedWidth(price->fontMetrics().horizontalAdvance("000.0 ms (100%)") * 16 / 10);

@@ -8,10 +8,10 @@ if TYPE_CHECKING:
     from fusescope.comparing import compare_region
     from fusescope.hosting import benchmark_host
     from fusescope.native import InputError, MeasureError
-    from fusescope.plans.planned import backend
     from fusescope.recording import record
     from fusescope.run import Run, open  # noqa: A004
     from fusescope.sweeping import sweep
+    from fusescope.switches.backend import backend
 
 __all__ = [
     "BenchmarkResult",
@@ -34,7 +34,7 @@ _MODULES = {
     "comparing": ["compare_region"],
     "hosting": ["benchmark_host"],
     "native": ["InputError", "MeasureError"],
-    "plans.planned": ["backend"],
+    "switches.backend": ["backend"],
     "recording": ["record"],
     "run": ["Run", "open"],
     "sweeping": ["sweep"],

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from fusescope import availability
+from fusescope.adapters.tensors import device_of
 from fusescope.command import run_command
 from fusescope.native import MeasureError
 from fusescope.recording import record
-from fusescope.regions.tensors import device_of
 from fusescope.run import Run
 
 

@@ -1,5 +1,6 @@
 """`fusescope.record`: records one call of a function."""
 
+import functools
 import os
 import tempfile
 from collections.abc import Callable, Sequence
@@ -8,12 +9,15 @@ from typing import Any
 
 import torch
 
-from fusescope.capture.ending import StopScript
-from fusescope.capture.hooks import Hooks
-from fusescope.capture.session import Session
+from fusescope.agent.function_steps import trace_under_each_compiler
 from fusescope.command import run_command
 from fusescope.native import InputError
+from fusescope.regions.capture.hooks import Capture
+from fusescope.regions.capture.session import Session, StopScript
 from fusescope.run import Run
+from fusescope.spool import Spool
+from fusescope.watch.events import Call, Phase
+from fusescope.watch.hooks import Watch
 
 
 def record(
@@ -37,9 +41,14 @@ def record(
         raise InputError(f"regions must be auto, thunder, fx or nvfuser, not {regions!r}.")
     folder = tempfile.TemporaryDirectory(prefix="fusescope-")
     path = Path(output or Path(folder.name) / "run.fusescope")
-    with tempfile.TemporaryDirectory(prefix="fusescope-") as spool:
-        _capture(Session(spool, regions, reference=reference, whole_step=whole_step), fn, args, kwargs or {})
-        command = ["record", "--captured", spool, "--output", str(path.absolute())]
+    with tempfile.TemporaryDirectory(prefix="fusescope-") as workspace:
+        spool = Path(workspace, "spool")
+        spool.mkdir()
+        session = Session(Spool(str(spool)), regions, reference)
+        _capture(session, fn, args, kwargs or {})
+        if whole_step and session.has_regions:
+            trace_under_each_compiler(functools.partial(fn, *args, **kwargs or {}), session.spool)
+        command = ["record", "--captured", str(spool), "--output", str(path.absolute())]
         command += ["--force"] * force + (["--providers", ",".join(providers)] if providers else [])
         name = getattr(fn, "__qualname__", type(fn).__name__)
         run_command([*command, f"fusescope.record({name})"])
@@ -49,9 +58,10 @@ def record(
 def _capture(session: Session, fn: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> None:
     torch._dynamo.reset()
     try:
-        with Hooks(session) as hooks:
-            hooks.call_outermost(fn, fn, args, kwargs)
-            session.conclude()
+        watch = Watch.of_this_process()
+        with Capture(watch, session):
+            watch.call(Call(Phase.FORWARD, fn, fn, tuple(args), kwargs))
+            session.finish()
     except StopScript:
         pass  # The recorder finds the reason among the messages.
     finally:

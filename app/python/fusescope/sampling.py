@@ -97,27 +97,12 @@ def _callbacks(workload: Workload) -> _Callbacks:
 
 def sample(device: str, workloads: Sequence[Workload], **options: Any) -> list[Json]:
     """One measurement for each workload. An exception from a workload is raised again here."""
-    return _run_sampler("sample", device, workloads, options)
-
-
-def profile_steps(device: str, workloads: Sequence[Workload]) -> list[Json]:
-    """One kernel profile for each workload."""
-    return _run_sampler("steps", device, workloads, {})
-
-
-def profile_parts(device: str, workload: Workload) -> list[Json]:
-    """The kernel totals of a profile, with one entry for each distinct part."""
-    return _run_sampler("parts", device, [workload], {})
-
-
-def _run_sampler(method: str, device: str, workloads: Sequence[Workload], options: Json) -> list[Json]:
     if device.startswith("cuda") and torch.autograd._profiler_enabled():
         raise native.MeasureError(
             "torch.profiler is running and holds CUPTI. Measure outside its `with` block."
         )
     callbacks = (_Callbacks * len(workloads))(*map(_callbacks, workloads))
     request = {
-        "method": method,
         "device": device,
         "parts": [workload.parts for workload in workloads],
         "options": options,

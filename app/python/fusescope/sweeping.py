@@ -14,8 +14,8 @@ from typing import Any
 import torch
 
 from fusescope import benchmarking, native
+from fusescope.adapters.versions import version_facts
 from fusescope.arguments import FreshArguments
-from fusescope.capture.versions import version_facts
 from fusescope.native import InputError, Json
 from fusescope.run import Run
 

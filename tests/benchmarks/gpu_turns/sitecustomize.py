@@ -9,7 +9,7 @@ import functools
 import os
 import sys
 
-from fusescope.capture.imports import when_imported
+from fusescope.adapters.imports import when_imported
 
 is_training = False
 

@@ -1,17 +1,17 @@
 """Dynamo, and torch.compile around it."""
 
 import contextlib
+import copy
 import functools
-import operator
 import threading
 import types
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import fx
-from torch._dynamo import convert_frame, eval_frame
+from torch._dynamo import eval_frame
 from torch._dynamo.external_utils import wrap_inline
 
 from fusescope.adapters import modules
@@ -44,11 +44,10 @@ def prepare_this_thread() -> None:
         _lasting_thread().submit(torch._C._ensureCUDADeviceGuardSet).result()
 
 
-def new_forwarder(target: Function, like: Function | None = None) -> Function:
-    """A function of torch's own that calls `target`. It shares compiled code only with the one it is like."""
+def new_forwarder(target: Function) -> Function:
+    """A function of torch's own that calls `target`. It shares its compiled code with no other."""
     inner = wrap_inline(target)
-    code = like.__code__ if like else inner.__code__.replace()
-    return types.FunctionType(code, inner.__globals__, closure=inner.__closure__)
+    return types.FunctionType(inner.__code__.replace(), inner.__globals__, closure=inner.__closure__)
 
 
 def new_stand_in(function: Function, target: Function) -> Function:
@@ -70,43 +69,11 @@ def uncompiled(function: Wrapped) -> Wrapped:
     return function
 
 
-def before_tracing(listener: Callable[[], None]) -> Patch:
-    def trace(real: Function, *args: Any, **kwargs: Any) -> Any:
-        listener()
-        return real(*args, **kwargs)
-
-    return wrapping(convert_frame, "_compile", trace)
-
-
-def _memory_of(node: Any) -> int | None:
-    value = node.meta.get("example_value") if isinstance(node, fx.Node) else None
-    is_dense = isinstance(value, torch.Tensor) and value.layout == torch.strided
-    return value.untyped_storage()._cdata if is_dense else None  # type: ignore[union-attr]
-
-
-def is_ever_written(node: fx.Node) -> bool:
-    """Whether the graph changes its value in place, through a view too."""
-    value = node.meta.get("example_value")
-    if not isinstance(value, torch.Tensor):
-        return False
-    # torch 2.10 traces `x[i] = y` without raising the version of x.
-    assignments = node.graph.find_nodes(op="call_function", target=operator.setitem, sort=False)
-    is_assigned_to = any(_memory_of(own.args[0]) == _memory_of(node) for own in assignments)
-    return is_assigned_to or value.is_inference() or value._version > 0
-
-
-def outputs_with_own_memory(module: fx.GraphModule) -> list[bool]:
-    """For each output, whether it is a tensor, and no view of an input."""
-    given = {None, *map(_memory_of, module.graph.find_nodes(op="placeholder"))}
-    return [_memory_of(node) not in given for node in module.graph.output_node().args[0]]
-
-
-def original_of(callee: Any) -> Any:
-    """What it has compiled, or None."""
+def uncompiled_form(callee: Any) -> Any:
     for name in ("_orig_mod", "_torchdynamo_orig_callable"):
         if (original := getattr(callee, name, None)) is not None:
-            return original
-    return None
+            return uncompiled_form(original)
+    return callee
 
 
 def has_compiled(callee: Any) -> bool:
@@ -121,20 +88,32 @@ def replacing_compile(hook: Function) -> Patch:
     return replacing(torch, "compile", hook)
 
 
+class Backend(NamedTuple):
+    """What the script has asked torch.compile for."""
+
+    name: str
+    function: Any  # None for Inductor
+    options: Json  # Inductor's
+    compile_graph: Function  # Takes a graph and its inputs. Inductor's takes further options too.
+
+
 @contextlib.contextmanager
-def replacing_backends(for_inductor: Function, for_others: Function) -> Iterator[None]:
-    """Each gets a graph, its inputs, and a function that compiles it as the script has asked.
+def replacing_backends(
+    compile_graph: Callable[[fx.GraphModule, list[Any], Backend], Function],
+) -> Iterator[None]:
+    def inductor(real: Function, wrapper: Any, module: Any, inputs: Any, **kwargs: Any) -> Any:
+        def as_asked(module: Any, inputs: Any, options: Json | None = None) -> Any:
+            own = copy.copy(wrapper)
+            own.config = wrapper.config | (options or {})
+            return real(own, module, inputs, **kwargs)
 
-    Then `for_inductor` gets Inductor's options, and `for_others` the back end and its name.
-    """
-
-    def inductor(real: Function, wrapper: Any, module: Any, inputs: Any, **options: Any) -> Any:
-        default = functools.partial(real, wrapper, module, inputs, **options)
-        return for_inductor(module, inputs, default, wrapper.config)
+        return compile_graph(module, inputs, Backend("inductor", None, wrapper.config, as_asked))
 
     def other(real: Function, wrapper: Any, module: Any, inputs: Any) -> Any:
-        default = functools.partial(real, wrapper, module, inputs)
-        return for_others(module, inputs, default, wrapper.compiler_fn, wrapper.compiler_name)
+        as_asked = functools.partial(real, wrapper)
+        return compile_graph(
+            module, inputs, Backend(wrapper.compiler_name, wrapper.compiler_fn, {}, as_asked)
+        )
 
     with (
         wrapping(torch._TorchCompileInductorWrapper, "__call__", inductor),
@@ -155,13 +134,16 @@ def keeping_saved_tensors() -> Patch:
     return torch._functorch.config.patch(donated_buffer=False)
 
 
+def checking_all_guards() -> Patch:
+    """By default Dynamo notices neither an unfrozen weight nor a new hook."""
+    return torch._dynamo.config.patch(
+        skip_tensor_guards_with_matching_dict_tags=False, skip_nnmodule_hook_guards=False
+    )
+
+
 def without_ddp_split() -> Patch:
     """Dynamo's split at DDP's buckets is no part of an eager script, and refuses small buckets."""
     return torch._dynamo.config.patch(optimize_ddp=False)
-
-
-def falling_back_to_eager() -> Patch:
-    return torch._dynamo.config.patch(suppress_errors=True)
 
 
 @contextlib.contextmanager
@@ -188,11 +170,6 @@ def timer_events() -> Iterator[list[Json]]:
 
 def is_wrapper(kind: type) -> bool:
     return issubclass(kind, torch._dynamo.OptimizedModule)
-
-
-def plain_path(path: str) -> str:
-    """Of a module, as it would be had the script compiled nothing."""
-    return ".".join(part for part in path.split(".") if part != "_orig_mod")
 
 
 def modules_of(node: fx.Node) -> list[tuple[int | None, str, type]] | None:

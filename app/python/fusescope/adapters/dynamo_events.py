@@ -1,23 +1,19 @@
 """What Dynamo does with the script's own torch.compile, heard without changing it."""
 
 import contextlib
-import dataclasses
 import functools
-import os
 import time
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import torch
 import torch._dynamo
-from torch import nn
 from torch._dynamo import convert_frame, eval_frame, output_graph, symbolic_convert
 
-from fusescope.adapters.modules import ModuleCalls
+from fusescope.adapters.lines import innermost_line, is_plumbing
 from fusescope.adapters.patching import replacing
 from fusescope.native import Json
-from fusescope.regions.lines import innermost_line, is_plumbing, line_of_caller
 
 _LONGEST_REASON = 300
 # Above this, a recompile limit has been raised so as never to be hit.
@@ -34,16 +30,6 @@ def leave_alone(*functions: Callable[..., Any]) -> None:
                 eval_frame.set_code_exec_strategy(code, never)
 
 
-@contextlib.contextmanager
-def module_calls_through(call: Callable[..., Any]) -> Iterator[None]:
-    """Dynamo takes a shortcut through modules only if their call is the one that it knows."""
-    with (
-        ModuleCalls(call),
-        replacing(torch._dynamo.variables.nn_module, "unpatched_nn_module_call", call),
-    ):
-        yield
-
-
 def most_compiles() -> int:
     """How many steps may compile before there is no hope that it stops."""
     limit = torch._dynamo.config.recompile_limit
@@ -58,15 +44,6 @@ def _first_words(reason: str) -> str:
     return text.replace("Explanation: ", "")[:_LONGEST_REASON] + "."
 
 
-@dataclasses.dataclass
-class Wrapper:
-    """Something that torch.compile has returned."""
-
-    source: Json | None
-    code: types.CodeType | None
-    was_called: bool = False
-
-
 class CompileEvents(contextlib.ExitStack):
     """`on_start` and `on_end` hear of every compile, backward's included, and of a CUDA graph's capture."""
 
@@ -75,7 +52,6 @@ class CompileEvents(contextlib.ExitStack):
         self.backends: set[str] = set()
         self._on_start, self._on_end = on_start, on_end
         self._events: dict[tuple[str, str], Json] = {}
-        self._wrappers: list[Wrapper] = []
         self._traced_code: set[types.CodeType] = set()
         self._recompile: Json | None = None  # The one that is going on, or whose backward is yet to come
         self._began_ns = 0
@@ -90,24 +66,13 @@ class CompileEvents(contextlib.ExitStack):
         self._after(symbolic_convert.InstructionTranslatorBase, "log_graph_break", self._graph_breaks)
         self._after(output_graph.OutputGraph, "call_user_compiler", self._graph_compiled)
 
-    def note_wrapper(self, original: Any) -> Wrapper:
-        function = original.forward if isinstance(original, nn.Module) else original
-        code = getattr(function, "__code__", None)
-        # Thunder gives code of its own making to torch.compile, with the script's lines still on the stack.
-        is_generated = code is not None and not os.path.exists(code.co_filename)
-        self._wrappers.append(Wrapper(None if is_generated else next(iter(line_of_caller()), None), code))
-        return self._wrappers[-1]
-
-    def events(self) -> list[Json]:
-        """As core/model/real_step.h's CompileEvent."""
+    def events(self, uncalled: list[tuple[Json, Any]]) -> list[Json]:
+        """As core/model/real_step.h's CompileEvent. `uncalled` has the line and code of unused wrappers."""
         # Libraries compile helpers that few scripts need, and other compiled code may have inlined a wrapper.
         unused = [
-            wrapper.source
-            for wrapper in self._wrappers
-            if wrapper.source
-            and "-packages/" not in wrapper.source["file"]
-            and not wrapper.was_called
-            and wrapper.code not in self._traced_code
+            source
+            for source, code in uncalled
+            if "-packages/" not in source["file"] and code not in self._traced_code
         ]
         reason = "What torch.compile returned here was not called in any step that was watched."
         never_called = {

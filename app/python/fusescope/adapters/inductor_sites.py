@@ -11,10 +11,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from fusescope.adapters.imports import when_imported
+from fusescope.adapters.lines import line_of_node
 from fusescope.adapters.patching import replacing
-from fusescope.capture.imports import when_imported
 from fusescope.native import Json
-from fusescope.regions.lines import line_of_node
 
 _MARK = "# fusescope: "
 _LAUNCH = re.compile(r"\.run\(|extern_kernels\.|torch\.ops\.|\baten\.|\b(cpp_\w+)\(")

@@ -13,8 +13,8 @@ from typing import Any
 import torch
 
 from fusescope.adapters.patching import Function, Patch, replacing, wrapping
+from fusescope.adapters.tensors import signature_of
 from fusescope.native import Json
-from fusescope.regions.tensors import signature_of
 
 PACKAGE = "nvfuser_direct"
 

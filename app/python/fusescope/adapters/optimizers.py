@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
-from fusescope.adapters.patching import Function, Patch, replacing
+from fusescope.adapters.patching import Function, Patch, replacing, wrapping
 
 
 def after_creation(listener: Callable[[Any], None]) -> Patch:
@@ -22,48 +22,18 @@ def after_creation(listener: Callable[[Any], None]) -> Patch:
     return replacing(torch.optim.Optimizer, "__init__", init)
 
 
-def step_through(kind: type, wrap: Callable[[Function], Function]) -> Patch:
-    """Inside the hooks that torch has put around the step, when the first of its kind was made."""
-    step = torch.optim.Optimizer.profile_hook_step(wrap(kind.step.__wrapped__))  # type: ignore[attr-defined]
-    step.hooked = True
-    return replacing(kind, "step", step)
-
-
-def before_steps(listener: Callable[[Any], None]) -> Patch:
-    handle: Patch = register_optimizer_step_pre_hook(
-        torch.compiler.disable(lambda optimizer, *_: listener(optimizer))
-    )
-    return handle
-
-
-def fuse(optimizer: Any) -> None:
-    """As if it had been made with fused=True. The fused kernels want all of a parameter's state like it."""
-    for group in optimizer.param_groups:
-        group.update(fused=True, foreach=False)
-    for parameter, state in optimizer.state.items():
-        for name, value in state.items():
-            if name == "step":
-                state[name] = torch.as_tensor(value, dtype=torch.float32, device=parameter.device)
-            elif torch.is_tensor(value) and value.stride() != parameter.stride():
-                state[name] = torch.empty_like(parameter).copy_(value)
-
-
 @contextlib.contextmanager
-def noting_steps(after: Callable[[object], None]) -> Iterator[None]:
-    """`after` gets the optimizer, and may undo this patch."""
-    hook = torch.compiler.disable(lambda optimizer, *_: after(optimizer))
-    with register_optimizer_step_post_hook(hook) as handle:
+def around_steps(before: Callable[[Any], None], after: Callable[[Any], None]) -> Iterator[None]:
+    """`after` may undo this patch."""
+
+    def begin(optimizer: Any, *_: Any) -> None:
         # torch is iterating over these hooks when ours runs, and only the last may remove itself then.
-        go_last = torch.compiler.disable(lambda *_: handle.hooks_dict_ref().move_to_end(handle.id))
-        with register_optimizer_step_pre_hook(go_last):
-            yield
+        last.hooks_dict_ref().move_to_end(last.id)
+        before(optimizer)
 
-
-@contextlib.contextmanager
-def around_steps(before: Callable[[object], None], after: Callable[[], None]) -> Iterator[None]:
     with (
-        before_steps(before),
-        register_optimizer_step_post_hook(torch.compiler.disable(lambda *_: after())),
+        register_optimizer_step_post_hook(torch.compiler.disable(lambda own, *_: after(own))) as last,
+        register_optimizer_step_pre_hook(torch.compiler.disable(begin)),
     ):
         yield
 
@@ -72,16 +42,6 @@ def zero_grad_through(wrap: Callable[[Function], Function]) -> Patch:
     return replacing(torch.optim.Optimizer, "zero_grad", wrap(torch.optim.Optimizer.zero_grad))
 
 
-def noting_scaled_steps(before: Callable[[], Any], after: Callable[[object, Any], None]) -> Patch:
-    """`after` gets the optimizer and what `before` gave, whether or not the scaler let it step."""
-    scale = torch.amp.GradScaler.step
-    before, after = torch.compiler.disable(before), torch.compiler.disable(after)
-
-    @functools.wraps(scale)
-    def step(scaler: Any, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
-        noted = before()
-        result = scale(scaler, optimizer, *args, **kwargs)
-        after(optimizer, noted)
-        return result
-
-    return replacing(torch.amp.GradScaler, "step", step)
+def around_scaled_steps(around: Function) -> Patch:
+    """`around` gets the scaler's step, the scaler, the optimizer and any other arguments."""
+    return wrapping(torch.amp.GradScaler, "step", torch.compiler.disable(around, recursive=False))

@@ -6,13 +6,12 @@ import sys
 import types
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
-from unittest import mock
 
 import torch
 from torch import fx, nn
 
+from fusescope.adapters.lines import is_plumbing
 from fusescope.adapters.patching import Function, Patch, replacing, wrapping
-from fusescope.regions.lines import is_plumbing
 
 PACKAGE = "thunder"
 FUSIONS_MODULE = "thunder.executors.nvfuserex_impl"
@@ -41,7 +40,7 @@ def hands_over_to_inductor(frame: types.FrameType) -> bool:
     return frame.f_code.co_name == "make_compiled"
 
 
-def _trying_equal_ops_once() -> Patch:
+def trying_equal_ops_once() -> Patch:
     """Thunder traces each op and its gradient to see whether it can, and so again for every layer."""
     from thunder.dynamo import splitter
 
@@ -67,7 +66,7 @@ def _trying_equal_ops_once() -> Patch:
 def compile_graph(module: fx.GraphModule, inputs: Sequence[Any], fusion_type: str) -> Any:
     from thunder.dynamo import ThunderCompiler
 
-    with _trying_equal_ops_once():
+    with trying_equal_ops_once():
         return ThunderCompiler(fusion_type=fusion_type)(module, inputs)
 
 
@@ -133,8 +132,14 @@ def inductors_pieces(split: nn.Module) -> list[nn.Module]:
     return [module for module in split.modules() if type(module).__name__ == "LazyInductorModule"]
 
 
-def running_eagerly(piece: nn.Module) -> Patch:
-    return mock.patch.dict(vars(piece), compiled_fn=piece.graph_module)
+@contextlib.contextmanager
+def running_eagerly(piece: nn.Module) -> Iterator[None]:
+    """Past nn.Module's own setattr, which would take the graph for a child."""
+    compiled, vars(piece)["compiled_fn"] = vars(piece).get("compiled_fn"), piece.graph_module
+    try:
+        yield
+    finally:
+        vars(piece)["compiled_fn"] = compiled
 
 
 def failing_quickly(split: nn.Module) -> nn.Module:

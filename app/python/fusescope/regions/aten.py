@@ -11,8 +11,9 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from fusescope.adapters.tensors import device_of
 from fusescope.native import Json
-from fusescope.regions.tensors import Layouts, device_of, encode_constant
+from fusescope.regions.tensors import Layouts, encode_constant
 
 # The position of the source line that the running op comes from.
 Locate = Callable[[], int | None]

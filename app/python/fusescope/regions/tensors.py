@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch.multiprocessing.reductions import StorageWeakRef
 
+from fusescope.adapters.tensors import dtype_name
 from fusescope.native import Json
 from fusescope.regions.inputs import without_expansion
 
@@ -30,10 +31,6 @@ def encode_constant(value: Any) -> Any:
     if isinstance(value, (torch.dtype, torch.layout, torch.memory_format)):
         return {"expr": str(value)}
     raise TypeError(f"an argument of type {type(value).__name__} cannot be stored")
-
-
-def dtype_name(dtype: torch.dtype) -> str:
-    return str(dtype).removeprefix("torch.")
 
 
 class Layouts:
@@ -60,17 +57,6 @@ class Layouts:
         if isinstance(value, torch.Tensor):
             return {"name": name, "tensor": self.of(value), "contents": contents_of(value)}
         return {"name": name, "contents": encode_constant(value)}
-
-
-def signature_of(args: Any) -> tuple[Any, ...]:
-    """What must be equal for two calls to be calls of the same regions."""
-    return tuple((a.dtype, a.device, a.shape, a.stride()) for a in args if isinstance(a, torch.Tensor))
-
-
-def device_of(tensors: Any) -> torch.device:
-    """Where the work is done. Scalars on the CPU may take part in work elsewhere."""
-    devices = [tensor.device for tensor in tensors if isinstance(tensor, torch.Tensor)]
-    return next((device for device in devices if device.type != "cpu"), torch.device("cpu"))
 
 
 def _float_contents(flat: torch.Tensor) -> Json:

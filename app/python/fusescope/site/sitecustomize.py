@@ -33,6 +33,6 @@ def _run_hidden_sitecustomize() -> None:
 sys.meta_path.insert(0, _PackageFinder)
 _run_hidden_sitecustomize()
 if "FUSESCOPE_AGENT" in os.environ and sys.version_info >= (3, 10):
-    from fusescope.capture.arrival import await_torch
+    from fusescope.agent.arrival import await_torch
 
     await_torch(os.environ["FUSESCOPE_AGENT"], os.environ.get("FUSESCOPE_WORKSPACE"))

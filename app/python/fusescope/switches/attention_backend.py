@@ -2,12 +2,17 @@
 
 from typing import Any
 
-import torch
-from torch.nn.attention import sdpa_kernel
+from torch.nn.attention import SDPBackend
 
-from fusescope.adapters.patching import replacing
-from fusescope.plans.graphs import backends_from
 from fusescope.switches.board import Script, Switch
+from fusescope.switches.guards import attention_order
+
+_BACKENDS = {
+    "flash": SDPBackend.FLASH_ATTENTION,
+    "efficient": SDPBackend.EFFICIENT_ATTENTION,
+    "cudnn": SDPBackend.CUDNN_ATTENTION,
+    "math": SDPBackend.MATH,
+}
 
 
 def obstacle(script: Script) -> str | None:
@@ -15,19 +20,12 @@ def obstacle(script: Script) -> str | None:
 
 
 def turn_on(switch: Switch) -> None:
-    order = backends_from(switch.use)
-    attend = torch.nn.functional.scaled_dot_product_attention
+    first = _BACKENDS[switch.use]
 
-    def attend_in_order(*args: Any, **kwargs: Any) -> Any:
-        with sdpa_kernel(order, set_priority=True):
-            return attend(*args, **kwargs)
+    def prefer(_: Any) -> None:
+        """At a model's first call, since the script has chosen its GPU by then."""
+        if switch.code is None:
+            attention_order.prefer_attention(first)
+            switch.has_changed(f"prefer_attention(SDPBackend.{first.name})", attention_order)
 
-    switch.board.enter_context(
-        replacing(torch.nn.functional, "scaled_dot_product_attention", attend_in_order)
-    )
-    switch.code = f"""from torch.nn.attention import SDPBackend, sdpa_kernel
-attend_in_any_order = torch.nn.functional.scaled_dot_product_attention
-def attend_in_order(*args, **kwargs):
-    with sdpa_kernel([{", ".join(f"SDPBackend.{backend.name}" for backend in order)}], set_priority=True):
-        return attend_in_any_order(*args, **kwargs)
-torch.nn.functional.scaled_dot_product_attention = attend_in_order"""
+    switch.board.on_model.append(prefer)

@@ -1,17 +1,12 @@
-"""Runs models under bfloat16 autocast, and hands their results back as float32."""
+"""Trains models under bfloat16 autocast."""
 
 import functools
 from typing import Any
 
 import torch
-from torch import nn
-from torch.utils._pytree import tree_map_only
 
-from fusescope.adapters import dynamo
-from fusescope.adapters.patching import Function
-from fusescope.switches.board import Script, Switch
-
-_CODE = 'model.forward = torch.autocast("cuda", torch.bfloat16)(model.forward)  # Its results are bfloat16.'
+from fusescope.switches.board import Script, Switch, wrap_model
+from fusescope.switches.guards import autocast
 
 
 def obstacle(script: Script) -> str | None:
@@ -20,30 +15,12 @@ def obstacle(script: Script) -> str | None:
     return None
 
 
-def _widened(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor.float() if tensor.dtype == torch.bfloat16 else tensor
-
-
 def turn_on(switch: Switch) -> None:
-    def narrowed(function: Function) -> Function:
-        @functools.wraps(function)
-        def call(*args: Any, **kwargs: Any) -> Any:
-            if torch.is_autocast_enabled("cuda"):
-                return function(*args, **kwargs)
-            switch.code = _CODE
-            with torch.autocast("cuda", torch.bfloat16):
-                return tree_map_only(torch.Tensor, _widened, function(*args, **kwargs))
+    def prepare(model: Any) -> None:
+        if not torch.is_autocast_enabled("cuda") and torch.cuda.is_initialized():
+            wrap_model(model, functools.partial(autocast.under_autocast, switch.guard, model))
+            switch.has_changed(
+                "wrap_call(model, lambda plain: under_autocast({guard}, model, plain))", autocast
+            )
 
-        return dynamo.uncompiled(call)
-
-    def compile_(model: Any = None, **options: Any) -> Any:
-        if model is None:
-            return functools.partial(compile_, **options)
-        compiled = switch.board.torch_compile(model, **options)
-        if not isinstance(compiled, nn.Module):
-            return narrowed(compiled)
-        compiled.forward = narrowed(compiled.forward)
-        return compiled
-
-    switch.board.model_wrappers.append(narrowed)
-    switch.board.enter_context(dynamo.replacing_compile(compile_))
+    switch.board.on_model.append(prepare)

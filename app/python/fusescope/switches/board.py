@@ -1,21 +1,33 @@
-"""Turns switches on, and gives them the few places at which they can reach a script."""
+"""Turns a plan's switches on, and gives them the few places at which they can reach a script."""
 
 import contextlib
 import dataclasses
-import functools
 import importlib
 import re
+import sys
 import types
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
-from torch import fx, nn
+from torch import nn
 
-from fusescope.adapters import inductor, loaders
+from fusescope import native
+from fusescope.adapters import dynamo
 from fusescope.adapters.patching import Function
-from fusescope.switches.models import ModelFinder
+from fusescope.adapters.tensors import used_device
+from fusescope.native import Json
+from fusescope.spool import Spool
+from fusescope.switches import printing
+from fusescope.switches.compiling import GraphCompiler
+from fusescope.switches.guards import model
+from fusescope.switches.guards.guard import Guard
+from fusescope.watch.events import Call, Listener, Phase
+from fusescope.watch.hooks import Watch, compiled_behind
+from fusescope.watch.steps import StepEnd
+
+_STEPS_TO_LOOK_FOR_MODELS = 2
 
 
 class Script(NamedTuple):
@@ -38,68 +50,111 @@ def obstacle_to(name: str, script: Script) -> str | None:
 @dataclasses.dataclass
 class Switch:
     board: "Switchboard"
+    name: str
     use: str
-    # Set once it has changed something: the lines that do the same, between the set-up and the loop.
-    code: str | None = None
+    guard: Guard
+    guards: set[Guard] = dataclasses.field(default_factory=set)  # If it has one for each thing
+    _lines: tuple[tuple[types.ModuleType, ...], str] | None = None
+    _is_code_fixed: bool = False
+
+    def has_changed(self, lines: str, *guards: types.ModuleType) -> None:
+        """`lines` do the same between the set-up and the loop, with those modules and a `{guard}` of
+        their own.
+        """
+        if not self._is_code_fixed:
+            self._lines = guards, lines.replace("{guard}", f'Guard("{self.name}")')
+
+    def fix_code(self, lines: str) -> None:
+        """For a switch that is made of others' parts, whose lines would do only some of its work."""
+        self._lines, self._is_code_fixed = ((), lines), True
+
+    @property
+    def code(self) -> str | None:
+        if self._lines is None:
+            return None
+        return "\n\n\n".join([*map(printing.source_of, self._lines[0]), self._lines[1]])
+
+    @property
+    def reason_to_stay_aside(self) -> str | None:
+        reasons = [own.reason_to_stay_aside for own in self.guards or [self.guard]]
+        return None if None in reasons else reasons[0]
+
+    def listen(self, listener: Listener) -> None:
+        self.board.watch.add(listener)
+        self.board.callback(self.board.watch.remove, listener)
 
 
-class Switchboard(contextlib.ExitStack):
-    def __init__(
-        self, uses: Mapping[str, str], notice: Callable[[str], None], finds_models: bool = True
-    ) -> None:
+class Switchboard(Listener, contextlib.ExitStack):
+    """A model is a module with parameters that the script calls itself, or a function that it has compiled.
+
+    They are looked for in the first steps. After those, no hook is left on a module's call.
+    """
+
+    is_brief = True
+
+    def __init__(self, watch: Watch, spool: Spool, plan: Json) -> None:
         super().__init__()
-        self.notice = notice
-        self.torch_compile = torch.compile  # Before any switch replaces it
-        # For each graph that is given to Inductor
-        self.graph_passes: list[Callable[[fx.GraphModule], None]] = []
-        self.inductor_options: Callable[[], dict[str, Any]] = dict
-        self.compiler: Function | None = None
-        self.graph_wrappers: list[Callable[[fx.GraphModule, list[Any], Function], Function]] = []
-        # Before the first call of a module, and before a loader's first batch
-        self.on_module: list[Callable[[nn.Module], None]] = []
-        self.model_wrappers: list[Callable[[Function], Function]] = []  # From the inside out
-        self.on_loader: list[Callable[[Any], None]] = []
-        self._seen_loaders: weakref.WeakSet[Any] = weakref.WeakSet()
-
-        self.switches = {name: Switch(self, use) for name, use in uses.items()}
+        self.watch, self.spool, self.plan = watch, spool, plan
+        self.graphs = GraphCompiler(spool)
+        self.on_model: list[Callable[[Any], None]] = []  # Before its first call. Inner wrappers come first.
+        self._models: weakref.WeakSet[Any] = weakref.WeakSet()
+        self._steps = 0
+        self.switches = {
+            name: Switch(self, name, entry["use"], Guard(f"fusescope: The switch `{name}`"))
+            for name, entry in plan["switches"].items()
+        }
         for name, switch in self.switches.items():
             _module_of(name).turn_on(switch)
-        if self.graph_passes or self.compiler or self.inductor_options is not dict:
-            self.enter_context(inductor.around_graphs(self._compile_graph))
-        if self.on_loader:
-            self.enter_context(loaders.before_iterating(self._loader_starts))
-        if self.on_module or self.model_wrappers:
-            self.enter_context(ModelFinder(self.on_module, self.model_wrappers, finds_models))
+        if self.graphs.changes_anything:
+            self.enter_context(dynamo.replacing_backends(self.graphs.compile_as_asked))
+        self.hears_calls = bool(self.on_model)
+        watch.add(self)
+        self.callback(watch.remove, self)
 
-    def add_inductor_options(self, switch: Switch, options: dict[str, Any], code: str) -> None:
-        earlier = self.inductor_options
+    def call_begins(self, call: Call) -> None:
+        subject = call.subject
+        is_module = isinstance(subject, nn.Module) and next(subject.parameters(), None) is not None
+        if call.phase is not Phase.FORWARD or not (is_module or compiled_behind(subject)):
+            return
+        if subject not in self._models:
+            self._models.add(subject)
+            for prepare in self.on_model:
+                prepare(subject)
+        function = call.function
 
-        def all_options() -> dict[str, Any]:
-            switch.code = switch.code or code
-            return earlier() | options
+        def as_it_will_stay(*args: Any, **kwargs: Any) -> Any:
+            with self.watch.as_torch_will_stay():
+                return function(*args, **kwargs)
 
-        self.inductor_options = all_options
+        call.function = dynamo.uncompiled(as_it_will_stay)
 
-    def compile_plainly(self, function: Function) -> Function:
-        """For code that is no part of the model, and so must not get the model's switches."""
-        compiled: Function = self.torch_compile(
-            function, backend=functools.partial(inductor.compile_graph, mode="")
-        )
-        return compiled
+    def step_ends(self, _: StepEnd) -> None:
+        self._steps += 1
+        if self._steps == 1:  # The script has chosen its device by now.
+            self.warn_of_differences(used_device())
+        if self._steps == _STEPS_TO_LOOK_FOR_MODELS:
+            self.watch.remove(self)
 
-    def _compile_graph(self, module: fx.GraphModule, inputs: list[Any], compile_with: Function) -> Function:
-        for change in self.graph_passes:
-            change(module)
-        if self.compiler:
-            compiled: Function = self.compiler(module, inputs)
-            return compiled
-        compiled = compile_with(self.inductor_options())
-        for wrap in self.graph_wrappers:
-            compiled = wrap(module, inputs, compiled)
-        return compiled
+    def warn_of_differences(self, device: torch.device) -> None:
+        name = torch.cuda.get_device_name(device) if device.type == "cuda" else None
+        versions = {
+            own: str(getattr(sys.modules.get(own), "__version__", "")) for own in self.plan["versions"]
+        }
+        for warning in native.call("plan_warnings", plan=self.plan, gpu=name, versions=versions):
+            self.spool.notice(warning)
 
-    def _loader_starts(self, loader: Any) -> None:
-        if loader not in self._seen_loaders:
-            self._seen_loaders.add(loader)
-            for listener in self.on_loader:
-                listener(loader)
+
+def is_compiled(callee: Any) -> bool:
+    return not isinstance(callee, nn.Module) or any(
+        isinstance(own, torch._dynamo.OptimizedModule)
+        or hasattr(own._compiled_call_impl, "_torchdynamo_orig_callable")
+        or type(own).__name__ == "ThunderModule"
+        for own in callee.modules()
+    )
+
+
+def wrap_model(callee: Any, wrap: Callable[[Function], Function]) -> None:
+    if compiled := compiled_behind(callee):
+        compiled.function = wrap(compiled.function)
+    else:
+        model.wrap_call(callee, wrap)

@@ -1,21 +1,18 @@
-"""Stores the weights of 2-D convolutions as NHWC, which their results then follow."""
+"""Runs an eager model's 2-D convolutions on NHWC tensors. Inductor chooses that layout by itself."""
 
-import torch
+from typing import Any
+
 from torch import nn
 
-from fusescope.switches.board import Switch
+from fusescope.switches.board import Switch, is_compiled
+from fusescope.switches.guards import channels_last
 
 
 def turn_on(switch: Switch) -> None:
-    def convert(module: nn.Module) -> None:
-        weight = module._parameters.get("weight")
-        if not isinstance(module, nn.Conv2d | nn.ConvTranspose2d) or type(weight) is not nn.Parameter:
-            return
-        converted = weight.data.to(memory_format=torch.channels_last)
-        if converted.stride() != weight.stride():
-            weight.data = converted
-            if weight.grad is not None:
-                weight.grad = weight.grad.to(memory_format=torch.channels_last)
-            switch.code = "model.to(memory_format=torch.channels_last)"
+    def prepare(model: Any) -> None:
+        is_eager = not is_compiled(model) and not {"compile", "compilers"} & switch.board.switches.keys()
+        if is_eager and any(isinstance(own, nn.Conv2d | nn.ConvTranspose2d) for own in model.modules()):
+            channels_last.use_channels_last(model, switch.guard)
+            switch.has_changed("use_channels_last(model, {guard})", channels_last)
 
-    switch.board.on_module.append(convert)
+    switch.board.on_model.append(prepare)

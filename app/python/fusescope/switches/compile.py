@@ -1,22 +1,32 @@
 """torch.compile, for the models that a script runs eagerly."""
 
+import functools
+from typing import Any
+
+from torch import nn
+
 from fusescope.adapters import dynamo
-from fusescope.adapters.patching import Function
-from fusescope.switches.board import Switch
+from fusescope.switches.board import Switch, is_compiled
+from fusescope.switches.guards import compiling
+
+
+def compile_models(switch: Switch, provider: str) -> None:
+    """Each graph gets `provider`, unless a switch chooses another."""
+    graphs = switch.board.graphs
+    compiler = compiling.Compiler(
+        switch.guard, functools.partial(graphs.compile_for_eager_script, switch.guard, provider)
+    )
+
+    def prepare(model: Any) -> None:
+        # DataParallel's replicas would all call the first model.
+        if not is_compiled(model) and not (isinstance(model, nn.DataParallel) and len(model.device_ids) > 1):
+            dynamo.prepare_this_thread()
+            compiler.compile(model)
+            if provider == "inductor":
+                switch.has_changed("Compiler({guard}).compile(model)", compiling)
+
+    switch.board.on_model.insert(0, prepare)
 
 
 def turn_on(switch: Switch) -> None:
-    first_of_kind: dict[type, Function] = {}
-
-    def compiled(call: Function) -> Function:
-        switch.code = "model.compile()"
-        # Models of one class share their compiled code, and others do not use up their recompiles.
-        kind = type(call.__self__)  # type: ignore[attr-defined]
-        forwarder = dynamo.new_forwarder(call, like=first_of_kind.get(kind))
-        first_of_kind.setdefault(kind, forwarder)
-        result: Function = switch.board.torch_compile(forwarder)
-        return result
-
-    switch.board.model_wrappers.insert(0, compiled)
-    # A path that no trial took, such as evaluation, may hold what Dynamo cannot compile.
-    switch.board.enter_context(dynamo.falling_back_to_eager())
+    compile_models(switch, "inductor")

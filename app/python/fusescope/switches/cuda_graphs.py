@@ -1,23 +1,20 @@
-"""Replays compiled graphs as CUDA graphs.
-
-Each replay overwrites what the last one gave, so outputs and gradients are copied out of the graphs' memory.
-"""
+"""Replays compiled graphs as CUDA graphs."""
 
 import sys
-import weakref
 from typing import Any
 
-import torch
-from torch import fx, nn
+from torch import fx
 
-from fusescope.adapters import dynamo
 from fusescope.adapters.patching import Function
+from fusescope.native import Json
 from fusescope.switches.board import Script, Switch
+from fusescope.switches.guards import compiling
 
-_CODE = "torch._inductor.config.triton.cudagraphs = True  # Clone any output that you keep across steps."
-_CODE_FOR_KEPT_GRADIENTS = f"""{_CODE}
-for parameter in model.parameters():  # And call zero_grad(set_to_none=False), so that these stay.
-    parameter.grad = torch.zeros_like(parameter) if parameter.requires_grad else None"""
+PROVIDER = "inductor:reduce-overhead"
+_FOR_EAGER_SCRIPT = 'Compiler(Guard("compile"), CudaGraphs({guard})).compile(model)'
+_FOR_COMPILED_SCRIPT = (
+    "backend = CudaGraphs({guard}, like_eager=False)  # Give torch.compile backend=backend."
+)
 
 
 def obstacle(script: Script) -> str | None:
@@ -29,38 +26,23 @@ def obstacle(script: Script) -> str | None:
     return None
 
 
-def _copy_gradients_out(parameters: list[Any]) -> bool:
-    exposed = [
-        parameter
-        for parameter in (reference() for reference in parameters)
-        if parameter is not None
-        and parameter.grad is not None
-        and "is_copied_out" not in vars(parameter.grad)
-    ]
-    if exposed:
-        with torch.no_grad():
-            copies = torch._foreach_mul([parameter.grad for parameter in exposed], 1)
-        for parameter, copy in zip(exposed, copies, strict=True):
-            parameter.grad, copy.is_copied_out = copy, True
-    return bool(exposed)
+def provide_replays(switch: Switch, provider: str, more_options: Json) -> None:
+    from fusescope.switches.guards import cuda_graphs
+
+    backend = cuda_graphs.CudaGraphs(switch.guard)
+
+    def compile_graph(graph: fx.GraphModule, inputs: list[Any], like_eager: bool, options: Json) -> Function:
+        backend.like_eager, backend.options = like_eager, options | more_options
+        compiled = backend(graph, inputs)
+        if backend.graphs and like_eager:
+            switch.has_changed(_FOR_EAGER_SCRIPT, compiling, cuda_graphs)
+        elif backend.graphs:
+            switch.has_changed(_FOR_COMPILED_SCRIPT, cuda_graphs)
+        return compiled
+
+    switch.board.graphs.providers[provider] = compile_graph
 
 
 def turn_on(switch: Switch) -> None:
-    # Of all graphs, since a call of one model also ends the life of another's gradients
-    parameters: dict[int, Any] = {}
-
-    def wrap(module: fx.GraphModule, inputs: list[Any], compiled: Function) -> Function:
-        parameters.update((id(own), weakref.ref(own)) for own in inputs if isinstance(own, nn.Parameter))
-        is_new = dynamo.outputs_with_own_memory(module)
-
-        def call(*args: Any) -> Any:
-            if _copy_gradients_out(list(parameters.values())):
-                switch.code = _CODE_FOR_KEPT_GRADIENTS
-            outputs = compiled(*args)
-            with torch.enable_grad():
-                return [own.clone() if new else own for own, new in zip(outputs, is_new, strict=True)]
-
-        return call
-
-    switch.board.add_inductor_options(switch, {"triton.cudagraphs": True}, _CODE)
-    switch.board.graph_wrappers.append(wrap)
+    provide_replays(switch, PROVIDER, {})
+    switch.board.graphs.choosers.append(lambda _, provider: PROVIDER if provider == "inductor" else None)

@@ -1,8 +1,12 @@
 """Lets cuDNN time its algorithms for each shape of convolution."""
 
+import functools
+from typing import Any
+
 import torch
 
-from fusescope.switches.board import Script, Switch
+from fusescope.switches.board import Script, Switch, wrap_model
+from fusescope.switches.guards import cudnn_autotuner, model
 
 
 def obstacle(script: Script) -> str | None:
@@ -14,5 +18,11 @@ def obstacle(script: Script) -> str | None:
 
 
 def turn_on(switch: Switch) -> None:
-    torch.backends.cudnn.benchmark = True
-    switch.code = "torch.backends.cudnn.benchmark = True"
+    def prepare(callee: Any) -> None:
+        if switch.code or not torch.backends.cudnn.benchmark:
+            wrap_model(callee, functools.partial(cudnn_autotuner.with_autotuner, switch.guard))
+            switch.has_changed(
+                "wrap_call(model, lambda plain: with_autotuner({guard}, plain))", model, cudnn_autotuner
+            )
+
+    switch.board.on_model.append(prepare)

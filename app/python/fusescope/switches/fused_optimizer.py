@@ -1,46 +1,48 @@
 """Steps Adam, AdamW and SGD with one kernel for all parameters."""
 
+import contextlib
+import weakref
 from typing import Any
 
-import torch
-from torch import nn
-
-from fusescope.adapters import optimizers
+from fusescope.adapters.patching import Patch
 from fusescope.switches.board import Script, Switch
+from fusescope.switches.guards import fused_steps
+from fusescope.watch.events import Listener
 
-_FUSIBLE = (torch.optim.Adam, torch.optim.AdamW, torch.optim.SGD)
-
-
-def _can_fuse(optimizer: Any) -> bool:
-    groups = optimizer.param_groups
-    return (
-        type(optimizer) in _FUSIBLE
-        and not any(group["fused"] or group["differentiable"] for group in groups)
-        and all(
-            type(own) in (nn.Parameter, torch.Tensor)
-            and own.is_floating_point()
-            and (own.is_cuda or own.is_cpu)
-            and (own.grad is None or not own.grad.is_sparse)
-            for group in groups
-            for own in group["params"]
-        )
-    )
+_CODE = "fused = fuse_steps(optimizer, {guard})"
+_CODE_FOR_SCALER = (
+    f"{_CODE}  # Put `with fused.skipping_on_device(optimizer):` around scaler.step(optimizer)."
+)
 
 
 def obstacle(script: Script) -> str | None:
-    if any(map(_can_fuse, script.optimizers)):
+    if any(map(fused_steps.FusedSteps.can_fuse, script.optimizers)):
         return None
     return "the script has no Adam, AdamW or SGD that is not fused already"
 
 
-def turn_on(switch: Switch) -> None:
-    # At each step, since the script may load another state, or move its parameters, after it makes one.
-    def before_step(optimizer: Any) -> None:
-        if not optimizer.param_groups[-1].get("fused") and _can_fuse(optimizer):
-            optimizers.fuse(optimizer)
-            switch.code = (
-                "for group in optimizer.param_groups:  # Or pass fused=True where you make it.\n"
-                "    group.update(fused=True, foreach=False)"
-            )
+class _Optimizers(Listener):
+    def __init__(self, switch: Switch) -> None:
+        self._switch = switch
+        self._fused: weakref.WeakKeyDictionary[Any, fused_steps.FusedSteps | None] = (
+            weakref.WeakKeyDictionary()
+        )
 
-    switch.board.enter_context(optimizers.before_steps(before_step))
+    def _steps_of(self, optimizer: Any, code: str) -> fused_steps.FusedSteps | None:
+        if optimizer not in self._fused:
+            self._fused[optimizer] = None
+            if fused_steps.FusedSteps.can_fuse(optimizer):
+                self._fused[optimizer] = fused_steps.fuse_steps(optimizer, self._switch.guard)
+                self._switch.has_changed(code, fused_steps)
+        return self._fused[optimizer]
+
+    def optimizer_begins(self, optimizer: Any) -> None:
+        self._steps_of(optimizer, _CODE)
+
+    def around_scaled_step(self, optimizer: Any) -> Patch:
+        fused = self._steps_of(optimizer, _CODE_FOR_SCALER)
+        return fused.skipping_on_device(optimizer) if fused else contextlib.nullcontext()
+
+
+def turn_on(switch: Switch) -> None:
+    switch.listen(_Optimizers(switch))

@@ -1,20 +1,14 @@
-"""Lets workers load further ahead, which evens out batches that take unequal times."""
-
-from typing import Any
+"""Lets a loader's own workers load further ahead, which evens out batches that take unequal times."""
 
 from fusescope.switches.board import Script, Switch
-from fusescope.switches.dataset_probe import why_workers_differ
+from fusescope.switches.loader_workers import Loaders
 
 
 def obstacle(script: Script) -> str | None:
-    reasons = [why_workers_differ(loader) for loader in script.loaders if loader.num_workers]
-    return None if None in reasons else next(iter(reasons), "the script's DataLoader has no workers")
+    return (
+        None if any(own.num_workers for own in script.loaders) else "the script's DataLoader has no workers"
+    )
 
 
 def turn_on(switch: Switch) -> None:
-    def load_ahead(loader: Any) -> None:
-        if loader.num_workers and loader.prefetch_factor < int(switch.use) and not why_workers_differ(loader):
-            loader.prefetch_factor = int(switch.use)
-            switch.code = f"# Give the DataLoader prefetch_factor={switch.use}."
-
-    switch.board.on_loader.append(load_ahead)
+    switch.listen(Loaders(switch, 0, int(switch.use)))

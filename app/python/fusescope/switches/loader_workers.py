@@ -1,31 +1,45 @@
 """Loads batches in worker processes, where that gives the same batches."""
 
+import weakref
+from collections.abc import Callable
 from typing import Any
 
-from fusescope.adapters import loaders
-from fusescope.switches.board import Script, Switch
-from fusescope.switches.dataset_probe import why_workers_differ
+import torch
 
-_BATCHES_PER_WORKER = 2  # With fewer in an epoch, starting the workers costs more than they win.
+from fusescope.switches.board import Script, Switch
+from fusescope.switches.guards import workers
+from fusescope.switches.guards.guard import Guard
+from fusescope.watch.events import Listener
 
 
 def obstacle(script: Script) -> str | None:
-    reasons = [why_workers_differ(loader) for loader in script.loaders]
-    return None if None in reasons else next(iter(reasons), "the step uses no DataLoader")
+    if not script.loaders:
+        return "the step uses no DataLoader"
+    if all(isinstance(own.dataset, torch.utils.data.IterableDataset) for own in script.loaders):
+        return "each worker would go through the whole of an IterableDataset"
+    return None
+
+
+class Loaders(Listener):
+    """Each has a guard of its own, since the trials saw only those of the first steps."""
+
+    def __init__(self, switch: Switch, count: int, prefetch: int) -> None:
+        self._switch, self._count, self._prefetch = switch, count, prefetch
+        self._known: weakref.WeakKeyDictionary[Any, workers.MoreWorkers] = weakref.WeakKeyDictionary()
+        self._guards: dict[type, Guard] = {}
+
+    def iterator_of(self, loader: Any, make: Callable[[], Any]) -> Any:
+        if loader not in self._known:
+            kind = type(loader.dataset)
+            guard = self._guards.setdefault(kind, Guard(f"{self._switch.guard.name} for {kind.__name__}"))
+            self._known[loader] = workers.MoreWorkers(guard, self._count, self._prefetch)
+        iterator = self._known[loader].iterator_of(loader, make)
+        if self._known[loader].has_changed_loading:
+            prefetch = f", prefetch={self._prefetch}" * bool(self._prefetch)
+            self._switch.has_changed(f"add_workers(loader, {{guard}}, {self._count}{prefetch})", workers)
+            self._switch.guards.add(self._guards[type(loader.dataset)])
+        return iterator
 
 
 def turn_on(switch: Switch) -> None:
-    workers = int(switch.use)
-
-    # Each loader is probed, since the trials saw only those of the first steps.
-    def add_workers(loader: Any) -> None:
-        if loader.num_workers >= workers or loaders.batches_in(loader) < _BATCHES_PER_WORKER * workers:
-            return
-        if reason := why_workers_differ(loader):
-            name = type(loader.dataset).__name__
-            switch.board.notice(f"The DataLoader of {name} gets no more workers: {reason}.")
-        else:
-            loaders.set_workers(loader, workers)
-            switch.code = f"# Give the DataLoader num_workers={workers}."
-
-    switch.board.on_loader.insert(0, add_workers)
+    switch.listen(Loaders(switch, int(switch.use), 0))

@@ -13,4 +13,4 @@ def obstacle(script: Script) -> str | None:
 
 def turn_on(switch: Switch) -> None:
     torch.set_float32_matmul_precision("high")
-    switch.code = 'torch.set_float32_matmul_precision("high")'
+    switch.has_changed('torch.set_float32_matmul_precision("high")')

@@ -2,21 +2,47 @@
 
 from typing import Any
 
+import torch
 from torch import fx
 
 from fusescope import availability
 from fusescope.adapters.patching import Function
-from fusescope.plans.graphs import compile_graph
+from fusescope.adapters.tensors import device_of
+from fusescope.native import Json
 from fusescope.switches.board import Script, Switch
+from fusescope.switches.guards import compiling, thunder_graph
 
 
 def obstacle(script: Script) -> str | None:
     return availability.thunder_failure(script.device)
 
 
-def turn_on(switch: Switch) -> None:
-    def compiled(module: fx.GraphModule, inputs: list[Any]) -> Function:
-        switch.code = "# Give torch.compile backend=thunder.dynamo.ThunderCompiler()."
-        return compile_graph("thunder", module, inputs)
+def provide_thunder(switch: Switch) -> None:
+    from fusescope.adapters import thunder
 
-    switch.board.compiler = compiled
+    def compile_graph(graph: fx.GraphModule, inputs: list[Any], like_eager: bool, _: Json) -> Function:
+        switch.has_changed(
+            'Compiler(Guard("compile"), functools.partial(ThunderGraph, guard={guard})).compile(model)'
+            if like_eager
+            else "backend = lambda *own: ThunderGraph(*own, {guard}, False)  # Give it to torch.compile.",
+            compiling,
+            thunder_graph,
+        )
+        with thunder.trying_equal_ops_once():
+            return thunder_graph.ThunderGraph(graph, inputs, switch.guard, like_eager)
+
+    switch.board.graphs.providers["thunder"] = compile_graph
+
+
+def can_run_thunder(switch: Switch, graph: fx.GraphModule) -> bool:
+    values = [node.meta.get("example_value") for node in graph.graph.nodes]
+    if failure := availability.thunder_failure(device_of(filter(torch.is_tensor, values))):
+        switch.guard.say(f"does without Thunder: {failure}")
+    return failure is None
+
+
+def turn_on(switch: Switch) -> None:
+    provide_thunder(switch)
+    switch.board.graphs.choosers.append(
+        lambda graph, _: "thunder" if can_run_thunder(switch, graph) else None
+    )

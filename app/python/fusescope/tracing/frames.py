@@ -17,9 +17,9 @@ import torch
 from torch import nn
 
 from fusescope.adapters import dynamo_events, inductor_sites
-from fusescope.regions.lines import is_plumbing
-from fusescope.tracing.module_names import ModuleNames
+from fusescope.adapters.lines import is_plumbing
 from fusescope.tracing.scopes import Label, Scope, label
+from fusescope.watch.module_names import ModuleNames
 
 TraceFunction = Callable[[FrameType, str, Any], Any]
 

@@ -17,15 +17,6 @@ _LONG_ENOUGH_S = 0.02
 _REPEATS = 3
 
 
-def used_device() -> torch.device:
-    """Asking anything of a GPU that the script does not use would make a context on it."""
-    if not torch.cuda.is_initialized():
-        return torch.device("cpu")
-    indices = (torch.cuda.current_device(), *range(torch.cuda.device_count()))
-    index = next(filter(torch.cuda.memory_reserved, indices), None)
-    return torch.device("cpu") if index is None else torch.device("cuda", index)
-
-
 def gpu_wait_share(device: torch.device) -> float | None:
     """How much of the next 60 ms the GPU gives to other processes. It waits for the script's work first."""
     if device.type != "cuda":
@@ -45,6 +36,10 @@ def _bytes_on(device: torch.device, values: Iterable[Any]) -> int:
     return sum(sizes.values())
 
 
+def peak_host_bytes() -> int:
+    return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
 def memory_of(device: torch.device, modules: list[nn.Module], optimizers: Iterable[Any]) -> Json:
     """At the end of an optimizer's step, when the gradients are still there. As StepMemory in C++."""
     optimizers = list(optimizers)
@@ -58,7 +53,7 @@ def memory_of(device: torch.device, modules: list[nn.Module], optimizers: Iterab
     else:
         peak = {
             "basis": "whole process",
-            "peak_bytes": 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
+            "peak_bytes": peak_host_bytes(),
         }
     return peak | {
         "weight_bytes": _bytes_on(device, parameters + buffers),

@@ -13,8 +13,8 @@ from torch.profiler import ProfilerActivity, profile
 from fusescope.adapters import profiling
 from fusescope.native import Json
 from fusescope.tracing.frames import Frames
-from fusescope.tracing.module_names import ModuleNames
 from fusescope.tracing.scopes import Scope, scopes_json
+from fusescope.watch.module_names import ModuleNames
 
 
 class Pass:
@@ -23,8 +23,11 @@ class Pass:
     A lead-in step is run but not kept: starting a profiler empties the GPU's queue.
     """
 
-    def __init__(self, has_detail: bool, on_gpu: bool, steps: int, lead_in: int) -> None:
-        self.frames = Frames() if has_detail else None
+    def __init__(
+        self, has_detail: bool, on_gpu: bool, steps: int, lead_in: int, follows_lines: bool = True
+    ) -> None:
+        self.frames = Frames() if has_detail and follows_lines else None
+        self._has_detail = has_detail
         self.math_dtypes: set[str] = set()
         self.steps: list[Scope] = []
         self.is_running = False
@@ -50,9 +53,10 @@ class Pass:
             warnings.simplefilter("ignore")
             self._stack.enter_context(self._profiler)
         self.is_running = True
-        if self.frames:
+        if self._has_detail:
             # Only this thread's lines are followed, and compiled backward has lines too.
             self._stack.enter_context(torch.autograd.set_multithreading_enabled(False))
+        if self.frames:
             self._stack.callback(self.frames.stop)
             self.frames.start()
 

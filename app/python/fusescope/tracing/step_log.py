@@ -8,8 +8,8 @@ import torch
 
 from fusescope import native
 from fusescope.adapters import dynamo_events, loaders, profiling
+from fusescope.adapters.tensors import used_device
 from fusescope.native import Json
-from fusescope.tracing.hardware import used_device
 from fusescope.tracing.scopes import Scope, label, scopes_json
 
 _STEP = label("step", "step")

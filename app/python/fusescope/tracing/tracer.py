@@ -1,45 +1,54 @@
 """Waits until the script's steps are steady, traces a few more, and reports them."""
 
 import contextlib
+import importlib.util
 import os
 import statistics
-from collections.abc import Hashable
+import time
+from collections.abc import Callable
 
 import torch
 
 from fusescope import native
 from fusescope.adapters import dynamo_events, inductor_sites, profiling
-from fusescope.capture.session import Session
-from fusescope.capture.steps import StepEnd, Steps
-from fusescope.capture.versions import version_facts
+from fusescope.adapters.versions import version_facts
 from fusescope.native import Json
+from fusescope.spool import Spool
 from fusescope.tracing import hardware
-from fusescope.tracing.module_names import ModuleNames, live_modules
 from fusescope.tracing.passes import Pass
 from fusescope.tracing.phase_marks import COMPILE, PhaseMarks
 from fusescope.tracing.step_log import StepLog
+from fusescope.watch.events import Call, Phase
+from fusescope.watch.hooks import Watch
+from fusescope.watch.module_names import ModuleNames, live_modules
+from fusescope.watch.steps import StepEnd
 
 _SLOW_STEP_NS = 5e8  # From here on, one traced step has to do.
 _STEPS_FOR_RANKS_TO_HEAR = 2
 
 
-class Tracer(contextlib.ExitStack):
-    """Must be made before the script compiles anything or makes its optimizer. It stops the script when done.
+class Tracer(PhaseMarks, contextlib.ExitStack):
+    """Must be made before the script compiles anything. It reports, and calls `on_done`, once it has enough.
 
-    `last_step` is given where nothing else is recorded.
+    That is after `last_step` at the latest. `script_steps` says that the script ends after so many.
     """
 
-    def __init__(self, session: Session, last_step: int | None = None) -> None:
+    def __init__(
+        self,
+        watch: Watch,
+        spool: Spool,
+        on_done: Callable[[], None],
+        last_step: int | None = None,
+        script_steps: int | None = None,
+    ) -> None:
         super().__init__()
-        self._session, self._last_step = session, last_step
+        self._watch, self._spool, self._on_done = watch, spool, on_done
+        self._last_step, self._script_steps = last_step, script_steps
         self._compiles = self.enter_context(
             dynamo_events.CompileEvents(self._compile_begins, self._compile_ends)
         )
-        self._marks = self.enter_context(PhaseMarks(self._call_begins, self._compiles))
-        self._steps = Steps(self._step_ends)
-        self.enter_context(self._steps.watch_optimizers())
         self._log = StepLog()
-        self._pid: int | None = None  # While it is watching
+        self._pid: int | None = os.getpid()  # While it is watching
         self._has_begun = False
         self._steady: Json | None = None
         self._memory: Json | None = None
@@ -49,46 +58,42 @@ class Tracer(contextlib.ExitStack):
         self._planned: list[Pass] = []
         self._is_starting_pass = False
         self._traces_early = True
+        self._compiles.start()
+        self.enter_context(inductor_sites.sites_in_generated_code())
+        self.enter_context(profiling.before_profilers_start(self._profiler_starts))
+        watch.add(self)
+        self.callback(watch.remove, self)
 
     @property
     def is_watching(self) -> bool:
         return self._pid == os.getpid()
 
-    def start(self) -> None:
-        self._pid = os.getpid()
-        self._steps.on_notice = self._session.notice
-        self._compiles.start()
-        self._marks.start()
-        self.enter_context(inductor_sites.sites_in_generated_code())
-        self.enter_context(profiling.before_profilers_start(self._profiler_starts))
-        self._log.begin_step()
+    def notice(self, message: str) -> None:
+        self._spool.notice(message)
 
     def report(self) -> None:
         """With what has been seen so far."""
         if not self.is_watching:
             return
         self._pid = None
-        self._marks.stop()
+        self._watch.remove(self)
         try:
             self._stop_pass()
-            if len(self._log) == 0 and self._marks.scopes:
-                self._log.end_step(None, max(end_ns for _, _, end_ns in self._marks.scopes))
+            if len(self._log) == 0 and self.scopes:
+                self._log.end_step(None, max(end_ns for _, _, end_ns in self.scopes))
             if len(self._log) > 0:
                 self._send_step()
         except Exception as error:  # In the script, it would start the handlers.
-            self._session.problem(
+            self._spool.problem(
                 "real step", f"The real step could not be traced: {native.summary_of(error)}", "error"
             )
 
-    def _call_begins(self, callee: Hashable) -> None:
-        if not self.is_watching or torch.utils.data.get_worker_info() is not None:
-            return
-        if not self._has_begun:
+    def call_begins(self, call: Call) -> None:
+        if call.phase is Phase.FORWARD and not self._has_begun:
             self._has_begun = True
-            self._session.begin()
+            self._spool.begin()
             if len(self._log) == 0:  # What came before the first call is the script's start-up.
                 self._log.begin_step()
-        self._steps.call_begins(callee)
 
     def _running_pass(self) -> Pass | None:
         return self._passes[-1] if self._passes and self._passes[-1].is_running else None
@@ -99,7 +104,7 @@ class Tracer(contextlib.ExitStack):
 
     def _compile_ends(self, start_ns: int, end_ns: int) -> None:
         self._log.compiles = True
-        self._marks.scopes.append((COMPILE, start_ns, end_ns))
+        self.scopes.append((COMPILE, start_ns, end_ns))
         if (running := self._running_pass()) and running.frames:
             running.frames.resume()
 
@@ -108,36 +113,35 @@ class Tracer(contextlib.ExitStack):
         if self.is_watching and not self._is_starting_pass:
             self._stop_pass()
             self._planned.clear()
-            self._session.problem(
+            self._spool.problem(
                 "real step",
                 "The script starts torch.profiler, which slows its steps and can keep them untraced. "
                 "Turn it off, or give its file to `fusescope import`.",
                 once=True,
             )
 
-    def _step_ends(self, _: StepEnd) -> None:
+    def step_ends(self, _: StepEnd) -> None:
         if not self.is_watching:
             return
         if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
             # From now on the optimizer steps inside a CUDA graph, where no hook runs.
-            self._log.compiles, self._steps.awaits_optimizer = True, False
+            self._log.compiles, self._watch.steps.awaits_optimizer = True, False
             return
         try:
             goes_on = self._advance()
         except Exception as error:
-            self._session.problem("real step", f"Tracing stopped early: {native.summary_of(error)}")
+            self._spool.problem("real step", f"Tracing stopped early: {native.summary_of(error)}")
             goes_on = False
         if goes_on:
             self._log.begin_step()
         else:
             self.report()
-            self._session.send("traced")
-            self._session.stop()
+            self._on_done()
 
     def _advance(self) -> bool:
         """Returns whether more steps are needed."""
-        step = self._log.end_step(self._marks.loader)
-        self._session.begin()
+        step = self._log.end_step(self.loader)
+        self._spool.begin()
         if running := self._running_pass():
             running.add_step(step)
             if not running.is_complete:
@@ -161,10 +165,13 @@ class Tracer(contextlib.ExitStack):
             self._plan_passes(on_gpu)
         return bool(self._planned) and self._start_pass(self._planned.pop(0))
 
+    def _is_nearly_over(self) -> bool:
+        return self._script_steps is not None and len(self._log) >= self._script_steps - 1
+
     def _is_time_to_trace(self) -> bool:
         """A rank that starts a profiler holds up the others, so all have to do it after the same step."""
-        steady = self._log.steady_steps()
-        if self._session.rank is not None:
+        steady = self._log.steady_steps(is_over=self._is_nearly_over())
+        if self._spool.rank is not None:
             proposal = len(self._log) + _STEPS_FOR_RANKS_TO_HEAR if steady else None
             last_step = profiling.agreed_number("fusescope last untraced step", proposal)
             if last_step is None or len(self._log) < last_step:
@@ -179,16 +186,14 @@ class Tracer(contextlib.ExitStack):
         try:
             self._gpu_wait_share = hardware.gpu_wait_share(self._log.device)
         except native.MeasureError as error:
-            self._session.problem_from(
-                error, "real step", "Other programs on the GPU would go unseen", "info"
-            )
+            self._spool.problem_from(error, "real step", "Other programs on the GPU would go unseen", "info")
 
     def _plan_passes(self, on_gpu: bool) -> None:
         assert self._steady
-        self._memory = hardware.memory_of(self._log.device, live_modules(), self._marks.optimizers.values())
+        self._memory = hardware.memory_of(self._log.device, live_modules(), self.optimizers.values())
         steps_ns = self._log.untraced(self._steady, [])["steps_ns"]
-        is_slow = statistics.mean(steps_ns) > _SLOW_STEP_NS and self._session.rank is None
-        if self._steady["keeps_compiling"]:
+        is_slow = statistics.mean(steps_ns) > _SLOW_STEP_NS and self._spool.rank is None
+        if self._steady["keeps_compiling"] or self._is_nearly_over():
             self._planned = [Pass(True, on_gpu, steps=1, lead_in=0)]
         else:
             steps, lead_in = (1, int(on_gpu)) if is_slow else (2, 1)
@@ -201,7 +206,7 @@ class Tracer(contextlib.ExitStack):
             return False
         self._is_starting_pass = True
         try:
-            planned.start(self._session.folder / f"pass-{os.getpid()}-{len(self._passes)}.json")
+            planned.start(self._spool.workspace / f"pass-{os.getpid()}-{len(self._passes)}.json")
         finally:
             self._is_starting_pass = False
         self._passes.append(planned)
@@ -214,26 +219,28 @@ class Tracer(contextlib.ExitStack):
     def _send_step(self) -> None:
         steady = self._steady or self._log.steady_steps(is_over=True)
         assert steady
-        run = str(self._session.folder / f"real-step-{os.getpid()}")
+        run = str(self._spool.workspace / f"real-step-{os.getpid()}-{time.time_ns()}")
         modules = live_modules()
         names = ModuleNames(modules)
         detail = next((own for own in reversed(self._passes) if own.frames and own.steps), None)
         timeline = next((own for own in self._passes if not own.frames and own.is_complete), None)
         saved = {
-            name: own and own.seen(self._marks.scopes, names)
+            name: own and own.seen(self.scopes, names)
             for name, own in (("detail", detail), ("timeline", timeline))
         }
         device = self._log.device
         known = {
             "device": str(device),
-            "rank": self._session.rank,
+            "rank": self._spool.rank,
             "compiler": " and ".join(sorted(self._compiles.backends)) or "eager",
-            "compiles": self._compiles.events(),
+            "compiles": self._compiles.events(
+                [(own.source, own.code) for own in self._watch.compiled if own.source and not own.was_called]
+            ),
             "modules": names.tree(len(detail.kept_steps)) if detail else [],
-            "memory": self._memory or hardware.memory_of(device, modules, self._marks.optimizers.values()),
+            "memory": self._memory or hardware.memory_of(device, modules, self.optimizers.values()),
             **(hardware.peaks_of(device, detail.math_dtypes) if detail else {}),
         }
-        untraced = self._log.untraced(steady, self._marks.scopes)
+        untraced = self._log.untraced(steady, self.scopes)
         native.call(
             "save_real_step",
             output=run,
@@ -241,15 +248,22 @@ class Tracer(contextlib.ExitStack):
             untraced=untraced,
             core_wait_share=self._core_wait_share,
             gpu_wait_share=self._gpu_wait_share,
-            lists_kernels=self._last_step is not None,
             **saved,
         )
-        self._session.send("real_step", run=run)
-        self._session.send("facts", facts=version_facts())
+        reserved_bytes = torch.cuda.max_memory_reserved(device) if device.type == "cuda" else 0
+        self._spool.send(
+            "real_step",
+            run=run,
+            steps=len(self._log),
+            gpu_bytes=reserved_bytes,
+            host_bytes=hardware.peak_host_bytes(),
+            has_thunder=all(map(importlib.util.find_spec, ("thunder", "nvfuser_direct"))),
+        )
+        self._spool.send("facts", facts=version_facts())
         if steady["doubt"]:
-            self._session.problem("unsteady step", f"The steps did not become steady: {steady['doubt']}.")
+            self._spool.problem("unsteady step", f"The steps did not become steady: {steady['doubt']}.")
         if not detail:
-            self._session.problem(
+            self._spool.problem(
                 "real step",
                 "No step's ops could be traced, so the phases are as the host spends them. "
                 "Let the script run for 25 steps.",

@@ -5,7 +5,7 @@ import functools
 import torch
 
 from fusescope import native, sampling
-from fusescope.capture.versions import version_facts
+from fusescope.adapters.versions import version_facts
 from fusescope.native import Json
 from fusescope.worker.copy_providers import copy_workload
 from fusescope.worker.serve import Announce

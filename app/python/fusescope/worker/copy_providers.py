@@ -7,8 +7,8 @@ from typing import Any
 import torch
 
 from fusescope import native, sampling
+from fusescope.adapters.tensors import dtype_name
 from fusescope.installation import TORCH_LIBRARY
-from fusescope.regions.tensors import dtype_name
 
 
 class _PlainCopy(ctypes.Structure):

@@ -19,7 +19,7 @@ from fusescope.providers import provider_named
 from fusescope.regions import aten
 from fusescope.regions.programs import Programs, retrace
 from fusescope.regions.settings import enter_definition
-from fusescope.temporary import temporary_files_in_workspace
+from fusescope.temporary import keep_temporary_files_in_workspace
 from fusescope.worker import inductor, nvfuser
 from fusescope.worker.serve import Announce, serve
 
@@ -153,5 +153,5 @@ class HostJob:
 
 
 def main() -> None:
-    with temporary_files_in_workspace():
-        serve(HostJob)
+    keep_temporary_files_in_workspace()
+    serve(HostJob)

@@ -12,8 +12,8 @@ from torch._inductor.virtualized import V
 from torch.utils._sympy.functions import FloorDiv, ModularIndexing
 
 from fusescope.adapters import inductor
+from fusescope.adapters.tensors import dtype_name
 from fusescope.native import Json
-from fusescope.regions.tensors import dtype_name
 
 
 def strided_form(index: Any, ranges: dict[Any, int]) -> Json | None:

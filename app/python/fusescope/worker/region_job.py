@@ -8,11 +8,11 @@ import json
 import torch._inductor.compile_fx
 
 from fusescope import availability, native, sampling
-from fusescope.capture.versions import compiler_facts, version_facts
+from fusescope.adapters.versions import compiler_facts, version_facts
 from fusescope.native import Json
 from fusescope.regions.programs import Programs, retrace
 from fusescope.regions.settings import enter_definition
-from fusescope.temporary import temporary_files_in_workspace
+from fusescope.temporary import keep_temporary_files_in_workspace
 from fusescope.worker.bench import RegionBench
 from fusescope.worker.check import check_values
 from fusescope.worker.serve import Announce, serve
@@ -87,5 +87,5 @@ class RegionJob:
 
 
 def main() -> None:
-    with temporary_files_in_workspace():
-        serve(RegionJob)
+    keep_temporary_files_in_workspace()
+    serve(RegionJob)

@@ -1,1 +1,0 @@
-"""Watches an unchanged script and reports its regions to the recorder."""

@@ -1,1 +1,0 @@
-"""Compiles whole graphs as a plan, or a trial for one, says."""

@@ -1,0 +1,1 @@
+"""Cuts what an unchanged script computes into regions."""

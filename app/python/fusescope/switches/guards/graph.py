@@ -1,0 +1,211 @@
+"""Makes a compiled graph behave as the eager one does, whatever a script later asks of its backward."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import fx
+from torch.autograd.graph import get_gradient_edge
+
+from fusescope.adapters.graphs import copy_of
+from fusescope.switches.guards.guard import Guard
+from fusescope.switches.guards.output_links import OutputLinks
+
+
+def _needs_gradient(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and value.requires_grad
+
+
+def _edges_below(tensor: torch.Tensor) -> set[Any]:
+    edges, waiting = set(), [tensor.grad_fn]
+    while waiting:
+        fresh = {
+            edge for edge in getattr(waiting.pop(), "next_functions", ()) if edge[0] and edge not in edges
+        }
+        edges |= fresh
+        waiting += [node for node, _ in fresh]
+    return edges
+
+
+def _edge_of(tensor: torch.Tensor) -> tuple[Any, int]:
+    return tuple(get_gradient_edge(tensor))[:2]
+
+
+class GuardedGraph:
+    """`like_eager` is for a script that is eager itself. One that compiles has torch's own ways already."""
+
+    def __init__(
+        self,
+        graph: fx.GraphModule,
+        inputs: list[Any],
+        compile_graph: Callable[..., Any],
+        guard: Guard,
+        like_eager: bool = True,
+    ) -> None:
+        self.guard, self.eager, self.like_eager = guard, copy_of(graph), like_eager
+        self.casts = {
+            kind: torch.get_autocast_dtype(kind)
+            for kind in ("cpu", "cuda")
+            if torch.is_autocast_enabled(kind)
+        }
+        given = [node.meta.get("example_value") for node in graph.graph.find_nodes(op="placeholder")]
+        made: list[Any] = [
+            getattr(node, "meta", {}).get("example_value") for node in graph.graph.output_node().args[0]
+        ]
+        below = {
+            index: _edges_below(own) for index, own in enumerate(made) if _needs_gradient(own) and own.grad_fn
+        }
+        edges = {index: _edge_of(own) for index, own in enumerate(given) if _needs_gradient(own)}
+        self.reach = {index: {place for place in edges if edges[place] in below[index]} for index in below}
+        self.unreached: dict[frozenset[int], set[int]] = {}
+        sources = {
+            index: [other for other in below if _edge_of(made[other]) in below[index]] for index in below
+        }
+        linked = {own for index in sources if sources[index] for own in (index, *sources[index])}
+        self.sources = {index: sources[index] for index in sorted(linked, key=lambda own: len(below[own]))}
+        written = {
+            index
+            for index, own in enumerate(given)
+            if torch.is_tensor(own) and (own.is_inference() or own._version)
+        }
+        self.compiled: Callable[..., Any] = self.eager
+        if below and written & edges.keys():  # It could not be run again, should that be needed.
+            self.reach = {}
+        else:
+            with self.keeping_saved_tensors(True):
+                self.compiled = compile_graph(graph, inputs)
+
+    def keeping_saved_tensors(self, is_needed: bool) -> Any:
+        """By default a compiled backward overwrites them, which rules out retain_graph."""
+        keeps = is_needed and self.like_eager
+        return torch._functorch.config.patch(donated_buffer=False) if keeps else contextlib.nullcontext()
+
+    def __call__(self, *args: Any) -> Any:
+        if self.guard.reason_to_stay_aside:
+            return self.run_aside(args)
+        first_node = torch.autograd._get_sequence_nr()
+        outputs = list(self.compiled(*args))
+        call = _Call(self, args, outputs, first_node) if self.reach else None
+        outputs = self.handed_out(outputs)
+        if call and self.like_eager and self.sources and all(outputs[own].grad_fn for own in self.sources):
+            OutputLinks(lambda: call.rerun()[1], self.sources).link(outputs)
+        return outputs
+
+    def run_aside(self, args: tuple[Any, ...]) -> Any:
+        return self.eager(*args)
+
+    def handed_out(self, outputs: list[Any]) -> list[Any]:
+        return outputs
+
+    def refusal_of_backward(self, keeps_graph: bool) -> str | None:  # noqa: ARG002
+        return "the script differentiates a gradient" if torch.is_grad_enabled() and self.like_eager else None
+
+
+class _Call:
+    """Takes over the backward of one call, which it runs eagerly where the compiled one would fail."""
+
+    def __init__(
+        self, graph: GuardedGraph, args: tuple[Any, ...], outputs: list[Any], first_node: int
+    ) -> None:
+        self._graph, self._args = graph, args
+        # The output behind each of the node's, and whether that is a view of it
+        self._slots: dict[int, tuple[int, bool]] = {}
+        self._given: frozenset[int] = frozenset()
+        node = None
+        for index in graph.reach:
+            for tensor in (outputs[index], outputs[index]._base):
+                own = getattr(tensor, "grad_fn", None)
+                if hasattr(own, "_forward_cls") and own._sequence_nr() >= first_node:  # type: ignore[union-attr]
+                    node = own
+                    self._slots.setdefault(tensor.output_nr, (index, tensor is not outputs[index]))
+                    break
+        if node is not None:
+            node.register_prehook(self._note_given)
+            node.apply = self._backward
+            # From torch 2.12
+            node.apply_boxed = lambda gradients: self._backward(*gradients, boxed=gradients)
+
+    def _note_given(self, gradients: tuple[Any, ...]) -> None:
+        self._given = frozenset(slot for slot, own in enumerate(gradients) if own is not None)
+
+    def rerun(self) -> tuple[list[Any], list[Any]]:
+        """The inputs and outputs of an eager run. Buffers are not updated a second time."""
+        gpus = {own.device for own in self._args if torch.is_tensor(own) and own.is_cuda}
+        with torch.enable_grad(), torch.random.fork_rng(gpus), contextlib.ExitStack() as casts:
+            for kind in ("cpu", "cuda") if gpus else ("cpu",):
+                casts.enter_context(
+                    torch.autocast(kind, self._graph.casts.get(kind), kind in self._graph.casts)
+                )
+            inputs = [
+                own.view_as(own) if _needs_gradient(own) else own.clone() if torch.is_tensor(own) else own
+                for own in self._args
+            ]
+            return inputs, list(self._graph.eager(*inputs))
+
+    def _backward(self, *gradients: Any, boxed: Any = None) -> tuple[Any, ...]:
+        node, graph = torch._C._current_autograd_node(), self._graph
+        keeps_graph = torch._C._autograd._get_current_graph_task_keep_graph()
+        if not self._args:
+            raise RuntimeError(
+                "Trying to backward through the graph a second time. Specify retain_graph=True."
+            )
+        if not (refusal := graph.refusal_of_backward(keeps_graph)):
+            try:
+                with graph.keeping_saved_tensors(keeps_graph):
+                    kind = type(node)
+                    results = kind.apply(node, *gradients) if boxed is None else kind.apply_boxed(node, [*boxed])
+                results = self._without_unreached(node, results) if graph.like_eager else results
+            except torch._dynamo.exc.TorchDynamoException as error:
+                refusal = f"compiling a backward failed ({str(error).strip().splitlines()[0][:200]})"
+        if refusal:
+            graph.guard.step_aside(refusal)
+            results = self._eager_gradients(node, gradients)
+        if not keeps_graph:
+            self._args = ()
+        return results
+
+    def _places(self, node: Any) -> dict[int, int]:
+        """For each of the graph's inputs that has a gradient, where that is among the node's results."""
+        places = (place for place, is_needed in enumerate(node.needs_input_grad) if is_needed)
+        by_edge = dict(zip((edge for edge in node.next_functions if edge[0]), places, strict=True))
+        edges = {index: _edge_of(own) for index, own in enumerate(self._args) if _needs_gradient(own)}
+        return {index: by_edge[edge] for index, edge in edges.items() if edge in by_edge}
+
+    def _without_unreached(self, node: Any, results: Any) -> Any:
+        """An unused output's weights get zeros, with which an optimizer would decay them. Eager gives
+        None.
+        """
+        graph = self._graph
+        if len(self._given) == len(self._slots) or not self._given <= self._slots.keys():
+            return results
+        if self._given not in graph.unreached:
+            reached = set().union(*(graph.reach[self._slots[slot][0]] for slot in self._given))
+            places = (place for index, place in self._places(node).items() if index not in reached)
+            graph.unreached[self._given] = {
+                own for own in places if results[own] is None or not results[own].any()
+            }
+        unreached = graph.unreached[self._given]
+        return (
+            tuple(None if place in unreached else own for place, own in enumerate(results))
+            if unreached
+            else results
+        )
+
+    def _eager_gradients(self, node: Any, gradients: tuple[Any, ...]) -> tuple[Any, ...]:
+        inputs, outputs = self.rerun()
+        slots = [slot for slot in self._slots if slot in self._given]
+        ends = [
+            outputs[index]._base if is_view else outputs[index]
+            for index, is_view in (self._slots[own] for own in slots)
+        ]
+        places = self._places(node)
+        results = [None] * len(node.needs_input_grad)
+        if ends:
+            seeds, wanted = [gradients[slot] for slot in slots], [inputs[index] for index in places]
+            found = torch.autograd.grad(
+                ends, wanted, seeds, create_graph=torch.is_grad_enabled(), allow_unused=True
+            )
+            for place, gradient in zip(places.values(), found, strict=True):
+                results[place] = gradient
+        return tuple(results)

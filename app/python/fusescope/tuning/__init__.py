@@ -1,1 +1,0 @@
-"""One start of the script by `fusescope tune`."""

@@ -1,0 +1,243 @@
+"""Turns a script's calls of loaders, modules, backward and optimizers into events."""
+
+import contextlib
+import functools
+import os
+import sys
+import time
+import types
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+
+import torch
+from torch import nn
+
+from fusescope.adapters import dynamo, loaders, modules, optimizers, profiling
+from fusescope.adapters.lines import line_of_caller
+from fusescope.adapters.patching import Function, replacing
+from fusescope.native import Json
+from fusescope.watch.events import Call, Compiled, Listener, Phase
+from fusescope.watch.steps import StepEnd, Steps
+
+
+def in_backward() -> bool:
+    return bool(torch._C._current_graph_task_id() != -1)
+
+
+class Watch:
+    """Its hooks are there only while someone listens, and those on calls only while someone wants them."""
+
+    @staticmethod
+    @functools.cache
+    def of_this_process() -> "Watch":
+        return Watch()
+
+    def __init__(self) -> None:
+        self.steps = Steps(self._step_ends, self._notice, self._round_ends)
+        self.compiled: list[Compiled] = []
+        # Set while a listener has Dynamo trace a model, which must not swallow what the script has compiled.
+        self.keeps_compiled_apart = False
+        self._pid = os.getpid()
+        self._listeners: list[Listener] = []
+        self._call_listeners: list[Listener] = []
+        self._is_inside = False
+        self._hooks, self._call_hooks = contextlib.ExitStack(), contextlib.ExitStack()
+        self._module_hook = self._told(modules.call_module, Phase.FORWARD)
+        self._begin, self._end = map(torch.compiler.disable, (self._call_begins, self._call_ends))
+
+    def add(self, listener: Listener) -> None:
+        self._set_listeners([*self._listeners, listener])
+
+    def remove(self, listener: Listener) -> None:
+        self._set_listeners([own for own in self._listeners if own is not listener])
+
+    def _set_listeners(self, listeners: list[Listener]) -> None:
+        if listeners and not self._listeners:
+            self.steps, self.compiled = Steps(self._step_ends, self._notice, self._round_ends), []
+            self._pid = os.getpid()
+            self._hook_steps(self._hooks.enter_context)
+        elif not listeners:
+            self._hooks.close()
+        had_call_hooks = bool(self._call_listeners)
+        self._listeners, self._call_listeners = listeners, [own for own in listeners if own.hears_calls]
+        if self._call_listeners and not had_call_hooks:
+            self._hook_calls(self._call_hooks.enter_context)
+        elif not self._call_listeners:
+            self._call_hooks.close()
+
+    def _hook_steps(self, enter: Callable[[Any], Any]) -> None:
+        enter(optimizers.after_creation(self._optimizer_made))
+        enter(optimizers.around_steps(self._optimizer_begins, self._optimizer_ends))
+        enter(optimizers.around_scaled_steps(self._scaled_step))
+        enter(loaders.around_iterating(self._iterator_of))
+
+    def _hook_calls(self, enter: Callable[[Any], Any]) -> None:
+        modules.route_calls(self._module_hook)
+        self._call_hooks.callback(modules.route_calls, modules.call_module)
+        enter(dynamo.replacing_compile(self._watched_compile(torch.compile)))
+        enter(profiling.graph_replays_through(lambda run: self._told(run, Phase.FORWARD)))
+        enter(profiling.backward_through(lambda run: self._told(run, Phase.BACKWARD)))
+        enter(optimizers.zero_grad_through(lambda run: self._told(run, Phase.OPTIMIZER)))
+        enter(loaders.batches_through(lambda run: self._told(run, Phase.INPUT)))
+
+    @contextlib.contextmanager
+    def as_torch_will_stay(self) -> Iterator[None]:
+        """Around anything in which Dynamo may look at a module's call."""
+        is_lifted = nn.Module.__call__ is self._module_hook and all(
+            own.is_brief for own in self._call_listeners
+        )
+        if is_lifted:
+            modules.route_calls(modules.call_module)
+        try:
+            yield
+        finally:
+            if is_lifted and self._call_listeners:
+                modules.route_calls(self._module_hook)
+
+    def looking_inside(self) -> replacing:
+        """Tells of the calls within the present one too. They end no round."""
+        return replacing(self, "_is_inside", None)
+
+    def _told(self, function: Function, phase: Phase) -> Function:
+        is_compiling = torch.compiler.is_compiling
+
+        @functools.wraps(function)
+        def told(*args: Any, **kwargs: Any) -> Any:
+            if is_compiling() or self._is_inside:
+                return function(*args, **kwargs)
+            return self.call(Call(phase, args[0], functools.partial(function, args[0]), args[1:], kwargs))
+
+        return dynamo.uncompiled(told)
+
+    @dynamo.uncompiled
+    def call(self, call: Call) -> Any:
+        """Makes the call, and tells of it."""
+        was_inside = self._is_inside
+        listeners = self._begin(call)
+        self._is_inside = True
+        call.start_ns = time.time_ns()
+        try:
+            call.result = call.function(*call.args, **call.kwargs)
+        finally:
+            call.end_ns = time.time_ns()
+            self._is_inside = was_inside
+            self._end(call, listeners)
+        return call.result
+
+    def _call_begins(self, call: Call) -> list[Listener]:
+        """Data loader workers and other forks are no part of the step."""
+        if os.getpid() != self._pid or torch.utils.data.get_worker_info() is not None or in_backward():
+            return []
+        if call.phase is Phase.FORWARD and self._is_inside is not None:
+            self.model_begins(id(call.subject))
+        listeners = self._call_listeners
+        for listener in listeners:
+            listener.call_begins(call)
+        return listeners
+
+    def _call_ends(self, call: Call, listeners: list[Listener]) -> None:
+        for listener in listeners:
+            listener.call_ends(call)
+
+    def model_begins(self, model: Hashable) -> None:
+        self.steps.call_begins(model, all(own.has_seen_work() for own in self._call_listeners))
+
+    def _watched_compile(self, real_compile: Function) -> Function:
+        @functools.wraps(real_compile)
+        def compile_(model: Any = None, **options: Any) -> Any:
+            if model is None:
+                return functools.partial(compile_, **options)
+            for listener in self._call_listeners:
+                if (other := listener.instead_of_compiling(model, options, sys._getframe(1))) is not None:
+                    return other
+            with self.as_torch_will_stay():
+                compiled = real_compile(model, **options)
+            # The script may have kept this function.
+            if compiled is model or not self._call_listeners or torch.compiler.is_compiling():
+                return compiled
+            if isinstance(compiled, nn.Module):
+                compiled.forward = self.watched(compiled.forward, model)
+            return self.watched(compiled, model) if isinstance(compiled, types.FunctionType) else compiled
+
+        return compile_
+
+    def watched(self, function: Function, original: Any) -> Function:
+        """What the script is to have in place of a function that a compiler has made of `original`."""
+        code = getattr(original.forward if isinstance(original, nn.Module) else original, "__code__", None)
+        # Thunder gives code of its own making to torch.compile, with the script's lines still on the stack.
+        is_generated = code is not None and not os.path.exists(code.co_filename)
+        compiled = Compiled(function, None if is_generated else next(iter(line_of_caller()), None), code)
+        self.compiled.append(compiled)
+        is_compiling = torch.compiler.is_compiling
+
+        @dynamo.uncompiled
+        def timed(*args: Any, **kwargs: Any) -> Any:
+            start_ns = time.time_ns()
+            try:
+                return compiled.function(*args, **kwargs)
+            finally:
+                for listener in self._call_listeners:
+                    listener.compiled_call_ran(start_ns, time.time_ns())
+
+        @torch.compiler.disable
+        def apart(*args: Any, **kwargs: Any) -> Any:
+            with replacing(self, "keeps_compiled_apart", False):
+                return compiled.function(*args, **kwargs)
+
+        @functools.wraps(function)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if is_compiling():
+                return (apart if self.keeps_compiled_apart else function)(*args, **kwargs)
+            compiled.was_called = True
+            if not self._call_listeners:
+                return compiled.function(*args, **kwargs)
+            if self._is_inside:
+                return (apart if self.keeps_compiled_apart else timed)(*args, **kwargs)
+            return self.call(Call(Phase.FORWARD, call, timed, args, kwargs))
+
+        vars(call).pop("_torchdynamo_inline", None)
+        vars(call)["fusescope_compiled"] = compiled
+        return dynamo.uncompiled(call)
+
+    def _optimizer_made(self, optimizer: Any) -> None:
+        self.steps.awaits_optimizer = True
+        for listener in self._listeners:
+            listener.optimizer_made(optimizer)
+
+    def _optimizer_begins(self, optimizer: Any) -> None:
+        for listener in self._listeners:
+            listener.optimizer_begins(optimizer)
+
+    def _optimizer_ends(self, optimizer: Any) -> None:
+        for listener in self._listeners:
+            listener.optimizer_ends(optimizer)
+        self.steps.optimizer_stepped(optimizer)
+
+    def _scaled_step(self, step: Function, scaler: Any, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
+        with self.steps.scaling(optimizer), contextlib.ExitStack() as stack:
+            for listener in self._listeners:
+                stack.enter_context(listener.around_scaled_step(optimizer))
+            return step(scaler, optimizer, *args, **kwargs)
+
+    def _iterator_of(self, make_iterator: Function, loader: Any) -> Any:
+        make = functools.partial(make_iterator, loader)
+        for listener in self._listeners:
+            make = functools.partial(listener.iterator_of, loader, make)
+        return make()
+
+    def _round_ends(self) -> None:
+        for listener in self._listeners:
+            listener.round_ends()
+
+    def _step_ends(self, step: StepEnd) -> None:
+        for listener in self._listeners if os.getpid() == self._pid else ():
+            listener.step_ends(step)
+
+    def _notice(self, message: str) -> None:
+        for listener in self._listeners:
+            listener.notice(message)
+
+
+def compiled_behind(subject: Any) -> Compiled | None:
+    found: Json = getattr(subject, "__dict__", {})
+    return found.get("fusescope_compiled")

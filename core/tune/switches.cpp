@@ -1,0 +1,69 @@
+#include "core/tune/switches.h"
+
+#include <algorithm>
+
+#include "core/launch/machine.h"
+#include "core/model/provider.h"
+
+namespace fusescope {
+
+SwitchTraits traits_of(Switch which) {
+  using enum SwitchCost;
+  using enum SwitchNeed;
+  constexpr int kMostWorkers = 8;
+  switch (which) {
+    case Switch::kCompile:
+      return {.work = kAnyWork, .cost = kCompile, .redraws = true};
+    case Switch::kFusedOptimizer:
+      return {.finding = FindingKind::kOptimizer, .work = kAnyWork};
+    case Switch::kConstantMask:
+      return {.finding = FindingKind::kAttention,
+              .work = "attention",
+              .cost = kCompile,
+              .need = kCompiledModel,
+              .redraws = true};
+    case Switch::kCudaGraphs:
+      return {.work = kAnyWork, .cost = kCompile, .need = kCompiledModel, .redraws = true};
+    case Switch::kChannelsLast:
+      return {.work = "convolution", .need = kEagerModel, .redraws = true};
+    case Switch::kCudnnAutotuner:
+      return {.work = "convolution"};
+    case Switch::kCompiledClipping:
+      return {.work = kClippingWork, .cost = kCompile};
+    case Switch::kAttentionBackend:
+      return {.uses = {"flash", "cudnn", "efficient"},
+              .other_uses = {"math"},
+              .work = "attention",
+              .cost = kCompile,
+              .redraws = true};
+    case Switch::kLoaderWorkers:  // The training process keeps a core, and so do its other threads.
+      return {.uses = {std::to_string(std::clamp(core_count() - 2, 1, kMostWorkers))},
+              .is_count = true,
+              .finding = FindingKind::kInput,
+              .touches_data = true};
+    case Switch::kLoaderPrefetch:
+      return {.uses = {"4"}, .is_count = true, .finding = FindingKind::kInput, .touches_data = true};
+    case Switch::kTf32:
+      return {.finding = FindingKind::kPrecision, .cost = kCompile, .lowers_precision = true};
+    case Switch::kAutocast:
+      return {
+          .finding = FindingKind::kPrecision, .cost = kCompile, .lowers_precision = true, .redraws = true};
+    case Switch::kThunder:
+      return {.work = kAnyWork, .cost = kLongCompile, .need = kCompiledModel, .redraws = true};
+    case Switch::kMaxAutotune:
+      return {.work = kAnyWork, .cost = kLongCompile, .need = kCompiledModel};
+    case Switch::kCompilers:
+      return {.other_uses = provider_names(&Provider::runs_graphs), .cost = kCompile, .redraws = true};
+  }
+  return {};
+}
+
+std::optional<std::string_view> advice_for_retired_switch(std::string_view name) {
+  if (name == "early loss") return "Add losses up on the GPU, and read them now and then.";
+  if (name == "compiled optimizer")
+    return "Compile optimizer.step yourself, and make its learning rate a tensor.";
+  if (name == "pinned batches") return "Give the DataLoader pin_memory=True.";
+  return std::nullopt;
+}
+
+}  // namespace fusescope
