@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/model/run.h"
-#include "core/record/options.h"
+#include "core/regions/record/options.h"
 #include "core/views/table.h"
 
 // What each command does once its arguments are parsed. Failures are exceptions.

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/import/import.h"
-#include "core/record/options.h"
+#include "core/regions/record/options.h"
 
 namespace fusescope::cli {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/record/options.h"
+#include "core/regions/record/options.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming): CLI11's
 class App;

@@ -5,11 +5,11 @@
 #include "app/cli/progress_bar.h"
 #include "app/cli/subcommands.h"
 #include "core/model/error.h"
-#include "core/region/resize.h"
+#include "core/regions/cut/resize.h"
+#include "core/regions/sweep/size_list.h"
+#include "core/regions/sweep/sweeps.h"
 #include "core/report/sweep_files.h"
 #include "core/store/reader.h"
-#include "core/sweep/size_list.h"
-#include "core/sweep/sweeps.h"
 #include "core/views/plain_text.h"
 
 namespace fusescope::cli {

@@ -31,7 +31,7 @@ char* fusescope_call(const char* function, const char* request);
 char* fusescope_sample(const char* request, const struct FusescopeWorkload* workloads, size_t count);
 void fusescope_free(char* reply);
 
-/* A FusescopeNativeRun, for a PlainCopy of core/measure/plain_copy.h. */
+/* A FusescopeNativeRun, for a PlainCopy of core/regions/measure/plain_copy.h. */
 const char* fusescope_copy(const void* plain_copy, int64_t calls);
 
 void fusescope_begin_part(void);

@@ -1,5 +1,5 @@
 #include "core/capi/functions.h"
-#include "core/region/identity.h"
+#include "core/regions/cut/identity.h"
 #include "core/tune/plan.h"
 
 namespace fusescope {

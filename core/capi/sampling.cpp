@@ -2,11 +2,11 @@
 
 #include "core/capi/fusescope.h"
 #include "core/capi/reply.h"
-#include "core/measure/devices.h"
-#include "core/measure/plain_copy.h"
-#include "core/measure/sampler.h"
 #include "core/model/error.h"
 #include "core/ops/traffic.h"
+#include "core/regions/measure/devices.h"
+#include "core/regions/measure/plain_copy.h"
+#include "core/regions/measure/sampler.h"
 
 namespace fusescope {
 namespace {

@@ -1,7 +1,7 @@
 #include "core/capi/functions.h"
-#include "core/region/region_traffic.h"
-#include "core/segments/segment_accesses.h"
-#include "core/segments/segment_graphs.h"
+#include "core/regions/cut/region_traffic.h"
+#include "core/regions/segments/segment_accesses.h"
+#include "core/regions/segments/segment_graphs.h"
 
 namespace fusescope {
 namespace {

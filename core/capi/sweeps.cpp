@@ -1,11 +1,11 @@
 #include "core/capi/functions.h"
 #include "core/launch/machine.h"
-#include "core/region/resize.h"
+#include "core/regions/cut/resize.h"
+#include "core/regions/sweep/points.h"
+#include "core/regions/sweep/size_list.h"
 #include "core/report/sweep_files.h"
 #include "core/store/reader.h"
 #include "core/store/writer.h"
-#include "core/sweep/points.h"
-#include "core/sweep/size_list.h"
 #include "core/system/free_memory.h"
 
 namespace fusescope {

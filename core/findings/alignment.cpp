@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/analysis/roofline.h"
 #include "core/findings/rules.h"
 #include "core/ops/work_kind.h"
+#include "core/trace/roofline.h"
 
 namespace fusescope {
 namespace {

@@ -3,7 +3,7 @@
 #include "core/import/readers.h"
 #include "core/model/error.h"
 #include "core/model/strings.h"
-#include "core/segments/segment_graphs.h"
+#include "core/regions/segments/segment_graphs.h"
 
 namespace fusescope {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/analysis/diff.h"
+#include "core/diff/diff.h"
 #include "core/system/output_file.h"
 
 namespace fusescope {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "core/draw/plot.h"
+#include "core/pages/plot.h"
 #include "core/report/page.h"
 
 // Text from a run reaches a page only through the templates' escaping tags. The raw tags take only what

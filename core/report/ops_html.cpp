@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <map>
 
-#include "core/analysis/module_tree.h"
-#include "core/analysis/op_links.h"
-#include "core/analysis/timeline_queries.h"
-#include "core/draw/op_plots.h"
 #include "core/model/strings.h"
+#include "core/pages/op_plots.h"
 #include "core/report/markup.h"
 #include "core/report/sections.h"
+#include "core/timeline/timeline_queries.h"
+#include "core/trace/module_tree.h"
+#include "core/trace/op_links.h"
 #include "core/views/table_builder.h"
 #include "core/views/views.h"
 #include "core/views/wording.h"

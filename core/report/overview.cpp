@@ -7,14 +7,14 @@
 #include <map>
 #include <set>
 
-#include "core/analysis/kernel_label.h"
-#include "core/analysis/region_name.h"
-#include "core/analysis/roofline.h"
-#include "core/draw/plot_parts.h"
 #include "core/model/strings.h"
+#include "core/ops/kernel_label.h"
+#include "core/pages/plot_parts.h"
+#include "core/regions/compare/region_name.h"
 #include "core/report/sweep_files.h"
 #include "core/stats/quantile.h"
 #include "core/system/shell.h"
+#include "core/trace/roofline.h"
 #include "core/views/cells.h"
 #include "core/views/real_step_summary.h"
 #include "core/views/table_builder.h"

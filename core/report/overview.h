@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/analysis/comparison.h"
-#include "core/draw/plot.h"
+#include "core/pages/plot.h"
+#include "core/regions/compare/comparison.h"
 #include "core/views/table.h"
 
 // Parts of the Summary and Compare pages, and of the same sections of the report.

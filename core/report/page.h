@@ -3,9 +3,9 @@
 #include <set>
 #include <string>
 
-#include "core/analysis/timeline.h"
 #include "core/findings/finding.h"
 #include "core/report/results.h"
+#include "core/timeline/timeline.h"
 
 namespace fusescope {
 

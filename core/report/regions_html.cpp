@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/draw/bar_drawings.h"
 #include "core/model/strings.h"
+#include "core/pages/bar_drawings.h"
 #include "core/report/markup.h"
 #include "core/report/sections.h"
 #include "embedded/article_mustache.h"

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/analysis/comparison.h"
-#include "core/region/source.h"
+#include "core/regions/compare/comparison.h"
+#include "core/regions/cut/source.h"
 #include "core/views/cells.h"
 #include "core/views/table_builder.h"
 #include "core/views/views.h"

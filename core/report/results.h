@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "core/analysis/comparison.h"
-#include "core/draw/plot.h"
 #include "core/model/run.h"
+#include "core/pages/plot.h"
+#include "core/regions/compare/comparison.h"
 #include "core/report/overview.h"
 #include "core/views/table.h"
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "core/draw/flame_drawing.h"
-#include "core/draw/segment_drawing.h"
-#include "core/draw/sweep_plot.h"
 #include "core/model/error.h"
 #include "core/model/strings.h"
+#include "core/pages/flame_drawing.h"
+#include "core/pages/segment_drawing.h"
+#include "core/pages/sweep_plot.h"
 #include "core/report/markup.h"
 #include "core/report/sweep_files.h"
 #include "core/views/host_tables.h"

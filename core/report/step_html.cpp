@@ -1,5 +1,5 @@
-#include "core/draw/colors.h"
-#include "core/draw/timeline_style.h"
+#include "core/pages/colors.h"
+#include "core/pages/timeline_style.h"
 #include "core/report/markup.h"
 #include "core/report/sections.h"
 #include "core/report/timeline_json.h"

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "core/draw/bar_drawings.h"
-#include "core/draw/phase_drawing.h"
 #include "core/model/strings.h"
+#include "core/pages/bar_drawings.h"
+#include "core/pages/phase_drawing.h"
 #include "core/report/markup.h"
 #include "core/report/sections.h"
 #include "core/views/evidence.h"

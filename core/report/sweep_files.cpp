@@ -7,8 +7,8 @@
 #include <map>
 #include <set>
 
-#include "core/draw/sweep_plot.h"
 #include "core/model/strings.h"
+#include "core/pages/sweep_plot.h"
 #include "core/report/html.h"
 #include "core/report/text.h"
 #include "core/views/sweep_tables.h"

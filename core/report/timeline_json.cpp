@@ -7,9 +7,9 @@
 #include <map>
 #include <span>
 
-#include "core/draw/timeline_style.h"
 #include "core/model/json.h"
 #include "core/model/strings.h"
+#include "core/pages/timeline_style.h"
 #include "core/views/evidence.h"
 #include "core/views/plain_text.h"
 

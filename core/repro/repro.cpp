@@ -8,8 +8,8 @@
 #include <fstream>
 #include <thread>
 
-#include "core/draw/segment_drawing.h"
 #include "core/model/error.h"
+#include "core/pages/segment_drawing.h"
 #include "core/report/sweep_files.h"
 #include "core/repro/repro_parts.h"
 #include "core/system/process.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/model/run.h"
-#include "core/record/options.h"
+#include "core/regions/record/options.h"
 #include "core/system/output_file.h"
 
 // A folder for a compiler's issue tracker. docs/acting.md lists what it holds.

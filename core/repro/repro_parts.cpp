@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <set>
 
-#include "core/analysis/causes.h"
-#include "core/analysis/kernel_label.h"
 #include "core/model/strings.h"
-#include "core/region/definition.h"
-#include "core/region/source.h"
+#include "core/ops/kernel_label.h"
+#include "core/regions/compare/causes.h"
+#include "core/regions/cut/definition.h"
+#include "core/regions/cut/source.h"
 #include "core/report/overview.h"
 #include "core/report/sweep_files.h"
 #include "core/report/text.h"

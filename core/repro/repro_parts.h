@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/analysis/comparison.h"
 #include "core/model/json.h"
+#include "core/regions/compare/comparison.h"
 
 namespace fusescope {
 

@@ -5,11 +5,11 @@
 
 #include <cmath>
 
-#include "core/analysis/kernel_figures.h"
-#include "core/analysis/kernel_label.h"
-#include "core/measure/devices.h"
-#include "core/measure/sampler.h"
 #include "core/model/error.h"
+#include "core/ops/kernel_label.h"
+#include "core/regions/compare/kernel_figures.h"
+#include "core/regions/measure/devices.h"
+#include "core/regions/measure/sampler.h"
 #include "core/stats/quantile.h"
 #include "core/torch/arguments.h"
 #include "core/views/views.h"

@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "core/measure/plain_copy.h"
+#include "core/regions/measure/plain_copy.h"
 
 // The copy sweep's `torch` provider. The Python package loads these two functions.
 namespace fusescope {

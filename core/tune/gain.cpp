@@ -39,7 +39,8 @@ Gain gain_of(const std::vector<double>& steps_ns, const std::vector<double>& ear
 }
 
 std::string doubt_about(const Gain& gain, bool shared_gpu) {
-  if (shared_gpu) return "Other programs took the GPU meanwhile, so these times cannot tell whether the plan helps.\n";
+  if (shared_gpu)
+    return "Other programs took the GPU meanwhile, so these times cannot tell whether the plan helps.\n";
   if (gain.is_firm) return "";
   return gain.needs_repeat ? "These times vary too much, so they cannot tell whether the plan helps.\n"
                            : "The plan does not help: leave the script as it is.\n";

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/analysis/comparison.h"
-#include "core/analysis/step_figures.h"
 #include "core/model/error.h"
+#include "core/regions/compare/comparison.h"
+#include "core/trace/step_figures.h"
 #include "core/tune/plan.h"
 #include "core/views/table.h"
 

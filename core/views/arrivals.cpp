@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "core/analysis/comparison.h"
+#include "core/regions/compare/comparison.h"
 #include "core/views/real_step_summary.h"
 #include "core/views/wording.h"
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/analysis/causes.h"
+#include "core/regions/compare/causes.h"
 #include "core/views/table_builder.h"
 #include "core/views/views.h"
 

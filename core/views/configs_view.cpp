@@ -1,5 +1,5 @@
-#include "core/analysis/comparison.h"
-#include "core/analysis/kernel_label.h"
+#include "core/ops/kernel_label.h"
+#include "core/regions/compare/comparison.h"
 #include "core/views/kernel_columns.h"
 #include "core/views/views.h"
 

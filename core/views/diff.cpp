@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/analysis/kernel_label.h"
 #include "core/model/strings.h"
+#include "core/ops/kernel_label.h"
 #include "core/views/table_builder.h"
 
 namespace fusescope {

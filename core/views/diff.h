@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/diff.h"
+#include "core/diff/diff.h"
 #include "core/views/table.h"
 
 // A diff in tables and sentences.

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/analysis/timeline_queries.h"
 #include "core/findings/finding.h"
+#include "core/timeline/timeline_queries.h"
 
 // What a timeline has to say of a finding, a span and a stretch of time.
 namespace fusescope {

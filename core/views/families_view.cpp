@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "core/analysis/families.h"
-#include "core/analysis/region_name.h"
 #include "core/model/strings.h"
+#include "core/regions/compare/families.h"
+#include "core/regions/compare/region_name.h"
 #include "core/views/table_builder.h"
 #include "core/views/views.h"
 

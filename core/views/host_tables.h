@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/host_figures.h"
+#include "core/regions/compare/host_figures.h"
 #include "core/views/table.h"
 
 namespace fusescope {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/bandwidth.h"
+#include "core/regions/compare/bandwidth.h"
 #include "core/views/table_builder.h"
 
 namespace fusescope {

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "core/analysis/comparison.h"
-#include "core/analysis/kernel_figures.h"
-#include "core/analysis/kernel_label.h"
-#include "core/analysis/step_figures.h"
+#include "core/ops/kernel_label.h"
+#include "core/regions/compare/comparison.h"
+#include "core/regions/compare/kernel_figures.h"
+#include "core/trace/step_figures.h"
 #include "core/views/kernel_columns.h"
 #include "core/views/views.h"
 

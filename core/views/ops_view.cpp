@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "core/analysis/kernel_label.h"
-#include "core/analysis/module_tree.h"
-#include "core/analysis/roofline.h"
+#include "core/ops/kernel_label.h"
+#include "core/trace/module_tree.h"
+#include "core/trace/roofline.h"
 #include "core/views/step_columns.h"
 #include "core/views/views.h"
 

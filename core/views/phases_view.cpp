@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/analysis/roofline.h"
+#include "core/trace/roofline.h"
 #include "core/views/step_columns.h"
 #include "core/views/views.h"
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "core/analysis/in_model.h"
-#include "core/analysis/step_figures.h"
 #include "core/model/strings.h"
+#include "core/regions/compare/in_model.h"
+#include "core/trace/step_figures.h"
 #include "core/views/table_builder.h"
 #include "core/views/views.h"
 

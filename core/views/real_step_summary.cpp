@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/analysis/roofline.h"
 #include "core/model/quantity_text.h"
 #include "core/model/strings.h"
+#include "core/trace/roofline.h"
 
 namespace fusescope {
 namespace {

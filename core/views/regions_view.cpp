@@ -1,7 +1,7 @@
 
-#include "core/analysis/causes.h"
-#include "core/analysis/in_model.h"
-#include "core/analysis/region_name.h"
+#include "core/regions/compare/causes.h"
+#include "core/regions/compare/in_model.h"
+#include "core/regions/compare/region_name.h"
 #include "core/views/table_builder.h"
 #include "core/views/views.h"
 

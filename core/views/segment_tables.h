@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/segment_figures.h"
+#include "core/regions/compare/segment_figures.h"
 #include "core/views/table.h"
 
 // The rows of the `segments` and `edges` views, for some of a run's graphs.

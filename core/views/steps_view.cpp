@@ -1,4 +1,4 @@
-#include "core/analysis/step_figures.h"
+#include "core/trace/step_figures.h"
 #include "core/views/table_builder.h"
 #include "core/views/views.h"
 

@@ -4,11 +4,11 @@
 #include <map>
 #include <set>
 
-#include "core/analysis/causes.h"
-#include "core/analysis/kernel_label.h"
-#include "core/analysis/region_name.h"
-#include "core/analysis/step_figures.h"
 #include "core/model/strings.h"
+#include "core/ops/kernel_label.h"
+#include "core/regions/compare/causes.h"
+#include "core/regions/compare/region_name.h"
+#include "core/trace/step_figures.h"
 #include "core/views/real_step_summary.h"
 #include "core/views/table_builder.h"
 #include "core/views/tuning_summary.h"
@@ -35,7 +35,8 @@ void add_step_times(const Run& run, const Steps& steps, SummaryLines& lines) {
   const auto taken = steps.front()->profile->taken_by_others();
   const std::string doubt = taken ? fmt::format(", but other programs took {} meanwhile.", *taken) : ".";
   const auto part = run.fact("run", kPartialStepsFact);
-  lines.push_back({"step", (part ? *part + " alone take " : "The script's step takes ") + joined(times, ", ") + doubt});
+  lines.push_back(
+      {"step", (part ? *part + " alone take " : "The script's step takes ") + joined(times, ", ") + doubt});
 }
 
 // One provider's fused kernel does what is a copy or a small op under another, so those kinds count as one.

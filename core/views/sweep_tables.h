@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/sweep_curves.h"
+#include "core/regions/compare/sweep_curves.h"
 #include "core/views/table.h"
 
 namespace fusescope {

@@ -1,4 +1,4 @@
-#include "core/analysis/comparison.h"
+#include "core/regions/compare/comparison.h"
 #include "core/views/kernel_columns.h"
 #include "core/views/views.h"
 

@@ -1,6 +1,6 @@
-#include "core/analysis/comparison.h"
-#include "core/analysis/kernel_figures.h"
-#include "core/analysis/kernel_label.h"
+#include "core/ops/kernel_label.h"
+#include "core/regions/compare/comparison.h"
+#include "core/regions/compare/kernel_figures.h"
 #include "core/views/table_builder.h"
 #include "core/views/views.h"
 

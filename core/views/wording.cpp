@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/analysis/region_name.h"
 #include "core/model/quantity_text.h"
 #include "core/model/strings.h"
+#include "core/regions/compare/region_name.h"
 
 namespace fusescope {
 

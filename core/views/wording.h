@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "core/analysis/comparison.h"
 #include "core/findings/finding.h"
+#include "core/regions/compare/comparison.h"
 #include "core/views/table.h"
 
 // What the app and the report call things.

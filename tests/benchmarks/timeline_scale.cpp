@@ -11,10 +11,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/analysis/timeline_lanes.h"
 #include "core/import/import.h"
 #include "core/stats/quantile.h"
 #include "core/store/writer.h"
+#include "core/timeline/timeline_lanes.h"
 #include "ui/pages/main_window.h"
 #include "ui/widgets/timeline_view.h"
 

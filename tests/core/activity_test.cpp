@@ -2,8 +2,8 @@
 
 #include <fstream>
 
-#include "core/analysis/kernel_label.h"
 #include "core/model/error.h"
+#include "core/ops/kernel_label.h"
 #include "tests/core/trace_json.h"
 
 // The records come from an H100, by tests/gpu/capture_fixtures.py.

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
+#include "core/tune/gain.h"
 #include "core/tune/plan.h"
 #include "core/views/views.h"
 #include "tests/core/report_fixture.h"
-#include "core/tune/gain.h"
 
 // What the summary, a plan and its verification may claim.
 namespace fusescope {
@@ -71,11 +71,14 @@ TEST(PlanGains, TheGraphsThatMoveShareTheStepsGain) {
 }
 
 TEST(Verification, TellsNoHelpFromNoAnswer) {
-  const auto gain = [](const std::vector<double>& planned_ns) { return gain_of(planned_ns, spread_ns(1000)); };
+  const auto gain = [](const std::vector<double>& planned_ns) {
+    return gain_of(planned_ns, spread_ns(1000));
+  };
   EXPECT_EQ(doubt_about(gain(spread_ns(500)), false), "");
   EXPECT_THAT(doubt_about(gain(spread_ns(1000)), false), HasSubstr("does not help"));
   EXPECT_THAT(doubt_about(gain(spread_ns(1200)), false), HasSubstr("does not help"));
-  for (const std::string& unclear : {doubt_about(gain(spread_ns(900, 0.5)), false), doubt_about(gain(spread_ns(1200)), true)})
+  for (const std::string& unclear :
+       {doubt_about(gain(spread_ns(900, 0.5)), false), doubt_about(gain(spread_ns(1200)), true)})
     EXPECT_THAT(unclear, testing::AllOf(HasSubstr("cannot tell"), Not(HasSubstr("does not help"))));
 }
 

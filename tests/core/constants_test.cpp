@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "core/region/region.h"
-#include "core/region/source.h"
+#include "core/regions/cut/region.h"
+#include "core/regions/cut/source.h"
 
 namespace fusescope {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/region/cut.h"
+#include "core/regions/cut/cut.h"
 
 #include <gmock/gmock.h>
 

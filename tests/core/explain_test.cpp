@@ -3,14 +3,14 @@
 #include <fstream>
 #include <sstream>
 
-#include "core/analysis/causes.h"
-#include "core/analysis/host_figures.h"
-#include "core/analysis/step_figures.h"
-#include "core/draw/flame_drawing.h"
-#include "core/draw/segment_drawing.h"
-#include "core/segments/segment_graphs.h"
+#include "core/pages/flame_drawing.h"
+#include "core/pages/segment_drawing.h"
+#include "core/regions/compare/causes.h"
+#include "core/regions/compare/host_figures.h"
+#include "core/regions/segments/segment_graphs.h"
 #include "core/stats/busy_time.h"
 #include "core/trace/scope_tree.h"
+#include "core/trace/step_figures.h"
 #include "core/views/cells.h"
 #include "core/views/views.h"
 #include "tests/core/report_fixture.h"

@@ -3,7 +3,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "core/segments/segment_accesses.h"
+#include "core/regions/segments/segment_accesses.h"
 
 namespace fusescope {
 namespace {

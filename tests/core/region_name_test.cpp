@@ -1,4 +1,4 @@
-#include "core/analysis/region_name.h"
+#include "core/regions/compare/region_name.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "core/measure/sampler.h"
+#include "core/regions/measure/sampler.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "core/record/schedule.h"
+#include "core/regions/record/schedule.h"
 
 #include <gmock/gmock.h>
 

@@ -3,10 +3,10 @@
 
 #include <fstream>
 
-#include "core/draw/sweep_plot.h"
 #include "core/model/error.h"
+#include "core/pages/sweep_plot.h"
+#include "core/regions/sweep/size_list.h"
 #include "core/report/sweep_files.h"
-#include "core/sweep/size_list.h"
 #include "core/system/free_memory.h"
 #include "core/system/temporary_folder.h"
 

@@ -3,9 +3,9 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "core/draw/drawing.h"
 #include "core/model/error.h"
 #include "core/model/strings.h"
+#include "core/pages/drawing.h"
 #include "core/store/query.h"
 
 // Text for a terminal.

@@ -1,13 +1,13 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "core/analysis/kernel_label.h"
-#include "core/analysis/op_links.h"
-#include "core/draw/op_plots.h"
-#include "core/draw/perfetto.h"
-#include "core/draw/phase_drawing.h"
 #include "core/import/import.h"
 #include "core/model/json.h"
+#include "core/ops/kernel_label.h"
+#include "core/pages/op_plots.h"
+#include "core/pages/perfetto.h"
+#include "core/pages/phase_drawing.h"
+#include "core/trace/op_links.h"
 #include "core/views/evidence.h"
 #include "core/views/wording.h"
 #include "tests/core/report_fixture.h"

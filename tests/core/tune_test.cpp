@@ -34,8 +34,7 @@ Tuning tuned(const MadeUpScript& script, const std::vector<Switch>& switches,
   std::vector<SwitchCandidate> candidates;
   candidates.reserve(switches.size());
   for (const Switch which : switches)
-    candidates.push_back(
-        {which, "on", {}, std::pow(0.01, static_cast<double>(candidates.size()))});
+    candidates.push_back({which, "on", {}, std::pow(0.01, static_cast<double>(candidates.size()))});
   return search_switches(first, candidates, run, {budget_s});
 }
 
@@ -43,7 +42,7 @@ Tuning tuned(const MadeUpScript& script, const std::vector<Switch>& switches,
 void host_bound(const TrialRequest& request, TrialResult& result) {
   set_step(result, !request.uses.contains(kCudaGraphs)      ? 30
                    : request.uses.contains(kFusedOptimizer) ? 12
-                                                              : 15);
+                                                            : 15);
 }
 
 TEST(Search, ASwitchGetsAnotherChanceOnceTheLimitHasMoved) {
@@ -127,7 +126,8 @@ TEST(Search, ASwitchThatStepsAsideInItsTrialIsNotKept) {
     host_bound(request, result);
     result.asides[kCudaGraphs] = "the script keeps a graph";
   };
-  EXPECT_EQ(tuned(script, {kCudaGraphs}).outcomes[0].reason, "it stepped aside, since the script keeps a graph");
+  EXPECT_EQ(tuned(script, {kCudaGraphs}).outcomes[0].reason,
+            "it stepped aside, since the script keeps a graph");
 }
 
 TEST(Search, OtherBatchesAreNeverExcused) {

@@ -1,9 +1,9 @@
 // Every reader, and then all that is made of what it read: a run that imports must also show.
 #include <fstream>
 
-#include "core/draw/sweep_plot.h"
 #include "core/import/import.h"
 #include "core/model/error.h"
+#include "core/pages/sweep_plot.h"
 #include "core/report/text.h"
 #include "core/system/temporary_folder.h"
 #include "core/views/views.h"

@@ -45,7 +45,9 @@ def run(folder, *command, plan=None, generates_code=False, status=0, **variables
     plan = plan and (plan if "format" in plan else plan_of(plan))
     with tempfile.NamedTemporaryFile("r") as stdout, tempfile.NamedTemporaryFile("r") as stderr:
         outputs = stdout.name, stderr.name
-        process = _FORKS.Process(target=_run, args=(folder, command, plan, generates_code, outputs, variables))
+        process = _FORKS.Process(
+            target=_run, args=(folder, command, plan, generates_code, outputs, variables)
+        )
         process.start()
         process.join()
         done = CompletedProcess(command, process.exitcode, stdout.read(), stderr.read())
@@ -66,5 +68,7 @@ def assert_same_files(plain, planned, tolerance):
             if not torch.is_tensor(wanted):
                 assert own == wanted, where
                 continue
-            torch.testing.assert_close(own, wanted, rtol=tolerance, atol=tolerance, msg=lambda text, where=where: f"{where}: {text}")
+            torch.testing.assert_close(
+                own, wanted, rtol=tolerance, atol=tolerance, msg=lambda text, where=where: f"{where}: {text}"
+            )
             assert own.is_contiguous() == wanted.is_contiguous(), where

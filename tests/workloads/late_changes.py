@@ -141,7 +141,9 @@ class Training:
         self.loader.dataset.noise = random.Random(0)
 
     def load_checkpoint(self):
-        torch.save({"model": self.model.state_dict(), "optimizer": self.optimizer.state_dict()}, "checkpoint.pt")
+        torch.save(
+            {"model": self.model.state_dict(), "optimizer": self.optimizer.state_dict()}, "checkpoint.pt"
+        )
         self._step()
         saved = torch.load("checkpoint.pt")
         self.model.load_state_dict(saved["model"])

@@ -3,8 +3,8 @@
 #include <QPushButton>
 #include <QTabWidget>
 
-#include "core/draw/bar_drawings.h"
 #include "core/model/strings.h"
+#include "core/pages/bar_drawings.h"
 #include "core/report/overview.h"
 #include "ui/models/text.h"
 #include "ui/pages/pages.h"

@@ -1,6 +1,6 @@
 #include <QAction>
 
-#include "core/draw/flame_drawing.h"
+#include "core/pages/flame_drawing.h"
 #include "core/views/host_tables.h"
 #include "core/views/wording.h"
 #include "ui/models/text.h"

@@ -2,9 +2,9 @@
 #include <QPushButton>
 #include <algorithm>
 
-#include "core/analysis/op_links.h"
-#include "core/draw/op_plots.h"
 #include "core/findings/finding.h"
+#include "core/pages/op_plots.h"
+#include "core/trace/op_links.h"
 #include "core/views/views.h"
 #include "core/views/wording.h"
 #include "ui/models/text.h"

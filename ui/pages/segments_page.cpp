@@ -4,9 +4,9 @@
 #include <QTabWidget>
 #include <algorithm>
 
-#include "core/draw/segment_drawing.h"
 #include "core/model/error.h"
 #include "core/model/strings.h"
+#include "core/pages/segment_drawing.h"
 #include "core/views/segment_tables.h"
 #include "ui/models/text.h"
 #include "ui/pages/pages.h"

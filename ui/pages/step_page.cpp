@@ -1,12 +1,14 @@
+#include <fmt/core.h>
+
 #include <QAction>
 #include <QLayout>
 #include <QLineEdit>
 #include <algorithm>
 
-#include "core/draw/colors.h"
-#include "core/draw/perfetto.h"
-#include "core/draw/timeline_style.h"
 #include "core/model/strings.h"
+#include "core/pages/colors.h"
+#include "core/pages/perfetto.h"
+#include "core/pages/timeline_style.h"
 #include "core/views/evidence.h"
 #include "core/views/wording.h"
 #include "ui/models/text.h"
@@ -15,7 +17,6 @@
 #include "ui/widgets/parts.h"
 #include "ui/widgets/saving.h"
 #include "ui/widgets/timeline_view.h"
-#include <fmt/core.h>
 
 namespace fusescope::ui {
 namespace {
@@ -157,7 +158,8 @@ class StepPage : public QWidget {
     if (id) links = describe(*id);
     view_->select(id, std::move(links));
     if (finding_ != nullptr) {
-      details_->add_heading(to_qt(fmt::format("Finding: {}, {}", name_of(finding_->kind), price_text(*finding_))));
+      details_->add_heading(
+          to_qt(fmt::format("Finding: {}, {}", name_of(finding_->kind), price_text(*finding_))));
       details_->add_fact({}, to_qt(quoted_code(finding_->text)));
       details_->add_fact({}, to_qt(quoted_code(finding_->advice)));
     } else if (!id) {

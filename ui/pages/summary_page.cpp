@@ -4,9 +4,9 @@
 #include <QScrollArea>
 #include <algorithm>
 
-#include "core/draw/bar_drawings.h"
-#include "core/draw/phase_drawing.h"
 #include "core/model/strings.h"
+#include "core/pages/bar_drawings.h"
+#include "core/pages/phase_drawing.h"
 #include "core/report/overview.h"
 #include "core/views/real_step_summary.h"
 #include "core/views/tuning_summary.h"

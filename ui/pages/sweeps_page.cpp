@@ -3,7 +3,7 @@
 #include <QListWidget>
 #include <QTabWidget>
 
-#include "core/draw/sweep_plot.h"
+#include "core/pages/sweep_plot.h"
 #include "core/report/sweep_files.h"
 #include "core/views/sweep_tables.h"
 #include "core/views/wording.h"

@@ -3,7 +3,7 @@
 #include <QImage>
 #include <QPainter>
 
-#include "core/draw/drawing.h"
+#include "core/pages/drawing.h"
 
 namespace fusescope::ui {
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <set>
 
-#include "core/draw/drawing.h"
+#include "core/pages/drawing.h"
 
 namespace fusescope::ui {
 

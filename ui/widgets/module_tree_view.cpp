@@ -2,8 +2,8 @@
 
 #include <QHeaderView>
 
-#include "core/analysis/module_tree.h"
 #include "core/model/quantity_text.h"
+#include "core/trace/module_tree.h"
 #include "ui/models/text.h"
 
 namespace fusescope::ui {

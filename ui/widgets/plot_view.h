@@ -3,7 +3,7 @@
 #include <QWidget>
 #include <optional>
 
-#include "core/draw/plot.h"
+#include "core/pages/plot.h"
 
 class QLabel;
 

@@ -3,7 +3,7 @@
 #include <QPainter>
 #include <QPalette>
 
-#include "core/analysis/timeline_queries.h"
+#include "core/timeline/timeline_queries.h"
 
 namespace fusescope::ui {
 

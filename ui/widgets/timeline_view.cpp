@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/draw/timeline_style.h"
 #include "core/model/strings.h"
+#include "core/pages/timeline_style.h"
 #include "core/views/evidence.h"
 #include "ui/models/text.h"
 #include "ui/widgets/drawing_painter.h"

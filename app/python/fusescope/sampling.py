@@ -31,7 +31,7 @@ class _Callbacks(ctypes.Structure):
 
 @dataclass
 class Workload:
-    """Something to time. core/measure/workload.h says what each member is for."""
+    """Something to time. core/regions/measure/workload.h says what each member is for."""
 
     call: Callable[[], object]
     restore: Callable[[], None] | None = None

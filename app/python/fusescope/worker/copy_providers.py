@@ -12,7 +12,7 @@ from fusescope.installation import TORCH_LIBRARY
 
 
 class _PlainCopy(ctypes.Structure):
-    """core/measure/plain_copy.h"""
+    """core/regions/measure/plain_copy.h"""
 
     _fields_ = (
         ("provider", ctypes.c_char_p),

@@ -31,7 +31,7 @@ def _ops_of(nodes: Iterable[Any]) -> list[int]:
 
 
 class StepLog(KernelLog):
-    """`steps` are the InductorStep of core/segments/segment_graphs.h."""
+    """`steps` are the InductorStep of core/regions/segments/segment_graphs.h."""
 
     def __init__(self, inputs: Sequence[Json]) -> None:
         super().__init__(inputs)

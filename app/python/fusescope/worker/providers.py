@@ -12,7 +12,7 @@ from fusescope.regions.programs import Programs
 from fusescope.worker.library_calls import library_parts, marking_library_calls
 
 Call = Callable[[], list[torch.Tensor]]
-# The parts of core/measure/workload.h, and a call that marks them.
+# The parts of core/regions/measure/workload.h, and a call that marks them.
 Partition = tuple[list[Json], Callable[[], object] | None]
 
 ATEN_FORMS = {

@@ -1,4 +1,4 @@
-"""The main loop of a worker process. core/record/worker.cpp is its other half."""
+"""The main loop of a worker process. core/regions/record/worker.cpp is its other half."""
 
 import gc
 import json

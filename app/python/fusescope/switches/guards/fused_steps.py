@@ -59,10 +59,7 @@ class FusedSteps:
                 if (
                     type(weight) not in (nn.Parameter, torch.Tensor)
                     or not (weight.is_floating_point() and (weight.is_cuda or weight.is_cpu))
-                    or any(
-                        own.is_sparse or _layout_of(own) != _layout_of(weight)
-                        for own in tensors
-                    )
+                    or any(own.is_sparse or _layout_of(own) != _layout_of(weight) for own in tensors)
                     or not (
                         weight.is_contiguous()
                         or torch._prims_common.is_non_overlapping_and_dense_or_false(weight)
@@ -91,7 +88,9 @@ class FusedSteps:
         for group, saved_group in zip(optimizer.param_groups, saved["param_groups"], strict=True):
             for weight, key in zip(group["params"], saved_group["params"], strict=True):
                 if "step" in (state := saved["state"].get(key, {})):
-                    saved["state"][key] = state | {"step": self._count_as(state["step"], weight, group, False)}
+                    saved["state"][key] = state | {
+                        "step": self._count_as(state["step"], weight, group, False)
+                    }
 
     def before_step(self, optimizer: Any, args: tuple[Any, ...] = (), kwargs: Any = None) -> Any:
         self.after_step(optimizer)  # The last step may have failed.

@@ -154,7 +154,9 @@ class _Call:
             try:
                 with graph.keeping_saved_tensors(keeps_graph):
                     kind = type(node)
-                    results = kind.apply(node, *gradients) if boxed is None else kind.apply_boxed(node, [*boxed])
+                    results = (
+                        kind.apply(node, *gradients) if boxed is None else kind.apply_boxed(node, [*boxed])
+                    )
                 results = self._without_unreached(node, results) if graph.like_eager else results
             except torch._dynamo.exc.TorchDynamoException as error:
                 refusal = f"compiling a backward failed ({str(error).strip().splitlines()[0][:200]})"

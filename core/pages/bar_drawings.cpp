@@ -1,0 +1,197 @@
+#include "core/pages/bar_drawings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/model/strings.h"
+#include "core/pages/colors.h"
+#include "core/pages/plot_parts.h"
+#include "core/regions/compare/region_name.h"
+#include "core/views/table.h"
+#include "core/views/wording.h"
+
+namespace fusescope {
+namespace {
+
+using Kind = DrawnPath::Kind;
+using Anchor = DrawnText::Anchor;
+
+constexpr double kMarginPixels = 6;
+constexpr double kRowPixels = 19;
+
+void add_kinds_legend(const std::vector<StepFigures>& steps, Drawing& drawing) {
+  double x = kMarginPixels;
+  for (const std::string_view kind : kWorkKinds) {
+    if (std::ranges::none_of(steps, [&](const StepFigures& step) { return step.kind_us(kind) > 0; }))
+      continue;
+    const double width = text_width(kind) + 2 * kBoxPadding;
+    if (x + width > drawing.width) {
+      x = kMarginPixels;
+      drawing.height += kRowPixels + 3;
+    }
+    drawing.boxes.push_back({{x, drawing.height}, width, kRowPixels, work_color(kind), {std::string(kind)}});
+    x += width + kMarginPixels;
+  }
+  drawing.height += kRowPixels + kMarginPixels;
+}
+
+// Names repeat, so the start of the id always follows.
+std::string region_label(const Region& region, const std::string& name, double width) {
+  const std::string id = " " + region.id.substr(0, 6);
+  return fitted(name, width - text_width(id)) + id;
+}
+
+}  // namespace
+
+Drawing steps_drawing(const std::vector<StepFigures>& steps, double width) {
+  constexpr double kBarPixels = 38;
+  Drawing drawing{"The step under each provider", width, kMarginPixels};
+  double longest_us = 0;
+  double label_width = text_width("000.0 ms");
+  for (const StepFigures& step : steps) {
+    longest_us = std::max(longest_us, step.sum_us);
+    label_width = std::min(std::max(label_width, text_width(step.title)), width / 3);
+  }
+  if (longest_us <= 0) return {};
+  const double left = label_width + 3 * kMarginPixels;
+  for (const StepFigures& step : steps) {
+    const double y = drawing.height;
+    drawing.texts.push_back({{kMarginPixels, y + kLinePixels}, fitted(step.title, label_width)});
+    drawing.texts.push_back(
+        {{kMarginPixels, y + 2 * kLinePixels}, step.whole_us ? time_text(*step.whole_us) : "no time"});
+    double x = left;
+    for (const KindFigures& kind : step.kinds) {
+      const double bar = (width - left - kMarginPixels) * kind.device_us / longest_us;
+      const std::string time = time_text(kind.device_us);
+      const bool fits = text_width(time) + 2 * kBoxPadding <= bar;
+      drawing.boxes.push_back({{x, y},
+                               bar,
+                               kBarPixels,
+                               work_color(kind.kind),
+                               {fitted(kind.kind, bar - 2 * kBoxPadding), fits ? time : ""},
+                               fmt::format("{} under {}: {}, {:.1f}%", kind.kind, step.title, time,
+                                           100 * kind.device_us / step.sum_us)});
+      x += bar;
+    }
+    drawing.height += kBarPixels + kMarginPixels;
+  }
+  add_kinds_legend(steps, drawing);
+  return drawing;
+}
+
+std::vector<RatioRow> ratio_rows(const std::vector<Comparison>& comparisons, std::string_view kind) {
+  std::vector<RatioRow> rows;
+  for (const Comparison& comparison : comparisons) {
+    const auto verdict = kind == kCold ? comparison.verdict : comparison.verdict_in(kind);
+    if (verdict && verdict->ratio > 0)
+      rows.push_back({&comparison, *verdict, region_name(*comparison.region)});
+  }
+  return rows;
+}
+
+Drawing ratios_drawing(const std::vector<RatioRow>& rows, double width) {
+  if (rows.empty()) return {};
+  double reach = std::log(1.25);
+  for (const RatioRow& row : rows) reach = std::max(reach, 1.1 * std::abs(std::log(*row.verdict.ratio)));
+  const double label_width = std::min(48 * kCharacterPixels, 0.55 * width);
+  const double half = (width - label_width - text_width("00.00") - 3 * kMarginPixels) / 2;
+  const double centre = label_width + kMarginPixels + half;
+  const auto x_of = [&](double ratio) {
+    return centre + half * (ratio > 0 ? std::clamp(std::log(ratio) / reach, -1.0, 1.0) : -1);
+  };
+  const Comparison& first = *rows.front().comparison;
+  const bool is_one_pair = std::ranges::all_of(
+      rows, [&](const RatioRow& row) { return row.comparison->subject == first.subject; });
+  Drawing drawing{"Each region's ratio", width, kRowPixels + kMarginPixels};
+  drawing.texts = {
+      {{centre - kMarginPixels, kLinePixels},
+       fitted((is_one_pair ? *first.subject : "subject") + " wins", centre),
+       Anchor::kEnd},
+      {{centre + kMarginPixels, kLinePixels},
+       fitted((is_one_pair ? *first.rival : "rival") + " wins", width - centre - kMarginPixels)}};
+  for (const auto& [comparison, verdict, name] : rows) {
+    const double y = drawing.height;
+    const double end = x_of(*verdict.ratio);
+    std::string tip = fmt::format("{} ({})\n{}, ratio {:.3f}", name, comparison->region->id,
+                                  verdict_text(*comparison, verdict), *verdict.ratio);
+    if (const auto interval = verdict.ratio_interval) {
+      tip += fmt::format(" ({:.3f} to {:.3f})", interval->low, interval->high);
+      const double low = x_of(interval->low);
+      const double high = x_of(interval->high);
+      const double middle = y + kRowPixels / 2;
+      drawing.paths.push_back({Kind::kLine,
+                               {{low, middle - 4},
+                                {low, middle + 4},
+                                {low, middle},
+                                {high, middle},
+                                {high, middle - 4},
+                                {high, middle + 4}}});
+    }
+    const bool is_firm = verdict.word == "faster" || verdict.word == "slower";
+    const std::string& winner = verdict.ratio < 1 ? *comparison->subject : *comparison->rival;
+    drawing.boxes.push_back({{std::min(centre, end), y + 3},
+                             std::abs(end - centre),
+                             kRowPixels - 6,
+                             is_firm ? style_of(winner, {}).color : kGrey});
+    drawing.boxes.push_back({{1, y},
+                             width - 2,
+                             kRowPixels,
+                             "none",
+                             {region_label(*comparison->region, name, label_width - kBoxPadding)},
+                             tip,
+                             comparison->region->id});
+    drawing.texts.push_back(
+        {{width - kMarginPixels, y + kLinePixels - 2}, fmt::format("{:.2f}", *verdict.ratio), Anchor::kEnd});
+    drawing.height += kRowPixels;
+  }
+  drawing.paths.push_back({Kind::kLine, {{centre, 2}, {centre, drawing.height}}, kGrey});
+  drawing.height += kMarginPixels;
+  return drawing;
+}
+
+Drawing samples_drawing(const Comparison& comparison, std::string_view kind, double width) {
+  constexpr double kStripPixels = 26;
+  constexpr std::size_t kMostTicks = 150;
+  Drawing drawing{"Samples of each provider", width, kMarginPixels};
+  const double left = kMarginPixels + text_width("00000.0 us to");
+  for (const Measurement* measurement : comparison.measurements) {
+    const std::vector<double> samples_ns = measurement->valid_durations_ns(kind);
+    if (samples_ns.empty()) continue;
+    // Each strip has its own scale, since providers often differ by far more than their samples do.
+    const auto [least_ns, most_ns] = std::ranges::minmax(samples_ns);
+    const auto x_of = [&, least = least_ns, span = most_ns - least_ns](double ns) {
+      return std::lerp(left, width - left, span > 0 ? (ns - least) / span : 0.5);
+    };
+    const auto at = [&](double share) { return *quantile(samples_ns, share); };
+    drawing.texts.push_back(
+        {{kMarginPixels, drawing.height + kLinePixels - 3},
+         fitted(fmt::format("{}: median {} of {}", measurement->provider, time_text(at(0.5) / 1000),
+                            counted(std::ssize(samples_ns), "sample")),
+                width)});
+    const double y = drawing.height + kLinePixels + 2;
+    drawing.boxes.push_back({{x_of(at(0.2)), y},
+                             x_of(at(0.8)) - x_of(at(0.2)),
+                             kStripPixels - 8,
+                             style_of(measurement->provider, {}).color,
+                             {},
+                             fmt::format("Quantiles 0.2 to 0.8: {} to {}", time_text(at(0.2) / 1000),
+                                         time_text(at(0.8) / 1000))});
+    for (std::size_t index = 0; index < samples_ns.size(); index += 1 + samples_ns.size() / kMostTicks) {
+      drawing.paths.push_back(
+          {Kind::kLine,
+           {{x_of(samples_ns[index]), y + 4}, {x_of(samples_ns[index]), y + kStripPixels - 12}},
+           "",
+           0.45});
+    }
+    drawing.paths.push_back(
+        {Kind::kLine, {{x_of(at(0.5)), y - 2}, {x_of(at(0.5)), y + kStripPixels - 6}}, "", 1, 2.5});
+    drawing.texts.push_back({{left - kMarginPixels, y + 13}, time_text(least_ns / 1000), Anchor::kEnd});
+    drawing.texts.push_back({{width - left + kMarginPixels, y + 13}, time_text(most_ns / 1000)});
+    drawing.height = y + kStripPixels;
+  }
+  return drawing;
+}
+
+}  // namespace fusescope

@@ -1,0 +1,41 @@
+#include "core/regions/compare/in_model.h"
+
+#include <algorithm>
+
+namespace fusescope {
+namespace {
+
+constexpr double kMarginShare = 0.25;
+constexpr double kMarginFloors = 10;
+
+}  // namespace
+
+InModelTimes::InModelTimes(const Run& run) {
+  for (const KernelProfile& profile : run.kernel_profiles) {
+    for (const KernelTotal& total : profile.kernels) {
+      if (profile.context == kCapturedContext && total.region && total.total_ns)
+        step_us_[*total.region] += *total.total_ns / 1000;
+    }
+  }
+}
+
+std::optional<double> InModelTimes::call_us(const Region& region) const {
+  // The calls of a piece whose shapes change ran under other ids too.
+  if (region.calls == 0 || region.calls_at_size || !step_us_.contains(region.id)) return std::nullopt;
+  return step_us_.at(region.id) / static_cast<double>(region.calls);
+}
+
+std::optional<bool> InModelTimes::disagrees(const Comparison& comparison) const {
+  const auto inside_us = call_us(*comparison.region);
+  const Measurement* alone = comparison.find(comparison.region->origin == "fx" ? kEager : kNvfuser);
+  if (!inside_us || alone == nullptr || comparison.device == nullptr) return std::nullopt;
+  const auto cold_us = median_us(*alone, kCold);
+  const auto warm_us = median_us(*alone, kWarm);
+  if (!cold_us || !warm_us) return std::nullopt;
+  const double nearest_us =
+      std::clamp(*inside_us, std::min(*cold_us, *warm_us), std::max(*cold_us, *warm_us));
+  return std::abs(*inside_us - nearest_us) >
+         std::max(kMarginShare * nearest_us, kMarginFloors * comparison.device->floor_ns / 1000);
+}
+
+}  // namespace fusescope

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+
+#include "core/regions/compare/comparison.h"
+
+namespace fusescope {
+
+// What regions took inside the step, under the provider that capture ran them with.
+class InModelTimes {
+ public:
+  explicit InModelTimes(const Run& run);
+
+  [[nodiscard]] std::optional<double> call_us(const Region& region) const;
+  // Inside a model the cache is neither cold nor warm, so anything between those two times agrees.
+  [[nodiscard]] std::optional<bool> disagrees(const Comparison& comparison) const;
+
+ private:
+  std::map<std::string, double> step_us_;
+};
+
+}  // namespace fusescope
