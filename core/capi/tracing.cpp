@@ -54,20 +54,21 @@ Json save_real_step(const Json& request) {
 }  // namespace
 
 Functions tracing_functions() {
-  return {{"steady_steps", steady_steps_in},
-          {"watch_cores", watch_cores},
-          {"core_wait_share", [](const Json&) -> Json { return watched_cores().share(); }},
-          {"gpu_wait_share", gpu_wait_share},
-          {"save_real_step", save_real_step},
-          {"regions_in_model",
-           [](const Json& request) -> Json { return regions_profile(profiled_step(request.at("detail"))); }},
-          {"step_profile",
-           [](const Json& request) -> Json {
-             return step_profile(live_step_run(request), request.at("provider"));
-           }},
-          {"nominal_peaks", [](const Json& request) -> Json {
-             return nominal_peaks(request.at("device_name").get<std::string>());
-           }}};
+  return {
+      {"steady_steps", steady_steps_in},
+      {"watch_cores", watch_cores},
+      {"core_wait_share", [](const Json&) -> Json { return watched_cores().share(); }},
+      {"gpu_wait_share", gpu_wait_share},
+      {"save_real_step", save_real_step},
+      {"captured_profiles",
+       [](const Json& request) -> Json { return captured_profiles(profiled_step(request.at("detail"))); }},
+      {"step_profile",
+       [](const Json& request) -> Json {
+         return step_profile(live_step_run(request), request.at("provider"));
+       }},
+      {"nominal_peaks", [](const Json& request) -> Json {
+         return nominal_peaks(request.at("device_name").get<std::string>());
+       }}};
 }
 
 }  // namespace fusescope

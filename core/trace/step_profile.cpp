@@ -1,6 +1,10 @@
 #include "core/trace/step_profile.h"
 
 #include <algorithm>
+#include <map>
+
+#include "core/model/strings.h"
+#include "core/stats/quantile.h"
 
 namespace fusescope {
 
@@ -22,25 +26,49 @@ KernelProfile step_profile(const Run& traced, const std::string& provider) {
   for (const KernelProfile& own : traced.kernel_profiles) {
     if (own.device != step->device || own.rank != step->rank) continue;
     profile.kernels = own.kernels;
-    profile.idle_ns = own.idle_ns;
+    const double step_ns = *median(profile.steps_ns);
+    double work_ns = 0;
+    for (const KernelTotal& total : own.kernels) work_ns += total.total_ns.value_or(0);
+    profile.idle_ns = std::max(0.0, step_ns - work_ns);
+    if (!step->is_on_cpu() || work_ns <= step_ns) continue;
+    // On the CPU, the profiler's cost is inside the ops' times.
+    for (KernelTotal& total : profile.kernels)
+      total.total_ns = total.total_ns.value_or(0) * step_ns / work_ns;
   }
   if (traced.has_problem(kBusyMachineProblem)) profile.core_wait_share = 1;
   if (traced.has_problem(kSharedGpuProblem)) profile.gpu_wait_share = 1;
   return profile;
 }
 
-KernelProfile regions_profile(const RealStep& step) {
-  constexpr std::string_view kMark = "region ";
-  KernelProfile profile{
+std::vector<KernelProfile> captured_profiles(const RealStep& step) {
+  constexpr std::string_view kMark = "fusescope/";  // Alone for a graph, and before the id of a region
+  KernelProfile regions{
       .name = "captured regions", .context = std::string(kCapturedContext), .device = step.device};
+  KernelProfile ops{.name = "captured ops", .context = std::string(kCapturedContext), .device = step.device};
   for (const AnnotationTotal& own : step.annotations) {
-    if (!own.name.starts_with(kMark) || own.device_ns <= 0) continue;
-    profile.kernels.push_back({.kernel = {.name = own.name},
+    if (!own.name.starts_with(kMark) || own.name == kMark || own.device_ns <= 0) continue;
+    regions.kernels.push_back({.kernel = {.name = own.name},
                                .region = own.name.substr(kMark.size()),
                                .count = static_cast<std::int64_t>(own.count),
                                .total_ns = own.device_ns});
   }
-  return profile;
+  std::map<std::string, std::pair<double, double>> count_and_ns;
+  for (const OpTotal& op : step.ops) {
+    if (!op.op || (op.phase != Phase::kForward && op.phase != Phase::kBackward)) continue;
+    const std::string within = op.within.value_or("");
+    if (contains(within, "AccumulateGrad")) continue;
+    const bool is_in_graph =
+        op.compiled || op.annotation.value_or("").starts_with(kMark) || contains(within, "ThunderFunction");
+    auto& [count, ns] = count_and_ns[is_in_graph ? "graphs" : *op.op];
+    count += op.count;
+    ns += op.device_ns;
+  }
+  for (const auto& [name, total] : count_and_ns) {
+    ops.kernels.push_back({.kernel = {.name = name},
+                           .count = static_cast<std::int64_t>(total.first),
+                           .total_ns = total.second});
+  }
+  return {regions, ops};
 }
 
 }  // namespace fusescope

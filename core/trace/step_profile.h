@@ -11,7 +11,7 @@ namespace fusescope {
 
 [[nodiscard]] KernelProfile failed_step_profile(const std::string& provider, const std::string& reason);
 
-// Of a step in which each piece of a region had an annotation with its id.
-[[nodiscard]] KernelProfile regions_profile(const RealStep& step);
+// Of a step with marks around its graphs and regions: the time of each region, and of the ops outside graphs.
+[[nodiscard]] std::vector<KernelProfile> captured_profiles(const RealStep& step);
 
 }  // namespace fusescope

@@ -13,6 +13,7 @@ Table steps_view(const Run& run) {
   std::vector<Row> rows;
   for (const StepFigures& step : steps) {
     for (const KindFigures& kind : step.kinds) rows.push_back({&step, &kind});
+    if (step.kinds.empty() && step.step_us) rows.push_back({&step, nullptr});  // Its ops could not be traced.
   }
   TableBuilder table("steps", rows);
   table.primary("provider", "Provider", Unit::kText,
@@ -25,16 +26,20 @@ Table steps_view(const Run& run) {
   table.detail("rank", "Rank", Unit::kCount, "The process, in a distributed job.",
                [](const Row& row) { return row.step->profile->rank; });
   table.primary("kind", "Kind", Unit::kText, "The kind of work. Idle is the time in which no kernel ran.",
-                [](const Row& row) { return row.kind->kind; });
-  table.primary("device_us", "Device us", Unit::kMicroseconds, "The time of all its launches.",
-                [](const Row& row) { return row.kind->device_us; });
+                [](const Row& row) {
+                  return row.kind != nullptr ? std::optional(std::string(row.kind->kind)) : std::nullopt;
+                });
   table.primary(
-      "percent", "%", Unit::kPercent, "Its share of the step, or of the imported file.", [](const Row& row) {
-        return row.step->whole_us > 0 ? std::optional(100 * row.kind->device_us / *row.step->whole_us)
-                                      : std::nullopt;
-      });
+      "device_us", "Device us", Unit::kMicroseconds, "The time of all its launches.",
+      [](const Row& row) { return row.kind != nullptr ? std::optional(row.kind->device_us) : std::nullopt; });
+  table.primary("percent", "%", Unit::kPercent, "Its share of the step, or of the imported file.",
+                [](const Row& row) {
+                  return row.kind != nullptr && row.step->whole_us > 0
+                             ? std::optional(100 * row.kind->device_us / *row.step->whole_us)
+                             : std::nullopt;
+                });
   table.primary("count", "Launches", Unit::kCount, "How many there were.", [](const Row& row) {
-    return row.kind->launches > 0 ? std::optional(row.kind->launches) : std::nullopt;
+    return row.kind != nullptr && row.kind->launches > 0 ? std::optional(row.kind->launches) : std::nullopt;
   });
   table.primary("step_us", "Step us", Unit::kMicroseconds, "The median elapsed time of a whole step.",
                 [](const Row& row) { return row.step->step_us; });

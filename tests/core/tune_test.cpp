@@ -133,7 +133,7 @@ TEST(Search, ASwitchThatStepsAsideInItsTrialIsNotKept) {
 TEST(Search, OtherBatchesAreNeverExcused) {
   const auto script = [](const TrialRequest& request, TrialResult& result) {
     set_step(result, request.uses.empty() ? 30 : 10);
-    result.values = {sketch("batch", request.is_first ? 1 : 1.0001)};
+    result.values = {sketch("batch", request.uses.empty() ? 1 : 1.0001)};
   };
   EXPECT_THAT(tuned(script, {kLoaderWorkers}).outcomes[0].reason, HasSubstr("other data"));
 }

@@ -4,12 +4,11 @@ from collections import Counter
 
 import pytest
 import torch
+from agents import capturing
 from support import CASES, CPU_ONLY, cli, record, view, write_script
 from torch import nn
 
 from fusescope import availability
-from fusescope.regions.capture.hooks import Hooks
-from fusescope.regions.capture.session import Session
 
 EAGER = ("--providers", "eager")
 
@@ -47,7 +46,7 @@ def penalized(dropout):
 @pytest.mark.parametrize(("source", "dropout"), [("fx", 0.3), ("thunder", 0)])
 def test_second_gradients_are_the_scripts_own(tmp_path, monkeypatch, source, dropout):
     monkeypatch.setattr(availability, "thunder_failure", lambda _: None)
-    with Hooks(Session(str(tmp_path), source)):
+    with capturing(tmp_path, source):
         found = penalized(dropout)
     torch.testing.assert_close(found, penalized(dropout), atol=1e-3, rtol=1e-3)
     assert "create_graph=True" in next(tmp_path.glob("*.jsonl")).read_text()

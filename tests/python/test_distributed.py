@@ -21,7 +21,7 @@ def test_ranks_are_told_apart_and_equal_regions_measured_once(tmp_path, flags):
     assert by_op["cos"]["ranks"] == ["1"]
     assert {row["calls"] for row in regions} == {1}
     assert len(view(run, "timings", status="ok", cache="cold")) == len(regions)
-    assert "others waiting" in view(run, "problems", kind="whole step")[0]["message"]
+    assert {row["provider"] for row in view(run, "steps") if row["step_us"]} == {"eager", "inductor"}
 
 
 def test_thunder_traces_around_collectives(tmp_path):
@@ -30,8 +30,10 @@ def test_thunder_traces_around_collectives(tmp_path):
     source = """
         import torch, torch.distributed as dist
         from fusescope import availability
-        from fusescope.regions.capture.hooks import Hooks
+        from fusescope.regions.capture.hooks import Capture
         from fusescope.regions.capture.session import Session
+        from fusescope.spool import Spool
+        from fusescope.watch.hooks import Watch
         dist.init_process_group("gloo")
         availability.thunder_failure = lambda device: None
         class Model(torch.nn.Linear):
@@ -44,7 +46,7 @@ def test_thunder_traces_around_collectives(tmp_path):
             y = model(x)
             return y, torch.autograd.grad(y.sum(), model.weight)
         expected = results()
-        with Hooks(Session(".")):
+        with Capture(Watch.of_this_process(), Session(Spool("."))):
             torch.testing.assert_close(results(), expected)
         dist.destroy_process_group()
     """

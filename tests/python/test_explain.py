@@ -59,56 +59,22 @@ def test_the_step_is_split_into_kinds_down_to_kernels(decoder):
     assert {row["topic"] for row in view(decoder, "summary")} >= {"step", "recoverable"}
 
 
-STATEFUL = """
-    import torch
-    from torch import nn
+FAILS_WHEN_COMPILED = """
+    import os, torch
+    import torch._inductor.compile_fx
 
-    model = nn.Sequential(nn.Linear(8, 8), nn.BatchNorm1d(8), nn.Dropout())
-    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
-    tensors = lambda: (*model.state_dict().values(), model[0].weight.grad, torch.get_rng_state())
-    state = lambda: [tensor.clone() for tensor in tensors()]
-    try:
-        for _ in range(9):
-            model(torch.randn(4, 8)).sum().backward()
-            optimizer.param_groups[0]["lr"] = 0
-            before = state()
-            optimizer.step()
-    finally:
-        print("unchanged:", all(map(torch.equal, before, state())))
+    torch._inductor.compile_fx.compile_fx = lambda *_, **__: os._exit(9)
+    model = torch.nn.Tanh()
+    while True:
+        model(torch.randn(8))
 """
 
 
-def test_replaying_the_step_leaves_the_script_as_it_was(tmp_path):
-    done = cli("record", "--providers", "eager", write_script(tmp_path, STATEFUL), cwd=tmp_path, **CPU_ONLY)
-    assert "unchanged: True" in done.stderr
-    assert "Forward and backward alone take" in done.stdout
-    backward = [
-        row
-        for row in view(tmp_path / "script.fusescope", "kernels", context="step")
-        if "backward" in row["label"]
-    ]
-    assert backward
-
-
-DIES_IN_REPLAY = """
-    import os, sys, torch
-
-    class Model(torch.nn.Module):
-        def forward(self, x):
-            return x.sin() + 1
-
-    model = Model()
-    model(torch.randn(8))
-    model.forward = lambda x: os._exit(9)
-"""
-
-
-def test_a_crash_while_replaying_costs_only_the_step(tmp_path):
-    run = record(
-        tmp_path, "--providers", "eager", write_script(tmp_path, DIES_IN_REPLAY), whole_step=True, **CPU_ONLY
-    )
+def test_a_crash_under_one_compiler_costs_only_its_step(tmp_path):
+    script = write_script(tmp_path, FAILS_WHEN_COMPILED)
+    run = record(tmp_path, "--providers", "eager", script, whole_step=True, **CPU_ONLY)
     assert view(run)[0]["eager_us"] > 0
-    assert view(run, "steps") == []
+    assert {row["provider"] for row in view(run, "steps")} == {"eager"}
     assert "exit status 9" in view(run, "problems", kind="whole step")[0]["message"]
 
 

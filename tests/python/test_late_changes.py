@@ -34,6 +34,38 @@ def test_more_trainings_end_alike(tmp_path, seed):
     assert_trains_alike(tmp_path, seed, [COMPILED, EAGER], generates_code=seed % 4 == 0)
 
 
+def test_the_printed_code_has_the_same_guards(tmp_path):
+    """It imports nothing of ours."""
+    source = LATE_CHANGES.read_text().replace(
+        "    for step in range(STEPS):", "    paste(training)\n    for step in range(STEPS):"
+    )
+    collecting = """
+def paste(training):
+    from fusescope.switches.board import Switchboard
+    from fusescope.watch.hooks import Watch
+    [board] = [own for own in Watch.of_this_process()._listeners if isinstance(own, Switchboard)]
+    training._step(), training._step()
+    codes = filter(None, (own.code for own in board.switches.values()))
+    open("../code.py", "w").write("\\n\\n\\n".join(codes))
+    raise SystemExit
+"""
+    pasting = """
+def paste(training):
+    exec(open("../code.py").read(), vars(training) | {"__name__": "__main__"})
+"""
+    forked.run(tmp_path / "planned", write_script(tmp_path, collecting + source), 0, plan=COMPILED)
+    code = (tmp_path / "code.py").read_text()
+    assert not re.search("(from|import) fusescope", code)
+    assert all(
+        line in code for line in ("Compiler(Guard(", "= fuse_steps(optimizer", "add_workers(loader, Guard(")
+    )
+    script = write_script(tmp_path, pasting + source)
+    for seed in range(2):
+        forked.run(tmp_path / f"plain{seed}", LATE_CHANGES, seed)
+        forked.run(tmp_path / f"pasted{seed}", script, seed)
+        forked.assert_same_files(tmp_path / f"plain{seed}", tmp_path / f"pasted{seed}", 1e-7)
+
+
 def numbers(text):
     return [float(own) for own in re.findall(r"-?\d+\.?\d*(?:e-?\d+)?|nan", text)]
 

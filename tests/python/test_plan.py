@@ -1,13 +1,11 @@
 """plan, apply and verify, run for real on the CPU. Plans are edited, so that no test rests on a timing."""
 
 import json
-import os
 import re
-import subprocess
-import sys
 
+import forked
 import pytest
-from support import CPU_ONLY, SAMPLE, SMALL_TRAIN, cli, edited, view, write_script
+from support import CPU_ONLY, SAMPLE, SMALL_TRAIN, cli, edited, record, view, write_script
 
 
 def make_plan(run, folder):
@@ -16,36 +14,45 @@ def make_plan(run, folder):
     return path, json.loads(path.read_text())
 
 
-def choose(plan, **uses):
+def chosen(plan, **uses):
     for part, use in uses.items():
         assert plan[part]
         for entry in plan[part].values():
             entry["use"] = use
-    return json.dumps(plan)
+    return plan
 
 
 def losses(output):
     return [float(line.split()[1]) for line in output.splitlines() if line.startswith("loss ")]
 
 
-def run_python(*args):
-    command = [sys.executable, *args]
-    return subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | CPU_ONLY)
+@pytest.fixture(scope="module")
+def plain_losses(tmp_path_factory):
+    return losses(forked.run(tmp_path_factory.mktemp("plain"), SMALL_TRAIN).stdout)
 
 
 @pytest.fixture(scope="module")
-def plain_losses():
-    return losses(run_python(SMALL_TRAIN).stdout)
+def candidates(tmp_path_factory):
+    options = "--providers", "eager", "--candidates"
+    return record(
+        tmp_path_factory.mktemp("candidates"),
+        *options,
+        SMALL_TRAIN,
+        "layer",
+        100,
+        whole_step=True,
+        **CPU_ONLY,
+    )
 
 
-def test_a_plan_covers_each_graph_attention_call_and_region(small, tmp_path):
-    _, plan = make_plan(small, tmp_path)
-    assert set(plan["regions"]) == {row["region"] for row in view(small)}
-    assert (len(plan["graphs"]), len(plan["attention"]), plan["incumbent"]) == (2, 1, "eager")
-    trials = view(small, "trials")
-    assert {row["candidate"] for row in trials} == {"eager", "inductor", "default", "flash", "math"}
+def test_a_plan_covers_each_graph_and_region(candidates, tmp_path):
+    _, plan = make_plan(candidates, tmp_path)
+    assert set(plan["regions"]) == {row["region"] for row in view(candidates)}
+    assert (len(plan["graphs"]), plan["incumbent"], list(plan["switches"])) == (2, "eager", ["compilers"])
+    trials = view(candidates, "trials")
+    assert {row["candidate"] for row in trials} == {"eager", "inductor"}
     assert {row["status"] for row in trials} == {"ok"}
-    assert "--force" in cli("plan", small, "-o", tmp_path / "plan.json", status=2).stderr
+    assert "--force" in cli("plan", candidates, "-o", tmp_path / "plan.json", status=2).stderr
 
 
 def test_the_samples_plan_changes_only_what_is_firm(tmp_path):
@@ -71,53 +78,58 @@ def test_no_choice_rests_on_times_from_a_shared_gpu(tmp_path):
     assert "with the GPU to yourself" in cli("plan", shared, cwd=tmp_path, status=2).stderr
 
 
+def run_logged(folder, *command, plan):
+    script = write_script(folder, "import torch; torch._logging.set_logs(output_code=True)\n" + command[0])
+    return forked.run(folder, script, *command[1:], plan=plan, generates_code=True)
+
+
 @pytest.mark.parametrize(
-    "uses", [{"graphs": "inductor", "attention": "math"}, {"graphs": "eager", "regions": "inductor"}], ids=str
+    "uses", [{"graphs": "inductor"}, {"graphs": "eager", "regions": "inductor"}], ids=str
 )
-def test_the_script_learns_the_same_under_a_plan(small, tmp_path, plain_losses, uses):
-    path, plan = make_plan(small, tmp_path)
-    path.write_text(choose(plan, **uses))
-    done = cli("apply", path, "--", SMALL_TRAIN, TORCH_LOGS="output_code", **CPU_ONLY)
+def test_the_script_learns_the_same_under_a_plan(candidates, tmp_path, plain_losses, uses):
+    plan = chosen(make_plan(candidates, tmp_path)[1], **uses)
+    done = run_logged(tmp_path, SMALL_TRAIN.read_text(), plan=plan)
     assert losses(done.stdout) == pytest.approx(plain_losses, rel=1e-4)
     assert len(plain_losses) == 4
     assert "cpp_fused" in done.stderr
     assert "does not know" not in done.stderr
 
 
-def test_a_plan_holds_at_other_sizes(small, tmp_path):
-    path, plan = make_plan(small, tmp_path)
-    path.write_text(choose(plan, graphs="inductor"))
+@pytest.mark.slow
+def test_a_plan_holds_at_other_sizes(candidates, tmp_path):
+    plan = chosen(make_plan(candidates, tmp_path)[1], graphs="inductor")
     loop = "for size in (3, 5, 7, 9):\n    batch = batch.new_ones(size, *batch.shape[1:])"
-    script = write_script(tmp_path, re.sub("for _ in .*", lambda _: loop, SMALL_TRAIN.read_text()))
-    done = cli("apply", path, script, TORCH_LOGS="output_code", **CPU_ONLY)
+    done = run_logged(tmp_path, re.sub("for _ in .*", lambda _: loop, SMALL_TRAIN.read_text()), plan=plan)
     assert "cpp_fused" in done.stderr
     assert "fusescope:" not in done.stderr
 
 
-def test_the_backend_keeps_unknown_graphs_and_warns_of_another_machine(small, tmp_path):
-    path, plan = make_plan(small, tmp_path)
+def test_the_backend_applies_a_whole_plan_and_warns_of_another_machine(candidates, tmp_path):
+    path, plan = make_plan(candidates, tmp_path)
+    plan["switches"]["fused optimizer"] = {"use": "on"}
     path.write_text(json.dumps(plan | {"gpu": "NVIDIA A100", "versions": {"torch": "2.9.0"}}))
-    script = write_script(
-        tmp_path,
-        """
+    source = """
         import sys, torch, fusescope
-        x = torch.randn(8)
+        x = torch.randn(8, requires_grad=True)
         planned = torch.compile(lambda x: x.sin() + 1, backend=fusescope.backend(sys.argv[1]))
         assert torch.allclose(planned(x), x.sin() + 1)
-        """,
-    )
-    notices = run_python(script, path).stderr
+        planned(x).sum().backward()
+        torch._fused_adamw_ = lambda *_, **__: print("fused")
+        torch.optim.AdamW([x]).step()
+    """
+    done = forked.run(tmp_path, write_script(tmp_path, source), path)
+    assert done.stdout == "fused\n"
     for expected in ("does not know graph", "NVIDIA A100", "2.9.0"):
-        assert expected in notices
+        assert expected in done.stderr
 
 
-def test_verify_checks_gradients_and_sets_the_real_gain_beside_the_predicted(small, tmp_path):
-    path, plan = make_plan(small, tmp_path)
-    path.write_text(choose(plan, graphs="inductor"))
-    text = cli("apply", path, "--verify", SMALL_TRAIN, **CPU_ONLY).stdout
-    assert "3 outputs and gradients agree with eager's" in text
-    assert "predicted" in text
-    assert {"plan", "eager", "inductor"} <= {line.split()[0] for line in text.splitlines() if line.strip()}
+@pytest.mark.slow
+def test_verify_checks_gradients_and_sets_the_real_gain_beside_the_predicted(candidates, tmp_path):
+    path, plan = make_plan(candidates, tmp_path)
+    path.write_text(json.dumps(chosen(plan, graphs="inductor")))
+    text = cli("apply", path, "--verify", SMALL_TRAIN, "layer", 100, **CPU_ONLY).stdout
+    for expected in ("values agree", "gradients", "predicted", "measured"):
+        assert expected in text
 
 
 @pytest.mark.parametrize(
@@ -127,7 +139,7 @@ def test_verify_checks_gradients_and_sets_the_real_gain_beside_the_predicted(sma
         ('{"format": 1, "graphs": {"g1": {"use": "tvm"}}}', "/graphs/g1/use"),
         ('{"format": 1, "regions": []}', "/regions"),
         ('{"format": 1, "graph": {}}', "/graph"),
-        ('{"format": 3}', "upgrade"),
+        ('{"format": 4}', "upgrade"),
         ('{"format": 2, "switches": {"overclock": {"use": "on"}}}', "/switches/overclock"),
         ('{"format": 2, "switches": {"loader workers": {"use": "many"}}}', "/switches/loader workers/use"),
         ("[]", "its top"),
@@ -147,28 +159,25 @@ WATCHED_TRAIN = """
     names = set()
     sys.setprofile(lambda frame, *_: names.add(frame.f_code.co_filename))
     model(batch).backward()
-    optimizer.step()
     sys.setprofile(None)
-    print("ours:", sorted(name for name in names if "/fusescope/" in name and "/torch/" not in name))
-    print("inductor:", any("torch/_inductor/" in name for name in names))
+    print("ours:", sorted({name.split("/")[-2] for name in names if "/fusescope/" in name}))
 """
 
 
 @pytest.mark.parametrize(
     ("script", "uses", "expected"),
     [
-        ("eager", {"graphs": "eager", "regions": "eager"}, "inductor: False"),
-        ("eager", {"graphs": "inductor"}, "inductor: True"),
-        ("eager", {"graphs": "eager", "regions": "inductor"}, "inductor: True"),
-        ("compiled", {"graphs": "inductor"}, "inductor: True"),
+        ("eager", {"graphs": "eager", "regions": "eager"}, []),
+        ("eager", {"graphs": "inductor"}, ["guards"]),
+        ("compiled", {"graphs": "inductor"}, []),
     ],
     ids=str,
 )
-def test_a_steady_step_runs_no_frame_of_ours(small, tmp_path, plain_losses, script, uses, expected):
-    path, plan = make_plan(small, tmp_path)
-    path.write_text(choose(plan, attention="default", **uses))
-    done = cli("apply", path, write_script(tmp_path, WATCHED_TRAIN), SMALL_TRAIN, script, **CPU_ONLY)
-    assert "ours: []" in done.stdout
-    assert expected in done.stdout
+def test_a_steady_step_runs_nothing_of_ours_but_guards(
+    candidates, tmp_path, plain_losses, script, uses, expected
+):
+    plan = chosen(make_plan(candidates, tmp_path)[1], **uses)
+    done = forked.run(tmp_path, write_script(tmp_path, WATCHED_TRAIN), SMALL_TRAIN, script, plan=plan)
+    assert f"ours: {expected}" in done.stdout
     assert losses(done.stdout) == pytest.approx(plain_losses, rel=1e-4)
     assert "does not know" not in done.stderr

@@ -2,15 +2,10 @@
 
 import contextlib
 import sqlite3
-from functools import partial
 
 import pytest
 import torch
 from support import ROOT, record, view
-from torch.utils.checkpoint import checkpoint
-
-from fusescope.regions.capture.marks import Marks, marking_ops
-from fusescope.regions.capture.traced_ops import TracedOps
 
 PROGRAMS = ROOT / "tests/workloads/real_programs.py"
 MODELS = ["resnet", "vit", "bert", "t5", "batch_sizes", "autograd_function", "triton_kernel", "data_loader"]
@@ -34,7 +29,7 @@ def test_every_region_and_the_step_are_measured(tmp_path, case):
         assert {(name, status.partition(":")[0]) for name, status in failed} == {("inductor", "wrong values")}
         pytest.xfail("Inductor miscompiles the backward of a batch norm")
     assert failed == []
-    assert [row for row in view(run, "problems", kind="whole step") if "not be timed" in row["message"]] == []
+    assert [row for row in view(run, "problems", kind="whole step") if "has no time" in row["message"]] == []
     assert {row["provider"] for row in view(run, "steps")} >= {"eager", "inductor"}
 
 
@@ -44,24 +39,8 @@ def test_what_is_not_captured_is_listed_with_its_share(tmp_path):
     with contextlib.closing(sqlite3.connect(run)) as database:
         ns = dict(database.execute("SELECT op, total_ns FROM kernel_totals WHERE owner = 'captured ops'"))
     inside_ns = ns.pop("graphs")
-    assert {"aten.sort.default", "aten.scatter.src"} <= set(ns), "the sort and its gradient are outside"
-    assert not {"aten.sin.default", "aten.cos.default"} & set(ns)
+    assert {"aten::sort", "aten::scatter"} <= set(ns), "the sort and its gradient are outside"
+    assert not {"aten::sin", "aten::cos"} & set(ns)
     percent = 100 * sum(ns.values()) / (sum(ns.values()) + inside_ns)
     assert problem["message"].startswith(f"{percent:.0f}% of the step")
     assert ", ".join(sorted(ns, key=ns.get, reverse=True)[:3]) in problem["message"]
-
-
-def test_an_op_is_in_a_graph_if_its_forward_was():
-    def labels(outside, inside):
-        ops, marks = TracedOps(), Marks()
-        marks.call = lambda name, op, *args, **kwargs: (marks.parts.append(name), op(*args, **kwargs))[1]
-        x, gradient = torch.ones(3, requires_grad=True), torch.ones(3)
-        with marking_ops(marks, ops.label):
-            y = outside(x)
-            outside(ops.run_graph(lambda: inside(y))).backward(gradient)
-        return [name.split(".")[1] for name in marks.parts if name != "graphs"]
-
-    expected = ["tanh", "tanh", "tanh_backward", "tanh_backward"]
-    assert labels(torch.tanh, lambda x: x.sin()[:]) == expected
-    for reentrant in (False, True):
-        assert labels(torch.tanh, partial(checkpoint, torch.sin, use_reentrant=reentrant)) == expected

@@ -51,7 +51,7 @@ def test_a_matmul_makes_two_regions(two_regions):
 def test_the_table_goes_to_stdout_and_the_rest_to_stderr(two_regions):
     run, done = two_regions
     summary, table = done.stdout.split("\n\n")[:2]
-    assert summary.startswith("Forward and backward alone")
+    assert "The script's step takes" in summary
     for title in ("Region", "Device", "Wall", "Wall IQR", "GB/s", "% peak", "Peak memory"):
         assert title in table.splitlines()[0]
     assert view(run)[0]["region"] in table.splitlines()[1]

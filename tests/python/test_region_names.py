@@ -1,16 +1,15 @@
 """Each region's module, and its name."""
 
-import json
-
 import pytest
 import torch
+from agents import capturing, messages
 from support import SAMPLE, edited, view
 from torch import nn
 
 from fusescope import availability
-from fusescope.regions.capture.hooks import Hooks
-from fusescope.regions.capture.session import Session
 from fusescope.regions.capture.thunder_source import ThunderSource
+from fusescope.watch.events import Call, Phase
+from fusescope.watch.hooks import Watch
 
 
 class Gate(nn.Module):
@@ -36,19 +35,16 @@ class Model(nn.Module):
 
 
 def captured(folder, call):
-    torch._dynamo.reset()
-    with Hooks(Session(str(folder), "fx")) as hooks:
-        call(hooks).sum().backward()
-    torch._dynamo.reset()
-    messages = map(json.loads, next(folder.glob("*.jsonl")).read_text().splitlines())
-    regions = [message["region"] for message in messages if message["event"] == "region"]
+    with capturing(folder, "fx"):
+        call().sum().backward()
+    regions = [message["region"] for message in messages(folder, "region")]
     return {" ".join(region["ops"]): (region["module"], region["module_class"]) for region in regions}
 
 
 @pytest.mark.parametrize("breaks", [False, True])
 @pytest.mark.parametrize("prepare", [lambda model: model, lambda model: torch.compile(model.forward)])
 def test_a_region_has_the_common_parent_of_its_ops(tmp_path, prepare, breaks):
-    places = captured(tmp_path, lambda _: prepare(Model(breaks))(torch.rand(4, 8)))
+    places = captured(tmp_path, lambda: prepare(Model(breaks))(torch.rand(4, 8)))
     assert places["tanh"] == ("layers.0.squash", "Tanh")
     assert places["tanh exp"] == ("layers.0", "Gate")
     assert places["sin"] == places["cos mul"] == ("", "Model")
@@ -62,9 +58,8 @@ def test_a_function_has_no_module_but_the_model_that_it_calls_has(tmp_path):
     def function(x):
         return last(model(x)).cos()
 
-    places = captured(
-        tmp_path, lambda hooks: hooks.call_outermost(function, function, [torch.rand(4, 8)], {})
-    )
+    call = Call(Phase.FORWARD, function, function, (torch.rand(4, 8),), {})
+    places = captured(tmp_path, lambda: Watch.of_this_process().call(call))
     assert places["tanh"] == ("layers.0.squash", "Tanh")
     assert places["cos"] == (None, None)
 
@@ -75,7 +70,7 @@ def test_thunders_symbols_lead_to_their_modules(tmp_path, monkeypatch):
     monkeypatch.setattr(availability, "thunder_failure", lambda _: None)
     adopted, adopt = [], ThunderSource.adopt
     monkeypatch.setattr(ThunderSource, "adopt", lambda *args: adopted.append(args) or adopt(*args))
-    with Hooks(Session(str(tmp_path))):
+    with capturing(tmp_path):
         Model()(torch.rand(4, 8))
     [(source, split, _)] = adopted
     [jitted] = [module for module in split.children() if hasattr(module, "_lc_cd")]

@@ -9,6 +9,8 @@ from support import CASES, CPU_ONLY, cli, record, view
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from fusescope.watch import steps
+from fusescope.watch.events import Listener
+from fusescope.watch.hooks import Watch
 
 
 @pytest.fixture
@@ -16,9 +18,12 @@ def watched(monkeypatch):
     """Each look at its clock takes a second."""
     monkeypatch.setattr(steps, "time", types.SimpleNamespace(monotonic=itertools.count().__next__))
     heard = types.SimpleNamespace(ends=[], notices=[])
-    heard.steps = steps.Steps(heard.ends.append, heard.notices.append)
-    with heard.steps.watch_optimizers() as heard.hooks:
-        yield heard
+    heard.listener, heard.watch = Listener(), Watch.of_this_process()
+    heard.listener.step_ends, heard.listener.notice = heard.ends.append, heard.notices.append
+    heard.watch.add(heard.listener)
+    heard.steps = heard.watch.steps
+    yield heard
+    heard.watch.remove(heard.listener)
 
 
 def new_optimizer():
@@ -63,7 +68,7 @@ def test_a_long_accumulation_is_one_step_and_endless_evaluation_is_many(watched)
 
 
 def test_the_callback_may_remove_the_hooks(watched):
-    watched.steps.on_step = lambda _: watched.hooks.close()
+    watched.listener.step_ends = lambda _: watched.watch.remove(watched.listener)
     _, optimizer = new_optimizer()
     with register_optimizer_step_post_hook(lambda *_: None):
         optimizer.step()

@@ -298,4 +298,4 @@ def test_record_includes_the_real_step(decoder):
     assert view(decoder, "ops", phase="optimizer")
     topics = {row["topic"]: row["finding"] for row in view(decoder, "summary")}
     assert next(iter(topics)) == "real step"
-    assert topics["step"].startswith("Forward and backward alone")
+    assert topics["step"].startswith("The script's step takes")

@@ -4,10 +4,9 @@ import json
 import os
 import signal
 import subprocess
-import sys
 
+import forked
 import pytest
-import torch
 from support import COMMAND, CPU_ONLY, cli, torchrun, view, write_script
 
 # With Dynamo off, the trial of `compile` is quick, and wins nothing.
@@ -48,16 +47,11 @@ def losses(output):
 
 
 def run_plainly(folder, source):
-    command = [sys.executable, write_script(folder, source, "plain.py")]
-    return subprocess.check_output(command, text=True, cwd=folder, env=os.environ | CPU_ONLY)
+    return forked.run(folder, write_script(folder, source, "plain.py")).stdout
 
 
-def run_under(folder, switches, source, **variables):
-    plan = folder / "plan.json"
-    plan.write_text(
-        json.dumps({"format": 2, "switches": {name: {"use": use} for name, use in switches.items()}})
-    )
-    return cli("apply", plan, write_script(folder, source), cwd=folder, **CPU_ONLY, **variables)
+def run_under(folder, switches, source):
+    return forked.run(folder, write_script(folder, source), plan=switches)
 
 
 def test_a_neighbour_that_comes_after_the_first_start_is_named(tmp_path):
@@ -68,7 +62,7 @@ share = 0.5 * os.path.exists("started")
 hardware.gpu_wait_share = lambda device: share
 open("started", "w").close()
 """
-    _, _, done = tune(tmp_path, planted(source))
+    _, _, done = tune(tmp_path, planted(source), "--keep-writes", "started")
     assert "gains may be false or missed" in " ".join(done.stdout.split())
     messages = [
         row["message"] for row in view(tmp_path / "script.plan.fusescope", "problems", kind="shared GPU")
@@ -104,7 +98,7 @@ def test_a_switch_that_gives_wrong_values_is_rejected(tmp_path):
     wrong = "real = torch._fused_adamw_\n"
     wrong += "torch._fused_adamw_ = lambda *args, lr, **others: real(*args, lr=1.1 * lr, **others)"
     plan, outcomes, _ = tune(tmp_path, planted(wrong))
-    assert "switches" not in plan
+    assert plan["switches"] == {}
     assert outcomes["fused optimizer"]["outcome"] == "rejected"
     assert outcomes["fused optimizer"]["reason"].startswith("wrong values")
 
@@ -113,7 +107,7 @@ def test_a_switch_that_gives_wrong_values_is_rejected(tmp_path):
 def test_a_script_with_nothing_to_win_gets_an_empty_plan(tmp_path):
     source = SLOW_OPTIMIZER.replace("randn(1, 8)", "randn(256, 8)").replace("square().mean()", "sum()")
     plan, _, done = tune(tmp_path, source, arguments=["fused"])
-    assert (plan["format"], plan["predicted_gain_us"], plan.get("switches")) == (1, 0, None)
+    assert (plan["format"], plan["predicted_gain_us"], plan.get("switches")) == (3, 0, {})
     assert "the plan is empty" in done.stdout
 
 
@@ -158,12 +152,15 @@ def test_verify_tells_dropout_from_a_fault(tmp_path):
 
 
 LOADERS = """
-import random, numpy, torch
-from torch.utils.data import DataLoader, IterableDataset, get_worker_info
+import os, random, time, numpy, torch
+from torch.utils.data import DataLoader, IterableDataset
+script = os.getpid()
 rng = numpy.random.default_rng(0)
 class Plain:
     def __len__(self): return 16
-    def __getitem__(self, index): return index, get_worker_info() is not None
+    def __getitem__(self, index):
+        time.sleep(0.002)
+        return index, os.getpid() != script
 class Augmenting(Plain):
     def __getitem__(self, index): return super().__getitem__(index + (random.random() > 2))
 class OwnGenerator(Plain):
@@ -188,8 +185,10 @@ for kind in (Plain, Augmenting, OwnGenerator, Counting, OpenFile, Stream):
 def test_workers_go_only_where_they_give_the_same_batches(tmp_path):
     (tmp_path / "bytes").write_bytes(bytes(range(16)))
     done = run_under(tmp_path, {"loader workers": "2", "loader prefetch": "4"}, LOADERS)
-    assert [line for line in done.stdout.splitlines() if line.endswith("True")] == ["Plain True"]
-    assert done.stderr.count("gets no more workers") == 5
+    assert [line for line in done.stdout.splitlines() if line.endswith("True")] == [
+        "Plain True",
+        "Augmenting True",
+    ]
 
 
 def test_a_loader_that_has_no_name_is_given_workers(tmp_path):
@@ -254,17 +253,15 @@ for batch in (2, 2, 2, 3, 5):
     optimizer.step()
     optimizer.zero_grad()
     print("loss", loss.item())
-graphs = torch._dynamo.utils.counters["stats"]["unique_graphs"]
-print(model[0].weight.is_contiguous(), graphs, sorted(model.state_dict()))
+print(model.state_dict()["0.weight"].is_contiguous(), sorted(model.state_dict()))
 """
 
 
 def test_switches_hold_at_other_sizes_and_leave_checkpoints_as_they_were(tmp_path):
-    switches = dict.fromkeys(["compile", "channels_last", "compiled optimizer", "compiled clipping"], "on")
+    switches = dict.fromkeys(["compile", "channels_last", "compiled clipping"], "on")
     done = run_under(tmp_path, switches, CONVOLUTIONS)
     assert losses(done.stdout) == pytest.approx(losses(run_plainly(tmp_path, CONVOLUTIONS)), rel=1e-3)
-    graphs = 3 if torch.__version__ < "2.11" else 4  # Older ones cannot trace the clipping.
-    assert done.stdout.endswith(f"False {graphs} ['0.bias', '0.weight']\n")
+    assert done.stdout.endswith("True ['0.bias', '0.weight']\n")
     assert "fusescope:" not in done.stderr
 
 
@@ -279,24 +276,4 @@ def test_ranks_are_tuned_together(tmp_path):
     plan.write_text('{"format": 2, "switches": {"fused optimizer": {"use": "on"}}}')
     assert (
         "values agree" in cli("apply", plan, "--verify", *torchrun(2), script, cwd=tmp_path, **QUICK).stdout
-    )
-
-
-@pytest.mark.parametrize(
-    "change", ["pass", "loss.data.mul_(2)", "if step == 5: loss /= 2", "if step == 5: loss.detach().add_(1)"]
-)
-def test_an_early_loss_follows_what_the_script_does_to_the_loss(tmp_path, change):
-    source = f"""
-        import torch
-        weight = torch.ones((), requires_grad=True)
-        for step in range(1, 8):
-            loss = weight * step
-            print("loss", loss.item())
-            loss.backward()
-            {change}
-            print("loss", loss.item())
-            torch.save(loss, "loss.pt")
-    """
-    assert losses(run_under(tmp_path, {"early loss": "on"}, source).stdout) == losses(
-        run_plainly(tmp_path, source)
     )

@@ -1,4 +1,4 @@
-"""A small training loop with attention, in two graphs. The first argument names its layers."""
+"""A small training loop with attention, in two graphs. Its arguments: a name for its layer, and steps."""
 
 import sys
 
@@ -24,7 +24,7 @@ torch.manual_seed(0)
 with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
     model, batch = Model(sys.argv[1] if sys.argv[1:] else "layer"), torch.randn(4, 4, 128, 128)
 optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
-for _ in range(4):
+for _ in range(int(sys.argv[2]) if sys.argv[2:] else 4):
     loss = model(batch)
     loss.backward()
     optimizer.step()

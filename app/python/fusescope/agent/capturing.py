@@ -5,8 +5,6 @@ import sys
 import time
 from collections.abc import Callable
 
-import torch
-
 from fusescope import native
 from fusescope.adapters.tensors import used_device
 from fusescope.native import Json
@@ -14,6 +12,7 @@ from fusescope.regions.capture.hooks import Capture
 from fusescope.regions.capture.session import Session
 from fusescope.spool import Spool
 from fusescope.tracing.passes import Pass
+from fusescope.tracing.phase_marks import PhaseMarks
 from fusescope.tracing.scopes import label
 from fusescope.watch.events import Listener
 from fusescope.watch.hooks import Watch
@@ -21,32 +20,35 @@ from fusescope.watch.module_names import ModuleNames
 from fusescope.watch.steps import StepEnd
 
 
-class RegionsInModel:
-    """Profiles what runs until `report`, with a mark around each piece of a region."""
+class RegionsInModel(PhaseMarks):
+    """Profiles what runs until `report`, with a mark around each graph and each piece of a region."""
+
+    is_brief = True
 
     def __init__(self, session: Session) -> None:
-        self._session, self._device = session, used_device()
-        self._pass = Pass(True, self._device.type == "cuda", steps=1, lead_in=0, follows_lines=False)
+        super().__init__()
+        self._session = session
+        self._pass = Pass(True, used_device().type == "cuda", steps=1, lead_in=0, follows_lines=False)
         self._pass.start(session.spool.workspace / f"regions-{os.getpid()}.json")
         self._began_ns = time.time_ns()
-        session.mark = lambda region: torch.profiler.record_function(f"region {region}")
+        session.is_marking = True
 
     def abandon(self) -> None:
         self._pass.stop()
 
     def report(self) -> None:
-        self._session.mark = None
+        self._session.is_marking = False
         self._pass.add_step((label("step", "step"), self._began_ns, time.time_ns()))
         self._pass.stop()
-        profile = native.call("regions_in_model", detail=self._pass.seen([], ModuleNames()))
-        self._session.spool.send("profile", profile=profile)
+        for profile in native.call("captured_profiles", detail=self._pass.seen(self.scopes, ModuleNames())):
+            self._session.spool.send("profile", profile=profile)
 
 
 class CaptureTask(Listener):
     """`stop` never returns."""
 
     def __init__(self, watch: Watch, spool: Spool, settings: Json, stop: Callable[[], None]) -> None:
-        self._spool, self._stop, self._settings = spool, stop, settings
+        self._watch, self._spool, self._stop, self._settings = watch, spool, stop, settings
         self._session = Session(spool, settings["regions"], settings["reference"], stop)
         self._capture = Capture(watch, self._session)
         self._in_model: RegionsInModel | None = None
@@ -67,6 +69,7 @@ class CaptureTask(Listener):
                 if self._settings["times_regions"] and self._spool.rank is None and self._session.has_regions:
                     self._capture.enter_context(self._spool.device_to_ourselves())
                     self._in_model = RegionsInModel(self._session)
+                    self._watch.add(self._in_model)
                     return
         except Exception as error:  # In the script, it would start the handlers.
             self._spool.problem_from(

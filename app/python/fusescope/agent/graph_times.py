@@ -1,4 +1,4 @@
-"""Times each of a step's graphs, forward and backward, in a few more of the script's own steps."""
+"""Times each of a step's graphs, forward and backward, in a few of the script's own steps."""
 
 import time
 from typing import Any
@@ -74,19 +74,16 @@ class GraphTimes:
         if nodes:
             nodes[min(nodes)].register_hook(end)
 
-    def start(self) -> bool:
-        """Returns whether there is anything to time. With one graph, the step's own time tells."""
-        self.is_timing = len(self._graphs) > 1
-        return self.is_timing
+    def start(self) -> None:
+        self.is_timing = len(self._graphs) > 1  # With one graph, the step's own time tells.
 
-    def step_ends(self) -> bool:
-        """Returns whether more steps are needed."""
+    def step_ends(self) -> None:
         for identity, times_ns in self._step_ns.items():
             self._graphs[identity]["calls"] = len(times_ns)
             self._graphs[identity]["samples_ns"].append(sum(times_ns) / len(times_ns))
         self._step_ns = {}
         self._steps += 1
-        return self._steps < _STEPS
+        self.is_timing = self._steps < _STEPS
 
     def trials(self) -> list[Json]:
         return [graph for graph in self._graphs.values() if graph["samples_ns"]]

@@ -16,6 +16,7 @@ from fusescope.tracing.tracer import Tracer
 from fusescope.watch.hooks import Watch
 
 _HEARTBEAT_S = 1.0
+_STEPS_THAT_COMPILE = 2
 
 
 class TracerInTurn(Tracer):
@@ -54,11 +55,17 @@ class TracerInTurn(Tracer):
             self._heard_s = time.monotonic()
             self._spool.send("progress")
         if self._graph_times and self._graph_times.is_timing:
-            return self._graph_times.step_ends()
+            self._log.is_probed = True
+            self._log.end_step(self.loader)
+            self._graph_times.step_ends()
+            return True
         if self._waits_for_turn:  # The first step has done the compiling.
             self._waits_for_turn = False
             self.enter_context(self._spool.device_to_ourselves())
-        return super()._advance() or bool(self._graph_times and self._graph_times.start())
+        goes_on = super()._advance()
+        if self._graph_times and len(self._log) == _STEPS_THAT_COMPILE and not self._running_pass():
+            self._graph_times.start()
+        return goes_on
 
     def _send_step(self) -> None:
         if reason := self.board and next(

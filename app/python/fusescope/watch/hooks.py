@@ -184,20 +184,19 @@ class Watch:
             with replacing(self, "keeps_compiled_apart", False):
                 return compiled.function(*args, **kwargs)
 
-        @functools.wraps(function)
+        @dynamo.uncompiled
         def call(*args: Any, **kwargs: Any) -> Any:
             if is_compiling():
                 return (apart if self.keeps_compiled_apart else function)(*args, **kwargs)
             compiled.was_called = True
-            if not self._call_listeners:
-                return compiled.function(*args, **kwargs)
             if self._is_inside:
                 return (apart if self.keeps_compiled_apart else timed)(*args, **kwargs)
-            return self.call(Call(Phase.FORWARD, call, timed, args, kwargs))
+            return self.call(Call(Phase.FORWARD, stand_in, timed, args, kwargs))
 
-        vars(call).pop("_torchdynamo_inline", None)
-        vars(call)["fusescope_compiled"] = compiled
-        return dynamo.uncompiled(call)
+        stand_in = dynamo.new_stand_in(function, call)
+        vars(stand_in)["fusescope_compiled"] = compiled
+        self._call_hooks.callback(lambda: dynamo.redirect(stand_in, compiled.function))
+        return stand_in
 
     def _optimizer_made(self, optimizer: Any) -> None:
         self.steps.awaits_optimizer = True

@@ -159,10 +159,11 @@ class RecordedGraph:
 
     def __call__(self, args: list[Any]) -> Any:
         signature = self.signature_of(args)
-        if self._session.mark and signature in self.region_ids:
+        if self._session.is_marking and signature in self.region_ids:
             pairs = zip(self.groups, self.region_ids[signature], strict=True)
             regions = {node: region for group, region in pairs if region for node in group}
-            return _Marking(self.module, regions, self._session.mark).boxed_run(args)
+            with self._session.marking():
+                return _Marking(self.module, regions, self._session.marking).boxed_run(args)
         if signature in self.region_ids:
             result = fx.Interpreter(self.module).boxed_run(args)
         else:

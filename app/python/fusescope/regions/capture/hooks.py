@@ -180,7 +180,8 @@ class Capture(Listener, contextlib.ExitStack):
         def call(*args: Any, **kwargs: Any) -> Any:
             weights = list(original.parameters()) if isinstance(original, nn.Module) else []
             if self._router.takes_thunder([*tree_leaves((args, kwargs)), *weights]):
-                return jitted(*args, **kwargs)
+                with self._session.marking():
+                    return jitted(*args, **kwargs)
             return self._route(original, "nvfuser" if torch.cuda.is_available() else "eager", args, kwargs)
 
         return self._until_closed(call, jitted, lambda: jitted)

@@ -88,7 +88,13 @@ class Router(contextlib.ExitStack):
                 twice_differentiable, eager=thunder.original_of(part), on_use=self._note_second_order
             )
             self.enter_context(thunder.wrapping_forward(part, wrap))
-        return self._cut_by_thunder.setdefault(key, _FirstChoice(thunder.failing_quickly(split), fall_back))
+        chosen = _FirstChoice(thunder.failing_quickly(split), fall_back)
+
+        def marked(*args: Any) -> Any:
+            with self._session.marking():
+                return chosen(*args)
+
+        return self._cut_by_thunder.setdefault(key, marked)
 
     def _compile_fx(
         self,

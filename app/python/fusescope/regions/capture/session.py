@@ -3,8 +3,10 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
+
+import torch
 
 from fusescope import native
 from fusescope.adapters.versions import version_facts
@@ -41,8 +43,7 @@ class Session:
         self.source = source
         self.reference = reference
         self.modules = ModulePaths()
-        # Set while regions are timed within the model. It brackets a piece of the region that it is given.
-        self.mark: Callable[[str], AbstractContextManager[None]] | None = None
+        self.is_marking = False  # Set while regions are timed within the model
         self._stop = stop
         self._pid = os.getpid()
         self._outermost_calls = 0
@@ -66,6 +67,12 @@ class Session:
     @property
     def has_seen_work(self) -> bool:
         return bool(self._round_calls)
+
+    def marking(self, region_id: str | None = None) -> AbstractContextManager[Any]:
+        """Around a piece of that region, or else a whole graph. core/trace/step_profile.cpp reads it."""
+        if not self.is_marking:
+            return nullcontext()
+        return torch.profiler.record_function(f"fusescope/{region_id or ''}")
 
     def chose(self, source: str, reason: str) -> None:
         if self.spool.is_first(f"source {source}"):

@@ -55,8 +55,8 @@ class ThunderSource:
             self._fusions[id(wrapper)] = ThunderFusion(wrapper)
         fusion = self._fusions[id(wrapper)]
         key = (id(wrapper), signature_of(args))
-        if self._session.mark and self._region_ids.get(key):
-            with self._session.mark(self._region_ids[key][0]):
+        if self._session.is_marking and self._region_ids.get(key):
+            with self._session.marking(self._region_ids[key][0]):
                 return run()
         if key in self._region_ids:
             outputs = self._run_or_stand_in(fusion, args, run)
