@@ -26,16 +26,16 @@ struct ReplayArguments {
 // Someone who races a kernel must not take its rivals' times for success.
 void check_own_providers(const Run& run, const std::vector<OwnProvider>& all) {
   for (const OwnProvider& own : all) {
-    std::optional<std::string> reason;
+    std::optional<Status> lack;
     bool has_times = false;
     for (const Measurement& measurement : run.measurements) {
       if (measurement.provider != own.name) continue;
       has_times |= measurement.ok();
-      if (!reason || reason->starts_with("skipped")) reason = measurement.status;
+      if (!lack || lack->is_skipped()) lack = measurement.status;
     }
-    if (!has_times && run.fact("run", "status") == "complete")
+    if (!has_times && run.is_complete())
       throw MeasureError(own.name +
-                         " got no time: " + reason.value_or("no region has ops to check it against"));
+                         " got no time: " + (lack ? lack->text() : "no region has ops to check it against"));
   }
 }
 

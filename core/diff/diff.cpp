@@ -36,31 +36,30 @@ void add_point_rows(const Run& base, const Run& next, std::vector<DiffRow>& rows
   };
   const auto new_points = points_of(next);
   // Other sizes are a choice. A sweep that was stopped, or never made, is not.
-  const bool is_cut_short =
-      next.fact("run", "status").value_or("complete") != "complete" ||
-      std::ranges::none_of(new_points, [](const auto& entry) { return entry.second.time_us().has_value(); });
-  for_each_pair(points_of(base), new_points,
-                [&](const auto& key, const PlacedPoint* before, const PlacedPoint* after) {
-                  const auto base_us = before == nullptr ? std::nullopt : before->time_us();
-                  const auto new_us = after == nullptr ? std::nullopt : after->time_us();
-                  if (!base_us && !new_us) return;
-                  DiffRow& row = rows.emplace_back(DiffRow{.kind = DiffKind::kPoint,
-                                                           .item = std::string(trimmed(key.first)),
-                                                           .provider = key.second,
-                                                           .base_us = base_us,
-                                                           .new_us = new_us});
-                  if (before == nullptr || (after == nullptr && !is_cut_short))
-                    return mark_unmatched(row, after != nullptr);
-                  const SweepPoint& old_point = *before->point;
-                  if (judge_statuses(row, old_point.status, after == nullptr ? "" : after->point->status))
-                    return;
-                  const SweepPoint& new_point = *after->point;
-                  std::optional<Interval> range = ratio_range(old_point.samples_ns, new_point.samples_ns);
-                  if (old_point.low > 0 && old_point.high && new_point.low && new_point.high)
-                    range = {*new_point.low / *old_point.high, *new_point.high / *old_point.low};
-                  const Device* device = next.find_device(after->sweep->device.value_or(""));
-                  judge_row(row, range, device == nullptr ? 0 : device->floor_ns / 1000);
-                });
+  const bool is_cut_short = !next.is_complete() || std::ranges::none_of(new_points, [](const auto& entry) {
+    return entry.second.time_us().has_value();
+  });
+  for_each_pair(
+      points_of(base), new_points, [&](const auto& key, const PlacedPoint* before, const PlacedPoint* after) {
+        const auto base_us = before == nullptr ? std::nullopt : before->time_us();
+        const auto new_us = after == nullptr ? std::nullopt : after->time_us();
+        if (!base_us && !new_us) return;
+        DiffRow& row = rows.emplace_back(DiffRow{.kind = DiffKind::kPoint,
+                                                 .item = std::string(trimmed(key.first)),
+                                                 .provider = key.second,
+                                                 .base_us = base_us,
+                                                 .new_us = new_us});
+        if (before == nullptr || (after == nullptr && !is_cut_short))
+          return mark_unmatched(row, after != nullptr);
+        const SweepPoint& old_point = *before->point;
+        if (judge_statuses(row, old_point.status, after == nullptr ? nullptr : &after->point->status)) return;
+        const SweepPoint& new_point = *after->point;
+        std::optional<Interval> range = ratio_range(old_point.samples_ns, new_point.samples_ns);
+        if (old_point.low > 0 && old_point.high && new_point.low && new_point.high)
+          range = {*new_point.low / *old_point.high, *new_point.high / *old_point.low};
+        const Device* device = next.find_device(after->sweep->device.value_or(""));
+        judge_row(row, range, device == nullptr ? 0 : device->floor_ns / 1000);
+      });
 }
 
 void add_environment_rows(const Run& base, const Run& next, std::vector<DiffRow>& rows) {
@@ -78,7 +77,7 @@ void add_environment_rows(const Run& base, const Run& next, std::vector<DiffRow>
   for_each_pair(facts_of(base), facts_of(next),
                 [&](const std::string& name, const std::string* before, const std::string* after) {
                   if ((is_replay || name == kFlagsFact) && (before == nullptr || after == nullptr)) return;
-                  DiffRow row{.kind = DiffKind::kEnvironment, .item = name, .verdict = "changed"};
+                  DiffRow row{.kind = DiffKind::kEnvironment, .item = name, .verdict = Ruling::kChanged};
                   note_change(row, "", before != nullptr ? *before : "", after != nullptr ? *after : "");
                   if (!row.changes.empty()) rows.push_back(std::move(row));
                 });
@@ -112,11 +111,11 @@ std::vector<DiffRow> diff_runs(const Run& base, const Run& next) {
     add(part ? *part : base, next, rows);
   std::ranges::stable_sort(rows, {}, [](const DiffRow& row) {
     // A kernel under a new name explains a change as much as one that kept its name.
-    const std::string verdict = row.verdict == "added"     ? "slower"
-                                : row.verdict == "removed" ? "faster"
-                                                           : row.verdict;
-    return std::tuple(row.kind != DiffKind::kTotal, !row.is_whole(), row.kind != DiffKind::kWork,
-                      std::ranges::find(kDiffVerdicts, verdict), -std::abs(row.change_us().value_or(0)));
+    const Ruling verdict = row.verdict == Ruling::kAdded     ? Ruling::kSlower
+                           : row.verdict == Ruling::kRemoved ? Ruling::kFaster
+                                                             : row.verdict;
+    return std::tuple(row.kind != DiffKind::kTotal, !row.is_whole(), row.kind != DiffKind::kWork, verdict,
+                      -std::abs(row.change_us().value_or(0)));
   });
   return rows;
 }

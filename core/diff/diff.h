@@ -1,16 +1,10 @@
 #pragma once
 
-#include <array>
-
 #include "core/model/run.h"
-#include "core/stats/quantile.h"
+#include "core/stats/verdict.h"
 
 // What changed from one run to another. docs/acting.md says how things are matched and judged.
 namespace fusescope {
-
-inline constexpr std::array<std::string_view, 11> kDiffVerdicts{"failed",  "lost",      "slower", "faster",
-                                                                "fixed",   "resized",   "added",  "removed",
-                                                                "changed", "undecided", "same"};
 
 // The item of a step that is known only from the marks in a trace.
 inline constexpr std::string_view kProfiledStep = "profiled step";
@@ -46,7 +40,7 @@ struct DiffRow {
   double base_calls = 1;  // Per step
   double new_calls = 1;
   std::optional<Interval> ratio_range;  // Of the time per step
-  std::string verdict;
+  Ruling verdict = Ruling::kUndecided;
   std::vector<DiffChange> changes;
   DiffDoubt doubt = DiffDoubt::kNone;
 

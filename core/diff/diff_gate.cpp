@@ -23,7 +23,7 @@ class GateKeeper {
       case DiffKind::kRegion:
         return judged_step(row) == nullptr && std::ranges::none_of(rows_, [&](const DiffRow& sum) {
                  return sum.kind == DiffKind::kRegions && sum.provider == row.provider &&
-                        sum.verdict == "faster";
+                        sum.verdict == Ruling::kFaster;
                });
       default:
         return false;
@@ -34,7 +34,7 @@ class GateKeeper {
   static bool is_profiled(const DiffRow& step) { return step.item == kProfiledStep; }
 
   [[nodiscard]] bool is_over(const DiffRow& row) const {
-    return row.verdict == "slower" && row.ratio_range->low > 1 + share_;
+    return row.verdict == Ruling::kSlower && row.ratio_range->low > 1 + share_;
   }
 
   [[nodiscard]] bool any_over(DiffKind kind, const DiffRow& like) const {
@@ -57,7 +57,7 @@ class GateKeeper {
   [[nodiscard]] bool sum_is_regression(const DiffRow& sum) const {
     const DiffRow* step = judged_step(sum);
     if (step == nullptr) return !any_over(DiffKind::kRegion, sum);
-    return step->verdict != "faster" && !is_over(*step) &&
+    return step->verdict != Ruling::kFaster && !is_over(*step) &&
            (sum.ratio_range->low - 1) * *sum.base_us > share_ * *step->base_us;
   }
 
@@ -72,9 +72,9 @@ Gate gate_of(const std::vector<DiffRow>& rows, double percent) {
   Gate gate;
   for (const DiffRow& row : rows) {
     if (keeper.is_regression(row)) gate.regressions.push_back(&row);
-    if (row.verdict == "failed" || row.verdict == "lost") gate.losses.push_back(&row);
+    if (row.verdict == Ruling::kFailed || row.verdict == Ruling::kLost) gate.losses.push_back(&row);
     gate.has_compared |= row.base_us && row.new_us;
-    gate.has_judged |= row.verdict == "same" || row.verdict == "faster" || row.verdict == "slower";
+    gate.has_judged |= row.verdict == Ruling::kSame || is_firm_gap(row.verdict);
   }
   return gate;
 }

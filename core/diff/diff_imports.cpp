@@ -46,7 +46,7 @@ struct ImportedWork {
 
 bool has_step_marks(const Run& run) {
   return std::ranges::none_of(run.kernel_profiles, [](const KernelProfile& profile) {
-    return profile.context == kImportedContext && profile.steps_ns.empty();
+    return profile.context == Context::kImported && profile.steps_ns.empty();
   });
 }
 
@@ -73,7 +73,7 @@ ImportedWork imported_work(const Run& run, bool by_marks) {
   ImportedWork work;
   double launches = 0;
   for (const KernelProfile& profile : run.kernel_profiles) {
-    if (profile.context != kImportedContext) continue;
+    if (profile.context != Context::kImported) continue;
     const double marks = by_marks ? static_cast<double>(profile.steps_ns.size()) : 1;
     std::map<std::string, double> steps_of_kernel =
         by_marks ? steps_by_kernel(run, profile) : std::map<std::string, double>{};
@@ -83,7 +83,7 @@ ImportedWork imported_work(const Run& run, bool by_marks) {
       if (std::isinf(steps)) continue;
       const double total_us = total.total_ns.value_or(0) / 1000 / steps;
       device_us += total_us;
-      if (total_us > 0) work.kinds_us[work_kind(total)] += total_us;
+      if (total_us > 0) work.kinds_us[name_of(work_kind(total))] += total_us;
       if (total.kernel.kind != "kernel") continue;
       work.kernels[total.kernel.name].add(total, steps);
       launches += static_cast<double>(total.count);
@@ -96,9 +96,9 @@ ImportedWork imported_work(const Run& run, bool by_marks) {
     if (median(steps_ns) > median(work.steps_ns)) work.steps_ns = std::move(steps_ns);
   }
   for (const Problem& problem : run.problems) {
-    if (problem.kind == "untimed kernels" && launches > 0)
+    if (problem.kind == kUntimedKernelsProblem && launches > 0)
       work.untimed_share += static_cast<double>(problem.count) / launches;
-    work.is_damaged |= problem.kind == "damaged input";
+    work.is_damaged |= problem.kind == kDamagedInputProblem;
   }
   return work;
 }
@@ -140,7 +140,7 @@ DiffRow kernel_row(const std::string& name, const NamedKernel* before, const Nam
     range = {std::min(range->low, mean_ratio), std::max(range->high, mean_ratio)};
   }
   judge_row(row, range, kImportedFloorUs);
-  if (row.base_us > 2 * kImportedFloorUs && !row.new_us) row.verdict = "lost";
+  if (row.base_us > 2 * kImportedFloorUs && !row.new_us) row.verdict = Ruling::kLost;
   return row;
 }
 
@@ -149,7 +149,7 @@ DiffRow total_row(const ImportedWork& before, const ImportedWork& after, bool by
   if (before.total_us > 0) row.base_us = before.total_us;
   if (after.total_us > 0) row.new_us = after.total_us;
   if (!row.base_us || !row.new_us) {
-    row.verdict = row.new_us ? "added" : "lost";
+    row.verdict = row.new_us ? Ruling::kAdded : Ruling::kLost;
     return row;
   }
   note_change(row, "devices", std::to_string(before.devices), std::to_string(after.devices));
@@ -158,7 +158,7 @@ DiffRow total_row(const ImportedWork& before, const ImportedWork& after, bool by
   if (after.is_damaged && !before.is_damaged) row.doubt = DiffDoubt::kDamagedInput;
   if (after.untimed_share > before.untimed_share + kMostUntimedGrowth) row.doubt = DiffDoubt::kUntimedKernels;
   if (row.doubt != DiffDoubt::kNone || after.devices < before.devices) {
-    row.verdict = "lost";
+    row.verdict = Ruling::kLost;
     row.new_us.reset();
     row.ratio_range.reset();
   } else if (!by_marks) {
@@ -178,8 +178,8 @@ void add_imported_rows(const Run& base, const Run& next, std::vector<DiffRow>& r
                   rows.push_back(kernel_row(name, old_kernel, new_kernel));
                 });
   if (before.total_us <= 0 && after.total_us <= 0) return;
-  const std::string verdict = rows.emplace_back(total_row(before, after, by_marks)).verdict;
-  if (verdict == "lost" || verdict == "added") return;
+  const Ruling verdict = rows.emplace_back(total_row(before, after, by_marks)).verdict;
+  if (verdict == Ruling::kLost || verdict == Ruling::kAdded) return;
   add_work_rows(before.kinds_us, after.kinds_us, std::nullopt, rows);
   if (!by_marks) return;
   DiffRow& step = rows.emplace_back(DiffRow{.item = std::string(kProfiledStep),
@@ -188,7 +188,7 @@ void add_imported_rows(const Run& base, const Run& next, std::vector<DiffRow>& r
   std::optional<Interval> range = ratio_range(before.steps_ns, after.steps_ns);
   // The profiler's own cost is in the marks, and can make a step that has become faster look slower.
   if (std::min(before.steps_ns.size(), after.steps_ns.size()) < 2 ||
-      (verdict == "faster" && step.ratio() > 1))
+      (verdict == Ruling::kFaster && step.ratio() > 1))
     range.reset();
   judge_row(step, range, kImportedFloorUs);
 }

@@ -145,18 +145,18 @@ DiffRow region_row(const Run& base, const Comparison* old_side, const Run& next,
   const Measurement* before = old_side->find(provider);
   const Measurement* after = new_side->find(provider);
   if (before == nullptr) {
-    row.verdict = "added";
+    row.verdict = Ruling::kAdded;
     return row;
   }
   const Region& old_region = *old_side->region;
   note_change(row, "id", old_region.id, region.id);
   note_change(row, "calls", std::to_string(old_region.calls), std::to_string(region.calls));
   if (old_region.ops != region.ops) row.changes.push_back({"ops"});
-  if (judge_statuses(row, before->status, after == nullptr ? "" : after->status)) return row;
+  if (judge_statuses(row, before->status, after == nullptr ? nullptr : &after->status)) return row;
   if (total_bytes(old_region.traffic) != total_bytes(region.traffic)) {
     note_change(row, "bytes", bytes_text(total_bytes(old_region.traffic).value_or(0)),
                 bytes_text(total_bytes(region.traffic).value_or(0)));
-    row.verdict = "resized";
+    row.verdict = Ruling::kResized;
   } else {
     add_code_changes(base, *before, next, *after, row);
     judge_times({{1, before}}, {{1, after}}, *new_side, row);
@@ -206,7 +206,7 @@ void add_region_rows(const Run& base, const Run& next, std::vector<DiffRow>& row
                          new_side);
     if (old_side == nullptr && new_side->region->calls > 0) additions.push_back(new_side);
   }
-  const bool is_cut_short = next.fact("run", "status").value_or("complete") != "complete";
+  const bool is_cut_short = !next.is_complete();
   for (auto& entry : sums) {
     RegionSum& sum = entry.second;
     if (sum.before.empty()) continue;
@@ -215,7 +215,7 @@ void add_region_rows(const Run& base, const Run& next, std::vector<DiffRow>& row
     if (sum.after.empty() ||
         (sum.has_removal && (is_cut_short || std::ranges::any_of(additions, is_untimed)))) {
       sum.row.new_us.reset();
-      sum.row.verdict = "lost";
+      sum.row.verdict = Ruling::kLost;
     } else {
       judge_times(sum.before, sum.after, *sum.any_new, sum.row);
     }

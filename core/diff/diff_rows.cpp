@@ -36,18 +36,18 @@ std::optional<Interval> ratio_range(const std::vector<double>& base_ns, const st
 
 void judge_row(DiffRow& row, std::optional<Interval> call_range, double floor_us) {
   const auto calls = calls_ratio(row);
-  row.verdict = calls ? "undecided" : "added";
+  row.verdict = calls ? Ruling::kUndecided : Ruling::kAdded;
   if (!call_range || !row.base_us || !row.new_us || !calls) return;
   const Interval range{*calls * call_range->low, *calls * call_range->high};
   row.ratio_range = range;
   const bool is_above_floor =
       std::abs(*calls * *row.new_us - *row.base_us) > std::min(*calls, 1.0) * floor_us;
   if (is_above_floor && range.low > 1 + kLeastChange) {
-    row.verdict = "slower";
+    row.verdict = Ruling::kSlower;
   } else if (is_above_floor && range.high < 1 - kLeastChange) {
-    row.verdict = "faster";
+    row.verdict = Ruling::kFaster;
   } else if (!is_above_floor || (range.low > 1 - kMostSameSpread && range.high < 1 + kMostSameSpread)) {
-    row.verdict = "same";
+    row.verdict = Ruling::kSame;
   }
 }
 
@@ -56,16 +56,19 @@ void judge_sum(DiffRow& row, double floor_us) {
   judge_row(row, ratio ? std::optional(Interval{*ratio, *ratio}) : std::nullopt, floor_us);
 }
 
-bool judge_statuses(DiffRow& row, const std::string& before, const std::string& after) {
+bool judge_statuses(DiffRow& row, const Status& before, const Status* after) {
   if (row.base_us && row.new_us) return false;
-  note_change(row, "status", before, after);
-  const bool has_failed = !after.empty() && after != kStatusOk && !after.starts_with("skipped");
-  row.verdict = row.new_us ? "fixed" : !row.base_us ? "undecided" : has_failed ? "failed" : "lost";
+  note_change(row, "status", before.text(), after == nullptr ? "" : after->text());
+  const bool has_failed = after != nullptr && after->has_failed();
+  row.verdict = row.new_us     ? Ruling::kFixed
+                : !row.base_us ? Ruling::kUndecided
+                : has_failed   ? Ruling::kFailed
+                               : Ruling::kLost;
   return true;
 }
 
 void mark_unmatched(DiffRow& row, bool is_new) {
-  row.verdict = is_new ? "added" : "removed";
+  row.verdict = is_new ? Ruling::kAdded : Ruling::kRemoved;
   (is_new ? row.base_calls : row.new_calls) = 0;
 }
 

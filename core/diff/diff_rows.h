@@ -26,11 +26,11 @@ void judge_row(DiffRow& row, std::optional<Interval> call_range, double floor_us
 void judge_sum(DiffRow& row, double floor_us);
 // The same for what either run may have failed to time. Returns false, and leaves the verdict, if neither
 // did.
-bool judge_statuses(DiffRow& row, const std::string& before, const std::string& after);
+bool judge_statuses(DiffRow& row, const Status& before, const Status* after);
 void mark_unmatched(DiffRow& row, bool is_new);
 void note_change(DiffRow& row, std::string_view what, const std::string& before, const std::string& after);
 
-using WorkTimes = std::map<std::string_view, double>;  // Microseconds per step, by kind of work
+using WorkTimes = std::map<std::string_view, double>;  // Microseconds per step, by the name of a WorkKind
 void add_work_rows(const WorkTimes& base, const WorkTimes& next, const std::optional<std::string>& provider,
                    std::vector<DiffRow>& rows);
 

@@ -12,13 +12,13 @@ WorkTimes work_times(const Run& run, const WholeStep& step) {
   WorkTimes times_us;
   for (const StepFigures& figures : step_figures(run)) {
     if (figures.profile != step.profile) continue;
-    for (const KindFigures& kind : figures.kinds) times_us[kind.kind] = kind.device_us;
+    for (const KindFigures& kind : figures.kinds) times_us[name_of(kind.kind)] = kind.device_us;
   }
   return times_us;
 }
 
 std::optional<double> whole_step_us(const WholeStep* step) {
-  return step == nullptr || step->status != kStatusOk ? std::nullopt : to_us(median(step->steps_ns));
+  return step == nullptr || !step->status.ok() ? std::nullopt : to_us(median(step->steps_ns));
 }
 
 }  // namespace
@@ -43,15 +43,15 @@ void add_step_rows(const Run& base, const Run& next, std::vector<DiffRow>& rows)
         if (!row.base_us && !row.new_us) return;
         if (!provider.empty()) row.provider = provider;
         if (before == nullptr) {
-          row.verdict = "added";
-        } else if (!judge_statuses(row, before->status, after == nullptr ? "" : after->status)) {
+          row.verdict = Ruling::kAdded;
+        } else if (!judge_statuses(row, before->status, after == nullptr ? nullptr : &after->status)) {
           if (!before->is_quiet || !after->is_quiet) row.doubt = DiffDoubt::kBusyMachine;
           judge_row(
               row,
               row.doubt == DiffDoubt::kNone ? ratio_range(before->steps_ns, after->steps_ns) : std::nullopt,
               0);
           // The kinds have no samples of their own, so they are shown only to explain a firm change.
-          if (row.verdict == "slower" || row.verdict == "faster")
+          if (is_firm_gap(row.verdict))
             add_work_rows(work_times(base, *before), work_times(next, *after), row.provider, rows);
         }
         rows.push_back(std::move(row));

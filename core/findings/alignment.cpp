@@ -25,7 +25,7 @@ std::optional<std::int64_t> odd_size(const OpTotal& op) {
 
 // Padding a handful of classes would multiply the work.
 bool is_unaligned(const OpTotal& op) {
-  return op.kind == "matmul" && is_unaligned_matmul(op.kernels.front().name) &&
+  return op.kind == WorkKind::kMatmul && is_unaligned_matmul(op.kernels.front().name) &&
          (!op.shapes || odd_size(op) > kAlignedElements);
 }
 
@@ -34,7 +34,7 @@ double aligned_tflop_per_s(const Ledger& ledger) {
   double flops = 0;
   double ns = 0;
   for (const OpTotal& op : ledger.step().ops) {
-    if (unaligned.empty() || op.kind != "matmul" || !op.flops || op.kernels.empty() ||
+    if (unaligned.empty() || op.kind != WorkKind::kMatmul || !op.flops || op.kernels.empty() ||
         op.dtype != unaligned.front()->dtype || is_unaligned(op))
       continue;
     flops += *op.flops;

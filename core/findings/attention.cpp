@@ -57,7 +57,8 @@ std::set<Shape> score_shapes(const Ledger& ledger) {
 bool find_stored_scores(Ledger& ledger) {
   const std::set<Shape> scores = score_shapes(ledger);
   Ops ops = ledger.ops([&](const OpTotal& op) {
-    return is_of_model(op) && op.kind != "matmul" && op.kind != "attention" && touches_any(op, scores);
+    return is_of_model(op) && op.kind != WorkKind::kMatmul && op.kind != WorkKind::kAttention &&
+           touches_any(op, scores);
   });
   const double ns = device_ns_of(ops);
   if (!ledger.is_notable(ns)) return false;

@@ -9,7 +9,7 @@ void find_communication(Ledger& ledger, double waiting_ns) {
   const RealStep& step = ledger.step();
   const double exposed_ns = step.exposed_communication_ns.value_or(0) - waiting_ns;
   if (!ledger.is_notable(exposed_ns)) return;
-  const Ops ops = ledger.ops([](const OpTotal& op) { return op.kind == "communication"; });
+  const Ops ops = ledger.ops([](const OpTotal& op) { return op.kind == WorkKind::kCommunication; });
   ledger.add(
       {.kind = FindingKind::kCommunication,
        .text = fmt::format("Collectives take {1}, and for {0} the trace shows no other work beside them.",

@@ -8,7 +8,8 @@
 namespace fusescope {
 
 bool is_fusible(const OpTotal& op) {
-  if (!is_of_model(op) || op.compiled || (op.kind != "other" && op.kind != "copy")) return false;
+  if (!is_of_model(op) || op.compiled || (op.kind != WorkKind::kOther && op.kind != WorkKind::kCopy))
+    return false;
   const std::string name = aten_name(op.op.value_or(""));
   return has_known_effects(name) && !contains(name, "embedding") &&
          !contains_any(op.kernels.front().name, {"HtoD", "DtoH", "PtoP"});
@@ -17,7 +18,7 @@ bool is_fusible(const OpTotal& op) {
 void find_fusion(Ledger& ledger) {
   const Ops ops = ledger.ops(is_fusible);
   const double ns = kFusedAwayShare * device_ns_of(ops);
-  const CompileEvent* unused = ledger.compile_event(kNeverCalledEvent);
+  const CompileEvent* unused = ledger.compile_event(CompileKind::kNeverCalled);
   const bool is_unused = unused != nullptr && ledger.step().compiler == "eager";
   if (!ledger.is_notable(ns) && !is_unused) return;
   const bool is_compiled = ledger.step().compiler.value_or("eager") != "eager";

@@ -8,7 +8,7 @@
 namespace fusescope {
 
 void find_graph_break(Ledger& ledger) {
-  const CompileEvent* event = ledger.compile_event(kGraphBreakEvent);
+  const CompileEvent* event = ledger.compile_event(CompileKind::kGraphBreak);
   if (event == nullptr) return;
   const double host_ns = ledger.delay(Cause::kGraphBreak).cost_ns;
   const Ops eager = ledger.ops([](const OpTotal& op) { return op.between_graphs && is_fusible(op); });
@@ -19,7 +19,7 @@ void find_graph_break(Ledger& ledger) {
       ledger.launching_ns(ledger.ops([](const OpTotal& op) { return op.between_graphs; }));
   Price price = ledger.claim(eager, unfused_ns, launching_ns);
   price.worth_ns += host_ns;
-  const auto places = std::ranges::count(ledger.step().compiles, kGraphBreakEvent, &CompileEvent::event);
+  const auto places = ledger.step().count_of(CompileKind::kGraphBreak);
   ledger.add({.kind = FindingKind::kGraphBreak,
               .source = event->source,
               .text = fmt::format("torch.compile breaks its graph{}{}, which costs {} in passing from graph "

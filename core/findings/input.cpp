@@ -6,7 +6,7 @@ namespace fusescope {
 
 void find_input(Ledger& ledger) {
   const Delay delay = ledger.delay(Cause::kInput);
-  const bool has_workers = delay.what == "workers";
+  const bool has_workers = delay.what == kLoadedByWorkers;
   // Taking a batch from workers costs something too. Loading without them is worth a word at a third of that.
   if (!ledger.is_notable((has_workers ? 1 : 3) * delay.cost_ns)) return;
   ledger.add(

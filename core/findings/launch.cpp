@@ -20,7 +20,7 @@ void find_launch(Ledger& ledger) {
   for (const OpTotal& op : step.ops) {
     launches += op.launches;
     device_ns += op.device_ns;
-    if (op.op == "CUDA graph") replayed += op.launches;
+    if (op.op == kCudaGraphOp) replayed += op.launches;
   }
   if (!ledger.is_notable(ns) || launches < kLeastLaunches) return;
   const std::string each = time_text(device_ns / launches / 1e3);

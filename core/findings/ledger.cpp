@@ -22,7 +22,7 @@ Ledger::Ledger(const RealStep& step)
 
 bool Ledger::is_notable(double ns) const { return ns > 0 && ns >= kNotableShare * priced_step_ns(step_); }
 
-const CompileEvent* Ledger::compile_event(std::string_view event) const {
+const CompileEvent* Ledger::compile_event(CompileKind event) const {
   const CompileEvent* commonest = nullptr;
   for (const CompileEvent& own : step_.compiles) {
     if (own.event == event && (commonest == nullptr || own.count > commonest->count)) commonest = &own;
@@ -48,7 +48,7 @@ Delay Ledger::delay(Cause cause) const {
 Ops Ledger::ops(const std::function<bool(const OpTotal&)>& is_wanted) const {
   Ops found;
   for (const OpTotal& op : step_.ops) {
-    if (!claimed_.contains(&op) && !op.kernels.empty() && op.op != "compiling" && is_wanted(op))
+    if (!claimed_.contains(&op) && !op.kernels.empty() && op.op != kCompilingOp && is_wanted(op))
       found.push_back(&op);
   }
   return found;

@@ -21,7 +21,7 @@ class Ledger {
 
   [[nodiscard]] const RealStep& step() const { return step_; }
   [[nodiscard]] bool is_notable(double ns) const;
-  [[nodiscard]] const CompileEvent* compile_event(std::string_view event) const;
+  [[nodiscard]] const CompileEvent* compile_event(CompileKind event) const;
 
   // All of a cause, as one delay at its costliest place.
   [[nodiscard]] Delay delay(Cause cause) const;

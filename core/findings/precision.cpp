@@ -11,7 +11,7 @@ namespace {
 
 bool lacks_tensor_cores(const OpTotal& op) {
   const std::string kernel = lower_case(op.kernels.front().name);
-  if ((op.kind != "matmul" && op.kind != "convolution") || uses_tf32(kernel) ||
+  if ((op.kind != WorkKind::kMatmul && op.kind != WorkKind::kConvolution) || uses_tf32(kernel) ||
       op.dtype.value_or("float32") != "float32")
     return false;
   // Where the trace has no dtype, the kernel's name has to say it.

@@ -9,7 +9,7 @@ void find_recompile(Ledger& ledger) {
   const std::string advice =
       "If sizes vary, pad them to a few fixed ones, or compile with dynamic=True. If a Python number varies, "
       "make it a tensor.";
-  const CompileEvent* event = ledger.compile_event(kRecompileEvent);
+  const CompileEvent* event = ledger.compile_event(CompileKind::kRecompile);
   if (ledger.is_notable(delay.cost_ns)) {
     const std::optional<SourceLine> source = event != nullptr && event->source ? event->source : delay.source;
     const bool has_guard = event != nullptr && ledger.step().is_live();
@@ -23,7 +23,7 @@ void find_recompile(Ledger& ledger) {
          has_guard ? advice : "If that was the first call, profile later steps. " + advice});
   }
   for (const CompileEvent& limit : ledger.step().compiles) {
-    if (!limit.reason.starts_with(kLimitReason)) continue;
+    if (!limit.hit_limit) continue;
     // What the code would win if it were compiled is not known.
     return ledger.add({FindingKind::kRecompile,
                        std::nullopt,

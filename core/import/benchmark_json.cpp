@@ -52,9 +52,9 @@ AxesRow nvbench_row(const Json& state, const Json& devices) {
       cold_s ? cold_s : summary_of(state, "nv/batch/time/gpu/mean", "Average GPU Time (Batch)");
   row.point.cache = std::string(seconds && !cold_s ? kWarm : kCold);
   if (!seconds) {
-    row.point.status = state.value("is_skipped", false)
-                           ? "skipped: " + text_of(state.value("skip_reason", Json("")))
-                           : "skipped: it has no GPU time";
+    row.point.status =
+        Status::skipped(state.value("is_skipped", false) ? text_of(state.value("skip_reason", Json("")))
+                                                         : "it has no GPU time");
     return row;
   }
   row.point.value = *seconds * kUsPerSecond;

@@ -112,11 +112,11 @@ void Imported::add_format(const std::string& format) {
 
 void Imported::add_damage(std::int64_t count, const std::string& what) {
   if (count > 0)
-    add_problem(run.problems, {"warning", "damaged input", count, fmt::format("{}: {}.", name, what)});
+    add_problem(run.problems, warning(kDamagedInputProblem, fmt::format("{}: {}.", name, what), count));
 }
 
-void Imported::add_remark(const std::string& kind, const std::string& what) {
-  add_problem(run.problems, {"info", kind, 1, fmt::format("{}: {}.", name, what)});
+void Imported::add_remark(std::string_view kind, const std::string& what) {
+  add_problem(run.problems, remark(kind, fmt::format("{}: {}.", name, what)));
 }
 
 Run import_files(const std::vector<fs::path>& paths, const ImportOptions& options) {
@@ -139,7 +139,7 @@ Run import_files(const std::vector<fs::path>& paths, const ImportOptions& option
   }
   merge_into(run,
              {.facts = {{"run", "command", "fusescope import " + joined(names, " ")},
-                        {"run", "status", "complete"},
+                        ending_fact(true),
                         {"version", "fusescope", FUSESCOPE_VERSION}}},
              "");
   return run;

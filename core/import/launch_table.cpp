@@ -61,8 +61,8 @@ void LaunchTable::add_interval(std::int64_t start_ns, std::int64_t duration_ns) 
 }
 
 KernelProfile& LaunchTable::finish(Imported& file, const std::string& name_suffix) {
-  KernelProfile& profile = file.run.kernel_profiles.emplace_back(
-      KernelProfile{file.name + name_suffix, std::string(kImportedContext)});
+  KernelProfile& profile =
+      file.run.kernel_profiles.emplace_back(KernelProfile{file.name + name_suffix, Context::kImported});
   distinct_rows_.clear();
   profile.kernels = std::exchange(totals_, {});
   for (std::size_t row = 0; row < profile.kernels.size(); ++row) {
@@ -76,9 +76,11 @@ KernelProfile& LaunchTable::finish(Imported& file, const std::string& name_suffi
   durations_ns_.clear();
   if (span_ns_) profile.idle_ns = static_cast<double>(span_ns_->second - span_ns_->first - busy_.total());
   if (untimed_ > 0) {
-    add_problem(file.run.problems, {"warning", "untimed kernels", untimed_,
-                                    file.name + ": Some kernels have no duration, or one of 0. They are in "
-                                                "`count`, but in no median or bandwidth."});
+    add_problem(file.run.problems,
+                warning(kUntimedKernelsProblem,
+                        file.name + ": Some kernels have no duration, or one of 0. They are in "
+                                    "`count`, but in no median or bandwidth.",
+                        untimed_));
   }
   return profile;
 }

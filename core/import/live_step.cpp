@@ -105,7 +105,7 @@ void add_traced_profiles(const Join& join, const StepSpan& last, Imported& file)
   for (KernelProfile& profile : file.run.kernel_profiles) {
     const auto step = std::ranges::find(file.run.real_steps, profile.device, &RealStep::device);
     if (step == file.run.real_steps.end()) continue;
-    profile.context = kTracedContext;
+    profile.context = Context::kTraced;
     profile.steps_ns = step->steps_ns;
     profile.idle_ns = 0;
     for (const PhaseTotal& phase : step->phases)
@@ -154,7 +154,7 @@ Run live_step_run(const Json& seen) {
   Imported file{"real step", options};
   RealStep known = seen.at("known");
   known.name = file.name + (known.rank ? ", rank " + std::to_string(*known.rank) : "");
-  known.origin = kLiveOrigin;
+  known.origin = StepOrigin::kLive;
   known.steps_ns = block_means(seen.at("untraced").at("steps_ns"), seen.at("untraced").at("period"));
   const UntracedStep untraced = untraced_step(seen.at("untraced"));
   if (!seen.at("detail").is_null()) add_traced_steps(seen, known, untraced, file);
@@ -162,21 +162,22 @@ Run live_step_run(const Json& seen) {
     for (std::size_t phase = 0; phase < kCountOf<Phase>; ++phase)
       known.phases.push_back({static_cast<Phase>(phase), untraced.host_phase_ns.at(phase)});
     // The first step's compiling is no finding.
-    if (untraced.compile_ns > 0 &&
-        std::ranges::count(known.compiles, kRecompileEvent, &CompileEvent::event) > 0)
+    if (untraced.compile_ns > 0 && known.count_of(CompileKind::kRecompile) > 0)
       known.delays.push_back({.cause = Cause::kCompile, .count = 1, .cost_ns = untraced.compile_ns});
     file.run.real_steps.push_back(std::move(known));
   }
   if (seen.value("core_wait_share", Json()).get<std::optional<double>>() > kMostWaitShare) {
-    add_problem(file.run.problems, {"warning", std::string(kBusyMachineProblem), 1,
-                                    "The script waited for cores while its real step was timed. Unless its "
-                                    "own workers and ranks took them, trace it again on a quiet machine."});
+    add_problem(file.run.problems,
+                warning(kBusyMachineProblem,
+                        "The script waited for cores while its real step was timed. Unless its "
+                        "own workers and ranks took them, trace it again on a quiet machine."));
   }
   if (seen.value("gpu_wait_share", Json()).get<std::optional<double>>() > kMostWaitShare) {
-    add_problem(file.run.problems,
-                {"warning", std::string(kSharedGpuProblem), 1,
-                 "Other programs ran on the GPU while the real step was timed. Unless they are its own "
-                 "ranks, trace it again with the GPU to yourself."});
+    add_problem(
+        file.run.problems,
+        warning(kSharedGpuProblem,
+                "Other programs ran on the GPU while the real step was timed. Unless they are its own "
+                "ranks, trace it again with the GPU to yourself."));
   }
   // The model may be on the CPU, though the script has touched a GPU.
   for (RealStep& step : file.run.real_steps) {

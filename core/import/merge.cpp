@@ -81,7 +81,7 @@ void merge_into(Run& run, Run addition, const std::string& origin) {
     });
   });
   const auto has_context = [&](const KernelProfile& profile) {
-    return profile.context != kImportedContext &&
+    return profile.context != Context::kImported &&
            std::ranges::count(run.kernel_profiles, profile.name, &KernelProfile::name) > 0;
   };
   std::erase_if(addition.kernel_profiles, has_context);

@@ -91,9 +91,10 @@ void read_export(const std::filesystem::path& path, Imported& file) {
                   graph_in, file, tables);
     add_problem(
         file.run.problems,
-        {"warning", "whole graphs", 1,
-         file.name + ": Each CUDA graph was traced as a whole, and counts as one busy kernel. To see its "
-                     "kernels, profile with --cuda-graph-trace=node."});
+        warning("whole graphs",
+                file.name +
+                    ": Each CUDA graph was traced as a whole, and counts as one busy kernel. To see its "
+                    "kernels, profile with --cuda-graph-trace=node."));
   }
   for (auto& [key, table] : tables) {
     constexpr std::int64_t kProcessIds = std::int64_t{1} << 24U;
@@ -102,9 +103,9 @@ void read_export(const std::filesystem::path& path, Imported& file) {
     table.finish(file, tables.size() > 1 ? suffix : "").device = fmt::format("cuda:{}", key.second);
   }
   if (tables.empty())
-    add_problem(file.run.problems,
-                {"warning", "no kernels", 1,
-                 file.name + ": The export holds no GPU work. Profile with --trace=cuda."});
+    add_problem(
+        file.run.problems,
+        warning("no kernels", file.name + ": The export holds no GPU work. Profile with --trace=cuda."));
   try {
     file.run.facts.push_back(
         {"device", file.name,

@@ -64,10 +64,11 @@ bool doubt_first_column(const PerfTable& table, const NumberStyle& style, Import
     if (!holds_sizes(table, style, column)) continue;
     add_problem(
         file.run.problems,
-        {"warning", "ambiguous input", 1,
-         fmt::format("{}: Its first column, {}, was taken for the axis, but {} looks more like one. If "
-                     "it is, say so with `fusescope import --axes`.",
-                     file.name, table.header.front(), table.header[column])});
+        warning(
+            "ambiguous input",
+            fmt::format("{}: Its first column, {}, was taken for the axis, but {} looks more like one. If "
+                        "it is, say so with `fusescope import --axes`.",
+                        file.name, table.header.front(), table.header[column])));
     return true;
   }
   return false;
@@ -108,7 +109,7 @@ void say_which_are_sizes(const PerfTable& table, const NumberStyle& style, std::
       joined({table.header.begin(), table.header.begin() + static_cast<std::ptrdiff_t>(sizes)}, ", ");
   add_problem(
       file.run.problems,
-      {is_doubtful ? "warning" : "info", "sizes", 1,
+      {is_doubtful ? Severity::kWarning : Severity::kInfo, "sizes", 1,
        fmt::format("{}: The columns {} were taken for sizes, not for results. `fusescope import --axes "
                    "NAME,...` says which are.",
                    file.name, names)});
@@ -177,8 +178,8 @@ std::vector<AxesRow> rows_of_group(const PerfTable& table, const NumberStyle& st
         row.point.value = *value * factor;
       } else {
         row.point.status = is_blank_value(cells[column])
-                               ? "skipped: the table has no value"
-                               : "'" + shortened(cells[column], 40) + "' is not a number";
+                               ? Status::skipped("the table has no value")
+                               : Status::failed("'" + shortened(cells[column], 40) + "' is not a number");
       }
     }
   }

@@ -14,7 +14,7 @@ struct Imported {
 
   void add_format(const std::string& format);
   void add_damage(std::int64_t count, const std::string& what);
-  void add_remark(const std::string& kind, const std::string& what);
+  void add_remark(std::string_view kind, const std::string& what);
 };
 
 // Names come from anywhere, and need not be UTF-8.

@@ -93,14 +93,14 @@ std::vector<CompileEvent> compile_events_in(const Join& join) {
     const SourceLine line{
         label.file,
         as_integer(parse_number(label.name.substr(label.name.rfind('_') + 1))).value_or(label.line)};
-    breaks[line] = {std::string(kGraphBreakEvent), line,
+    breaks[line] = {CompileKind::kGraphBreak, line,
                     "The trace does not hold the reason. `fusescope trace` gives it."};
   }
   std::vector<CompileEvent> events;
   events.reserve(breaks.size() + 1);
   for (auto& [line, event] : breaks) events.push_back(std::move(event));
   CompileEvent compiles{
-      std::string(kRecompileEvent), std::nullopt,
+      CompileKind::kRecompile, std::nullopt,
       "Dynamo compiled while the trace was made. `fusescope trace` gives the guard that failed.", 0, 0.0};
   for (const ScopeKind kind : {ScopeKind::kAnnotation, ScopeKind::kOp}) {
     index.each(kind, [&](ScopeId id) {
@@ -117,7 +117,7 @@ std::vector<RealStep> imported_steps(const Join& join, const std::vector<StepSpa
                                      const std::optional<std::string>& device_name) {
   if (join.work().empty()) return {};
   RealStep known{.name = join.trace().name,
-                 .origin = std::string(kImportedOrigin),
+                 .origin = StepOrigin::kImported,
                  .rank = join.trace().rank,
                  .compiles = compile_events_in(join)};
   if (!join.is_on_cpu() && device_name) {
@@ -188,9 +188,9 @@ void add_trace(ChromeTrace& events, std::optional<std::int64_t> rank,
     std::vector<RealStep> real_steps = imported_steps(join, steps, device_name);
     add_kernel_profiles(join, join.work(), steps, file);
     if (join.work().empty() && scopes.empty()) {
-      add_problem(file.run.problems, {"warning", "no kernels", 1,
-                                      file.name + ": The trace holds no kernels and no ops. Profile with "
-                                                  "ProfilerActivity.CPU and ProfilerActivity.CUDA."});
+      add_problem(file.run.problems,
+                  warning("no kernels", file.name + ": The trace holds no kernels and no ops. Profile with "
+                                                    "ProfilerActivity.CPU and ProfilerActivity.CUDA."));
     }
     if (join.work().empty() || steps.empty()) return;
     say_what_is_missing(join, file);
@@ -202,7 +202,7 @@ void add_trace(ChromeTrace& events, std::optional<std::int64_t> rank,
 void keep_trace(Trace trace, const std::vector<StepSpan>& steps, Imported& file) {
   if (const std::size_t kept = keep_some_steps(trace, steps, kMostKeptEvents); kept < steps.size()) {
     file.add_remark(
-        "large trace",
+        kLargeTraceProblem,
         fmt::format("Every total covers all of it, but the run keeps the single events of only {}",
                     kept == 0 ? "part of a step" : fmt::format("{} of its {} steps", kept, steps.size())));
   }

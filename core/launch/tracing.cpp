@@ -62,10 +62,10 @@ void trace_script(const ScriptOptions& options, int most_steps, const std::files
   }
   if (failure) {
     run.problems.push_back(
-        {"warning", "script failed", 1,
-         fmt::format("The command failed with {} before its real step was traced in full. Its own "
-                     "message is above.",
-                     *failure)});
+        warning("script failed",
+                fmt::format("The command failed with {} before its real step was traced in full. Its own "
+                            "message is above.",
+                            *failure)));
     observer.on_notice(run.problems.back().message);
   }
   run.facts.push_back({"run", "status", "complete"});

@@ -143,7 +143,7 @@ void WatchedScript::finish(const std::optional<ProcessExit>& exit) {
       if (refusal) throw InputError(*refusal);
       failure_ = script_->last_error().empty() ? exit->description : script_->last_error();
     }
-    if (refusal) take_problem({"warning", "not diverted", 1, *refusal});
+    if (refusal) take_problem(warning("not diverted", *refusal));
   }
   on_end();
 }

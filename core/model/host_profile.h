@@ -24,7 +24,7 @@ struct HostProfile {
   std::optional<std::string> region;
   std::string provider;
   std::optional<std::string> mode;  // "compile", "steady" or "dynamic"
-  std::string status{kStatusOk};
+  Status status;
   std::optional<std::string> note;
   std::vector<double> samples_ns;  // Whole calls, with tracing off
   std::vector<HostScope> scopes;   // Of one traced call

@@ -6,6 +6,8 @@ std::string json_text(const Json& json) { return json.dump(-1, ' ', false, Json:
 
 void to_json(Json& json, const SharedText& value) { json = value.str(); }
 void from_json(const Json& json, SharedText& value) { value = json.get<std::string>(); }
+void to_json(Json& json, const Status& value) { json = value.text(); }
+void from_json(const Json& json, Status& value) { value = Status::of_text(json.get<std::string>()); }
 
 FUSESCOPE_DEFINE_JSON(Traffic, tensor, access, layout, bytes, low_bytes)
 FUSESCOPE_DEFINE_JSON(Clocks, sm_mhz, memory_mhz, throttle_reasons)

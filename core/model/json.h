@@ -70,6 +70,7 @@ void read_if_present(const Json& json, const char* key, T& value) {
 [[nodiscard]] std::string json_text(const Json& json);
 
 FUSESCOPE_DECLARE_JSON(SharedText);
+FUSESCOPE_DECLARE_JSON(Status);
 FUSESCOPE_DECLARE_JSON(Traffic);
 FUSESCOPE_DECLARE_JSON(Clocks);
 FUSESCOPE_DECLARE_JSON(Kernel);

@@ -7,15 +7,17 @@
 #include <vector>
 
 #include "core/model/measurement.h"
+#include "core/model/names.h"
 
 namespace fusescope {
 
-inline constexpr std::string_view kStepContext = "step";
-// Each region's time within the step, as capture ran it.
-inline constexpr std::string_view kCapturedContext = "captured";
-inline constexpr std::string_view kImportedContext = "imported";
-// The real step's kernels, per step.
-inline constexpr std::string_view kTracedContext = "traced";
+enum class Context : std::uint8_t {
+  kStep,      // The script's step under one provider
+  kCaptured,  // Each region's time within the step, as capture ran it
+  kImported,
+  kTraced  // The real step's kernels, per step
+};
+constexpr auto names_of(Context /*unused*/) { return name_list("step", "captured", "imported", "traced"); }
 
 // The launches of one kernel for one op or region.
 struct KernelTotal {
@@ -34,11 +36,11 @@ struct KernelTotal {
 // Where a device's time went: in one step of the whole model, or in all of an imported file.
 struct KernelProfile {
   std::string name;  // Unique in its run
-  std::string context;
+  Context context = Context::kImported;
   std::optional<std::string> provider;
   std::optional<std::string> device;
   std::optional<std::int64_t> rank;
-  std::string status{kStatusOk};
+  Status status;
   std::vector<double> steps_ns;  // The elapsed time of each step
   std::optional<double> idle_ns;
   std::vector<KernelTotal> kernels;

@@ -8,10 +8,9 @@
 
 #include "core/model/provider.h"
 #include "core/model/shared_text.h"
+#include "core/model/status.h"
 
 namespace fusescope {
-
-inline constexpr std::string_view kStatusOk = "ok";
 
 // Kinds of series. The first two hold device time.
 inline constexpr std::string_view kCold = "cold";
@@ -87,7 +86,7 @@ struct Candidate {
 struct Measurement {
   std::string region;
   std::string provider;
-  std::string status{kStatusOk};  // Or the reason why there are no times
+  Status status;
   bool checked = false;
   std::optional<std::string> program;
   std::optional<std::int64_t> peak_memory_bytes;
@@ -100,7 +99,7 @@ struct Measurement {
   std::optional<std::string> counters_refused;  // Why counters were asked for in vain
   std::optional<std::string> error;             // The whole text of the exception behind the status
 
-  [[nodiscard]] bool ok() const { return status == kStatusOk; }
+  [[nodiscard]] bool ok() const { return status.ok(); }
   // Whether other programs took enough of the cores to spoil what the host's clock measured.
   [[nodiscard]] bool was_crowded() const { return core_wait_share > kMostWaitShare; }
   // Whether they took enough of the GPU to spoil every time.

@@ -37,6 +37,25 @@ constexpr auto names_of(Cause /*unused*/) {
                    "queue");
 }
 
+// kIdle is the time in which no kernel runs.
+enum class WorkKind : std::uint8_t {
+  kFused,
+  kMatmul,
+  kAttention,
+  kConvolution,
+  kCommunication,
+  kCopy,
+  kOther,
+  kIdle
+};
+constexpr auto names_of(WorkKind /*unused*/) {
+  return name_list("fused", "matmul", "attention", "convolution", "communication", "copy", "other", "idle");
+}
+
+// These stand for the op of work that a compiler launches as it compiles, and that a graph's replay launches.
+inline constexpr std::string_view kCompilingOp = "compiling";
+inline constexpr std::string_view kCudaGraphOp = "CUDA graph";
+
 struct PhaseTotal {
   Phase phase = Phase::kOther;
   double time_ns = 0;  // Device time and idle time
@@ -57,9 +76,8 @@ struct OpTotal {
   Phase phase = Phase::kOther;
   std::optional<std::string> module;
   std::optional<SourceLine> source;
-  std::string kind;
-  std::optional<std::string>
-      within;  // The outermost op around it, its backward node, or the optimizer's step
+  WorkKind kind = WorkKind::kOther;
+  std::optional<std::string> within;  // The outermost op, its backward node, or the optimizer's step
   std::optional<std::string> annotation;
   bool compiled = false;        // Whether it runs inside a compiled graph
   bool between_graphs = false;  // Whether it runs eagerly inside a call of a compiled function
@@ -87,6 +105,10 @@ struct AnnotationTotal {
   double device_ns = 0;
 };
 
+// Who loads the data, as `Delay::what`.
+inline constexpr std::string_view kLoadedByWorkers = "workers";
+inline constexpr std::string_view kLoadedByMainProcess = "main process";
+
 // One cause in one place, and how much shorter the step would be without it.
 struct Delay {
   Cause cause = Cause::kLaunch;
@@ -98,20 +120,19 @@ struct Delay {
   double cost_ns = 0;
 };
 
-inline constexpr std::string_view kGraphBreakEvent = "graph break";
-inline constexpr std::string_view kRecompileEvent = "recompile";
-inline constexpr std::string_view kFallbackEvent = "fallback";
-inline constexpr std::string_view kNeverCalledEvent = "never called";
-// Starts the reason of the recompile that Dynamo refused.
-inline constexpr std::string_view kLimitReason = "The recompile limit";
+enum class CompileKind : std::uint8_t { kGraphBreak, kRecompile, kFallback, kNeverCalled };
+constexpr auto names_of(CompileKind /*unused*/) {
+  return name_list("graph break", "recompile", "fallback", "never called");
+}
 
 // Counted over all that was watched, not per step.
 struct CompileEvent {
-  std::string event;
+  CompileKind event = CompileKind::kGraphBreak;
   std::optional<SourceLine> source;
   std::string reason;
   std::int64_t count = 1;
   std::optional<double> time_ns;
+  bool hit_limit = false;  // Dynamo refused this recompile, so the code now runs eagerly.
 };
 
 struct Peaks {
@@ -128,13 +149,13 @@ struct StepMemory {
   std::int64_t optimizer_bytes = 0;
 };
 
-inline constexpr std::string_view kLiveOrigin = "live";
-inline constexpr std::string_view kImportedOrigin = "imported";
+enum class StepOrigin : std::uint8_t { kImported, kLive };
+constexpr auto names_of(StepOrigin /*unused*/) { return name_list("imported", "live"); }
 
 // Of one process on one device.
 struct RealStep {
   std::string name;  // Unique in its run
-  std::string origin;
+  StepOrigin origin = StepOrigin::kImported;
   std::string device;
   std::optional<std::string> device_name;
   std::optional<std::int64_t> rank;
@@ -155,8 +176,11 @@ struct RealStep {
   std::vector<Delay> delays;
   std::vector<CompileEvent> compiles;
 
-  [[nodiscard]] bool is_live() const { return origin == kLiveOrigin; }
+  [[nodiscard]] bool is_live() const { return origin == StepOrigin::kLive; }
   [[nodiscard]] bool is_on_cpu() const { return device == "cpu"; }
+  [[nodiscard]] std::int64_t count_of(CompileKind kind) const {
+    return std::ranges::count(compiles, kind, &CompileEvent::event);
+  }
   [[nodiscard]] double step_ns() const {
     double sum_ns = 0;
     for (const PhaseTotal& phase : phases) sum_ns += phase.time_ns;

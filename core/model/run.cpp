@@ -18,6 +18,21 @@ constexpr std::tuple kLists{&Run::facts,         &Run::devices,         &Run::re
 
 }  // namespace
 
+Problem warning(std::string_view kind, std::string message, std::int64_t count) {
+  return {Severity::kWarning, std::string(kind), count, std::move(message)};
+}
+
+Problem remark(std::string_view kind, std::string message, std::int64_t count) {
+  return {Severity::kInfo, std::string(kind), count, std::move(message)};
+}
+
+Fact ending_fact(bool is_complete) { return {"run", "status", is_complete ? "complete" : "stopped"}; }
+
+bool Run::is_complete() const {
+  const Fact complete = ending_fact(true);
+  return fact(complete.section, complete.name).value_or(complete.value) == complete.value;
+}
+
 bool Run::empty() const {
   return std::apply([&](auto... list) { return ((this->*list).empty() && ...); }, kLists);
 }

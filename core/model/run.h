@@ -63,19 +63,28 @@ struct CopyBaseline {
   std::vector<double> samples_ns;
 };
 
+enum class Severity : std::uint8_t { kError, kWarning, kInfo };
+constexpr auto names_of(Severity /*unused*/) { return name_list("error", "warning", "info"); }
+
 struct Problem {
-  std::string severity;  // "error", "warning" or "info"
+  Severity severity = Severity::kInfo;
   std::string kind;
   std::int64_t count = 1;
   std::string message;
   std::optional<std::string> error;  // The whole text of the exception behind it
 };
 
+[[nodiscard]] Problem warning(std::string_view kind, std::string message, std::int64_t count = 1);
+[[nodiscard]] Problem remark(std::string_view kind, std::string message, std::int64_t count = 1);
+
 struct Fact {
   std::string section;  // "run", "machine", "version" or, in a replay, "differs"
   std::string name;
   std::string value;
 };
+
+// Says of a run that its command has ended, and whether it was stopped early.
+[[nodiscard]] Fact ending_fact(bool is_complete);
 
 enum class WriteAction : std::uint8_t { kCreated, kChanged, kDeleted };
 constexpr auto names_of(WriteAction /*unused*/) { return name_list("created", "changed", "deleted"); }
@@ -100,6 +109,10 @@ inline constexpr std::string_view kGenerationProblem = "generation";
 inline constexpr std::string_view kUnsteadyStepProblem = "unsteady step";
 inline constexpr std::string_view kBusyMachineProblem = "busy machine";
 inline constexpr std::string_view kSharedGpuProblem = "shared GPU";
+// Those which say that an imported file's figures or events are incomplete.
+inline constexpr std::string_view kDamagedInputProblem = "damaged input";
+inline constexpr std::string_view kUntimedKernelsProblem = "untimed kernels";
+inline constexpr std::string_view kLargeTraceProblem = "large trace";
 
 struct Run {
   std::vector<Fact> facts;
@@ -120,6 +133,8 @@ struct Run {
   std::vector<WrittenPath> written;
 
   [[nodiscard]] bool empty() const;
+  // False while it is recorded, and if that was stopped.
+  [[nodiscard]] bool is_complete() const;
   // Moves all of `part` to the ends of this run's lists.
   void append(Run part);
   [[nodiscard]] std::optional<std::string> fact(std::string_view section, std::string_view name) const;

@@ -1,13 +1,18 @@
 #include "core/model/strings.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <boost/algorithm/string/split.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <charconv>
 #include <cstring>
+#include <locale>
 
 namespace fusescope {
 namespace {
 
-constexpr std::string_view kSpace = " \t\r\n";
+bool is_white_space(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
 
 }  // namespace
 
@@ -19,39 +24,28 @@ bool contains_any(std::string_view text, std::initializer_list<std::string_view>
   });
 }
 
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
-  return text.substr(0, text.find_last_not_of(kSpace) + 1);
-}
+std::string_view trimmed(std::string_view text) { return boost::trim_copy_if(text, is_white_space); }
 
 std::string lower_case(std::string_view text) {
+  static const auto& kLetters = std::use_facet<std::ctype<char>>(std::locale::classic());
   std::string lower(text);
-  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  kLetters.tolower(lower.data(), lower.data() + lower.size());
   return lower;
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
-  for (std::size_t end = 0; (end = text.find(separator)) != std::string_view::npos;
-       text.remove_prefix(end + 1)) {
-    parts.push_back(text.substr(0, end));
-  }
-  parts.push_back(text);
-  return parts;
+  return boost::split(parts, text, [separator](char c) { return c == separator; });
 }
 
 std::vector<std::string_view> split_words(std::string_view text) {
   std::vector<std::string_view> words;
-  for (; !(text = trimmed(text)).empty(); text.remove_prefix(words.back().size())) {
-    words.push_back(text.substr(0, text.find_first_of(kSpace)));
-  }
+  std::erase(boost::split(words, text, is_white_space, boost::token_compress_on), "");
   return words;
 }
 
 std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string text;
-  for (const std::string& part : parts) text.append(&part == parts.data() ? "" : separator).append(part);
-  return text;
+  return fmt::to_string(fmt::join(parts, separator));
 }
 
 std::string shortened(std::string_view text, std::size_t most_bytes) {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-// What std::string_view lacks in C++20. Letters and digits are those of ASCII.
+// Letters and digits are those of ASCII. Boost and fmt do the work, but stay out of this much-used header.
 namespace fusescope {
 
 [[nodiscard]] inline bool is_digit(char c) { return c >= '0' && c <= '9'; }

@@ -14,7 +14,7 @@ struct SweepPoint {
   std::string series;
   std::optional<std::string> cache;  // "cold" or "warm"
   double x = 0;
-  std::string status{kStatusOk};  // Or "skipped: ...", or the reason why it failed
+  Status status;
   std::optional<std::int64_t> bytes;
   std::vector<double> samples_ns;
   std::optional<std::int64_t> kernels;  // Launches per call

@@ -22,7 +22,7 @@ struct Trial {
   std::string description;
   std::int64_t calls = 0;  // Per step
   std::string candidate;
-  std::string status{kStatusOk};
+  Status status;
   std::vector<double> samples_ns;     // Of one call: wall time for a graph, and device time for attention
   std::optional<std::string> family;  // An id that stays the same at other sizes
 };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/model/names.h"
+#include "core/model/status.h"
 
 // What `fusescope tune` tried, and what came of it.
 namespace fusescope {
@@ -24,7 +25,7 @@ struct ScriptTrial {
   std::int64_t number = 0;
   TrialRole role = TrialRole::kCandidate;
   std::vector<std::string> switches;
-  std::string status;
+  Status status;
   std::vector<double> steps_ns;
   std::optional<double> compile_s;
   std::int64_t cached_graphs = 0;  // That torch's cache spared it from compiling

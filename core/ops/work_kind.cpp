@@ -7,50 +7,53 @@ namespace fusescope {
 namespace {
 
 // Takes "aten.mm.default" or "aten::mm".
-std::string_view library_kind(std::string op) {
+std::optional<WorkKind> library_kind(std::string op) {
   if (const std::size_t colons = op.find("::"); colons != std::string::npos) op.replace(colons, 2, ".");
   // An op that overlaps a collective with a matmul has kernels of both kinds, so their names must tell.
   if (contains(op, "symm_mem.fused_")) return {};
   if (contains_any(op, {"c10d", "nccl", "gloo", "record_param_comms", "all_reduce", "allreduce", "all_gather",
                         "allgather", "reduce_scatter", "all_to_all", "alltoall"}))
-    return "communication";
+    return WorkKind::kCommunication;
   const std::string_view name = op_name(op);
   // Other libraries' ops may do anything beside what they are named for.
   if (!op.starts_with("aten."))
-    return op.ends_with("_mm") || op.ends_with("gemm") || op.ends_with(".bmm") ? "matmul" : "";
-  if (contains(name, "attention")) return "attention";
-  if (contains(name, "convolution")) return "convolution";
+    return op.ends_with("_mm") || op.ends_with("gemm") || op.ends_with(".bmm")
+               ? std::optional(WorkKind::kMatmul)
+               : std::nullopt;
+  if (contains(name, "attention")) return WorkKind::kAttention;
+  if (contains(name, "convolution")) return WorkKind::kConvolution;
   const bool is_matmul = name.ends_with("mm") ||
                          is_one_of(name, {"matmul", "linear", "mv", "addmv", "dot", "_addmm_activation"});
-  return is_matmul ? "matmul" : "";
+  return is_matmul ? std::optional(WorkKind::kMatmul) : std::nullopt;
 }
 
 }  // namespace
 
-std::string_view work_kind(const Kernel& kernel, const std::string& op) {
+WorkKind work_kind(const Kernel& kernel, const std::string& op) {
   const std::string name = lower_case(kernel.name);
   // Generated kernels are named after their ops, and so after anything.
-  if (name.starts_with("triton_tem")) return contains(name, "attention") ? "attention" : "matmul";
+  if (name.starts_with("triton_tem"))
+    return contains(name, "attention") ? WorkKind::kAttention : WorkKind::kMatmul;
   if (name.starts_with("triton_") || name.starts_with("cpp_fused") || name == lower_case(kGraphOp) ||
       contains_any(name, {"nvfuser_", "cudacodegen::"})) {
-    return contains(name, "nvfuser_matmul") ? "matmul" : "fused";
+    return contains(name, "nvfuser_matmul") ? WorkKind::kMatmul : WorkKind::kFused;
   }
   if (contains_any(name, {"nccl", "rccl", "gloo:", "cross_device_reduce", "multimem", "all_reduce",
                           "allreduce", "all_gather", "reduce_scatter"}))
-    return "communication";
-  if (const std::string_view kind = library_kind(op); !kind.empty()) return kind;
+    return WorkKind::kCommunication;
+  if (const auto kind = library_kind(op)) return *kind;
   if (contains_any(name, {"flash", "fmha", "sdpa", "attention", "attn", "cudnn::fusion::"}))
-    return "attention";
+    return WorkKind::kAttention;
   if (contains_any(name, {"convol", "conv2d", "conv3d", "_conv_", "fprop", "dgrad", "wgrad", "winograd",
                           "scudnn", "nchwtonhwc", "nhwctonchw"}))
-    return "convolution";
+    return WorkKind::kConvolution;
   if (name.starts_with("bmm_") ||
       contains_any(name, {"gemm", "gemv", "nvjet", "cublas", "cijk_", "splitkreduce", "matmul"}))
-    return "matmul";
+    return WorkKind::kMatmul;
   const bool is_copy =
       kernel.kind == "copy" || kernel.kind == "memset" || contains_any(name, {"copy_kernel", "memcpy"}) ||
       is_one_of(name, {"aten.copy_.default", "aten.clone.default", "aten._to_copy.default", "aten::copy_"});
-  return is_copy ? "copy" : "other";
+  return is_copy ? WorkKind::kCopy : WorkKind::kOther;
 }
 
 // CUTLASS names its kernels after the alignment that they can count on. Those without tensor cores never do.

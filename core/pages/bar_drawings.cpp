@@ -23,15 +23,16 @@ constexpr double kRowPixels = 19;
 
 void add_kinds_legend(const std::vector<StepFigures>& steps, Drawing& drawing) {
   double x = kMarginPixels;
-  for (const std::string_view kind : kWorkKinds) {
+  for (const WorkKind kind : all_values<WorkKind>()) {
     if (std::ranges::none_of(steps, [&](const StepFigures& step) { return step.kind_us(kind) > 0; }))
       continue;
-    const double width = text_width(kind) + 2 * kBoxPadding;
+    const double width = text_width(name_of(kind)) + 2 * kBoxPadding;
     if (x + width > drawing.width) {
       x = kMarginPixels;
       drawing.height += kRowPixels + 3;
     }
-    drawing.boxes.push_back({{x, drawing.height}, width, kRowPixels, work_color(kind), {std::string(kind)}});
+    drawing.boxes.push_back(
+        {{x, drawing.height}, width, kRowPixels, work_color(kind), {std::string(name_of(kind))}});
     x += width + kMarginPixels;
   }
   drawing.height += kRowPixels + kMarginPixels;
@@ -70,8 +71,8 @@ Drawing steps_drawing(const std::vector<StepFigures>& steps, double width) {
                                bar,
                                kBarPixels,
                                work_color(kind.kind),
-                               {fitted(kind.kind, bar - 2 * kBoxPadding), fits ? time : ""},
-                               fmt::format("{} under {}: {}, {:.1f}%", kind.kind, step.title, time,
+                               {fitted(name_of(kind.kind), bar - 2 * kBoxPadding), fits ? time : ""},
+                               fmt::format("{} under {}: {}, {:.1f}%", name_of(kind.kind), step.title, time,
                                            100 * kind.device_us / step.sum_us)});
       x += bar;
     }
@@ -129,7 +130,7 @@ Drawing ratios_drawing(const std::vector<RatioRow>& rows, double width) {
                                 {high, middle - 4},
                                 {high, middle + 4}}});
     }
-    const bool is_firm = verdict.word == "faster" || verdict.word == "slower";
+    const bool is_firm = is_firm_gap(verdict.word);
     const std::string& winner = verdict.ratio < 1 ? *comparison->subject : *comparison->rival;
     drawing.boxes.push_back({{std::min(centre, end), y + 3},
                              std::abs(end - centre),

@@ -7,8 +7,8 @@
 
 namespace fusescope {
 
-std::string_view work_color(std::string_view kind) {
-  const auto index = static_cast<std::size_t>(std::ranges::find(kWorkKinds, kind) - kWorkKinds.begin());
+std::string_view work_color(WorkKind kind) {
+  const auto index = static_cast<std::size_t>(kind);
   constexpr std::array<std::size_t, 7> kHues{0, 2, 1, 3, 6, 5, 4};
   return index < kHues.size() ? kPalette.at(kHues.at(index)) : kGrey;
 }

@@ -85,7 +85,7 @@ Plot bandwidth_plot(const Table& kernels, const std::vector<Device>& devices) {
   std::vector<std::size_t> counts;
   for (std::size_t row = 0; row < kernels.rows.size(); ++row) {
     const std::string context = text_at(kernels, row, "context");
-    if (context == kStepContext) continue;
+    if (context == name_of(Context::kStep)) continue;
     const std::string provider =
         is_known(kernels.at(row, "provider")) ? text_at(kernels, row, "provider") : context;
     const std::size_t index = std::ranges::find(providers, provider) - providers.begin();

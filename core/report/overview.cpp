@@ -76,7 +76,7 @@ std::optional<Headline> peak_headline(const RealStep& step) {
 }
 
 Cell verdict_cell(const Comparison& comparison, const std::optional<Verdict>& verdict) {
-  return verdict && !verdict->word.empty() ? Cell(verdict_text(comparison, *verdict)) : Cell();
+  return verdict ? Cell(verdict_text(comparison, *verdict)) : Cell();
 }
 
 }  // namespace
@@ -188,9 +188,10 @@ std::string kernels_note(const Table& kernels) {
   std::string note;
   if (contexts.contains("isolated"))
     note += "Isolated kernels ran in their region alone, with a cold cache. ";
-  if (contexts.contains(kStepContext)) note += "Step kernels ran in the script's step under that provider. ";
-  if (contexts.contains(kTracedContext)) note += "Traced kernels ran in the real step. ";
-  if (contexts.contains(kImportedContext)) note += "Imported kernels are as their file has them. ";
+  if (contexts.contains(name_of(Context::kStep)))
+    note += "Step kernels ran in the script's step under that provider. ";
+  if (contexts.contains(name_of(Context::kTraced))) note += "Traced kernels ran in the real step. ";
+  if (contexts.contains(name_of(Context::kImported))) note += "Imported kernels are as their file has them. ";
   return note + "GB/s and % peak rest on the bytes of one launch.";
 }
 
@@ -235,7 +236,8 @@ Table regions_in_kind(Table regions, const std::vector<Comparison>& comparisons,
     set("ratio", verdict.ratio, "The subject's time over the rival's.");
     set("ratio_low", interval ? Cell(interval->low) : Cell(), "The lower end of the ratio's interval.");
     set("ratio_high", interval ? Cell(interval->high) : Cell(), "The upper end of the ratio's interval.");
-    set("verdict", verdict_cell(comparison, verdict), "How the subject stands against the rival.");
+    set("verdict", verdict_cell(comparison, comparison.verdict_in(kind.kind)),
+        "How the subject stands against the rival.");
     set("gap_us", comparison.gap_us_in(kind.kind), "Calls times the difference between subject and rival.");
     set("best", comparison.best_in(kind.kind), "The provider with the least time.");
     for (const char* key : {"cause", "recoverable_us", "headroom_us"})

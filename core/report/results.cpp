@@ -26,7 +26,7 @@ Run part_of(const Run& run, const Comparison& comparison) {
   Run part{.devices = run.devices, .regions = {*comparison.region}, .copies = run.copies};
   for (const Measurement* measurement : comparison.measurements) part.measurements.push_back(*measurement);
   for (const KernelProfile& profile : run.kernel_profiles) {
-    if (profile.context != kStepContext && profile.context != kImportedContext)
+    if (profile.context != Context::kStep && profile.context != Context::kImported)
       part.kernel_profiles.push_back(profile);
   }
   return part;
@@ -56,7 +56,7 @@ Table provider_timings(const Run& run) {
     return joined.columns.emplace_back(from.columns[column]);
   };
   for (const char* key : {"region", "provider"}) add(cold, key);
-  for (const auto& [from, cache, title] : {std::tuple{&cold, kCold, "Cold us"}, {&warm, kWarm, "Warm us"}}) {
+  for (const auto& [from, cache, title] : {std::tuple{&cold, kCold, "Cold"}, {&warm, kWarm, "Warm"}}) {
     Column& column = add(*from, "device_us");
     column.key = fmt::format("{}_us", cache);
     column.title = title;
@@ -120,7 +120,7 @@ std::string failure_sentences(const Table& timings) {
   std::string text;
   for (std::size_t row = 0; row < timings.rows.size(); ++row) {
     const std::string status = text_at(timings, row, "status");
-    if (status != kStatusOk)
+    if (status != Status().text())
       text += fmt::format("\n{} has no times: {}", text_at(timings, row, "provider"), status);
   }
   return text;

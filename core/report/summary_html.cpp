@@ -106,7 +106,7 @@ std::string summary_html(ReportPage& page) {
        {"has_kinds", !kinds.empty() || !sentences.empty()},
        {"kinds", kinds},
        {"is_imported",
-        std::ranges::count(page.run.kernel_profiles, kImportedContext, &KernelProfile::context) > 0},
+        std::ranges::count(page.run.kernel_profiles, Context::kImported, &KernelProfile::context) > 0},
        {"sentences", sentences},
        {"left_out", left_out_html(sentences.size(), all.size(), "sentences, the last ones",
                                   "`fusescope show RUN summary` prints them all.")},

@@ -61,7 +61,7 @@ class TextLayout {
       const bool has_units = std::ranges::any_of(
           table.rows, [&](const auto& row) { return as_number(row[index]) >= kLongTimeUs; });
       TextColumn& own = columns_.emplace_back(
-          TextColumn{&column, {printable(has_units ? title_without_unit(column) : column.title)}});
+          TextColumn{&column, {printable(has_units ? column.title : title_with_unit(column))}});
       for (const auto& row : table.rows)
         own.texts.push_back(printable((has_units ? text_with_unit : display_text)(row[index], column.unit)));
       own.measure();

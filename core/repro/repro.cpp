@@ -125,9 +125,9 @@ std::vector<const Region*> losing_regions(const Run& run) {
   std::vector<const Region*> regions;
   for (const Comparison& comparison : compare_regions(run)) {
     const auto has_failed = [](const Measurement* entry) {
-      return !entry->ok() && entry->provider != kEager && !entry->status.starts_with("skipped");
+      return entry->status.has_failed() && entry->provider != kEager;
     };
-    if ((comparison.verdict && comparison.verdict->word == "slower") ||
+    if ((comparison.verdict && comparison.verdict->word == Ruling::kSlower) ||
         std::ranges::any_of(comparison.measurements, has_failed))
       regions.push_back(comparison.region);
   }

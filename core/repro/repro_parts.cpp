@@ -65,9 +65,9 @@ std::multiset<std::string> kernel_labels(const Measurement& measurement) {
 
 // Empty if the replay is like the run.
 std::string difference(const Measurement& recorded, const Json& replayed, bool is_cpu) {
-  const std::string status = replayed.at("status");
-  if (!recorded.ok()) return status == kStatusOk ? "does not fail here" : "";
-  if (status != kStatusOk) return "fails here (" + status + ")";
+  const Status status = replayed.at("status");
+  if (!recorded.ok()) return status.ok() ? "does not fail here" : "";
+  if (!status.ok()) return "fails here (" + status.text() + ")";
   std::multiset<std::string> labels;
   for (const std::string name : replayed.at("kernels")) labels.insert(kernel_label(name));
   if (!is_cpu && labels != kernel_labels(recorded))
@@ -98,7 +98,7 @@ std::string title_of(const Comparison& comparison) {
   for (const Measurement* measurement : comparison.measurements) {
     if (!measurement->ok())
       return measurement->provider +
-             (measurement->status.starts_with("wrong values") ? " gives wrong values" : " fails");
+             (measurement->status.kind == Status::Kind::kWrongValues ? " gives wrong values" : " fails");
   }
   if (!comparison.verdict || !comparison.verdict->ratio)
     return "Timings of " + comparison.subject.value_or("no provider");
@@ -162,7 +162,7 @@ std::string issue_text(const Run& run, const Comparison& comparison, const std::
   std::string text = fmt::format("# {} on a {} region of {}\n\n{}\n", title_of(comparison), region.direction,
                                  counted(std::ssize(region.ops), "op"), figures_table(comparison));
   if (const auto cause = cause_of(run, comparison))
-    text += fmt::format("Cause: {}. The verdict is `{}`.\n\n", *cause, comparison.verdict->word);
+    text += fmt::format("Cause: {}. The verdict is `{}`.\n\n", *cause, name_of(comparison.verdict->word));
   if (region.origin == "thunder")
     text +=
         "Thunder cut this region. Inductor and eager get its decomposed ops and boundaries, which may "
@@ -176,7 +176,7 @@ std::string issue_text(const Run& run, const Comparison& comparison, const std::
   std::string details = "Ops: " + display_text(region.ops, Unit::kText) + "\n";
   for (const SourceLine& line : region.source) details += place_text(line) + "  " + line.text + "\n";
   for (const Measurement* measurement : comparison.measurements) {
-    if (!measurement->ok()) details += measurement->provider + ": " + measurement->status + "\n";
+    if (!measurement->ok()) details += measurement->provider + ": " + measurement->status.text() + "\n";
   }
   const std::string environment =
       (comparison.device == nullptr ? "" : comparison.device->name + "\n") + versions_text(run, "\n") + "\n";

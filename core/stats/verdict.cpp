@@ -24,7 +24,7 @@ Interval ratio_interval(double subject, const Interval& subjects, double rival, 
 std::optional<Verdict> judge(const std::vector<double>& subject_ns, const std::vector<double>& rival_ns,
                              double floor_ns) {
   if (subject_ns.empty() || rival_ns.empty()) return std::nullopt;
-  Verdict verdict{.word = "undecided"};
+  Verdict verdict;
   const double subject_median_ns = *median(subject_ns);
   const double rival_median_ns = *median(rival_ns);
   if (rival_median_ns > 0) verdict.ratio = subject_median_ns / rival_median_ns;
@@ -37,11 +37,11 @@ std::optional<Verdict> judge(const std::vector<double>& subject_ns, const std::v
 
   const double floor = floor_ns / rival_median_ns;
   if (ratio.high < 1 - std::max(floor, kLeastRealDifference)) {
-    verdict.word = "faster";
+    verdict.word = Ruling::kFaster;
   } else if (ratio.low > 1 + std::max(floor, kLeastRealDifference)) {
-    verdict.word = "slower";
+    verdict.word = Ruling::kSlower;
   } else if (std::max(ratio.high - 1, 1 - ratio.low) <= std::max(floor, kGreatestSameDifference)) {
-    verdict.word = "same";
+    verdict.word = Ruling::kSame;
   }
   return verdict;
 }

@@ -1,15 +1,39 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 #include <vector>
 
+#include "core/model/names.h"
 #include "core/stats/quantile.h"
 
 namespace fusescope {
 
+// Two sets of samples give kSlower, kFaster, kUndecided or kSame. A diff has them all, and sorts in this
+// order.
+enum class Ruling : std::uint8_t {
+  kFailed,
+  kLost,
+  kSlower,
+  kFaster,
+  kFixed,
+  kResized,
+  kAdded,
+  kRemoved,
+  kChanged,
+  kUndecided,
+  kSame
+};
+constexpr auto names_of(Ruling /*unused*/) {
+  return name_list("failed", "lost", "slower", "faster", "fixed", "resized", "added", "removed", "changed",
+                   "undecided", "same");
+}
+
+[[nodiscard]] inline bool is_firm_gap(Ruling word) {
+  return word == Ruling::kSlower || word == Ruling::kFaster;
+}
+
 struct Verdict {
-  std::string_view word;  // "faster", "slower", "same" or "undecided", said of the subject
+  Ruling word = Ruling::kUndecided;  // Said of the subject
   std::optional<double> ratio;
   std::optional<Interval> ratio_interval;
 };

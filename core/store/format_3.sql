@@ -3,3 +3,5 @@ CREATE TABLE written (path TEXT PRIMARY KEY, action TEXT NOT NULL, bytes INTEGER
 -- Earlier releases timed a replay of the model under each compiler, and not the script's loop.
 INSERT INTO facts (section, name, value) SELECT 'run', 'steps hold only', 'Forward and backward'
   WHERE EXISTS (SELECT 1 FROM kernel_profiles WHERE context = 'step');
+ALTER TABLE compile_events ADD COLUMN hit_limit BOOLEAN NOT NULL DEFAULT 0;
+UPDATE compile_events SET hit_limit = 1 WHERE reason LIKE 'The recompile limit%';

@@ -31,12 +31,11 @@ std::string table_names(const SQLite::Database& database) {
   const int code = database.getErrorCode();
   if (code == SQLITE_CORRUPT || code == SQLITE_IOERR || code == SQLITE_BUSY)
     throw SQLite::Exception(database.getHandle());
-  const std::string cause = database.getErrorMsg();
-  const std::string remedy = cause.starts_with("no such table") ? "The tables are " + table_names(database)
-                             : cause.starts_with("no such column")
-                                 ? "`PRAGMA table_info(TABLE)` lists a table's columns"
-                                 : "Write one SELECT in SQLite's dialect, and quote it for the shell";
-  throw InputError(fmt::format("The query failed: {}. {}.", cause, remedy));
+  const std::string cause = database.getErrorMsg();  // Listing the tables replaces it.
+  throw InputError(
+      fmt::format("The query failed: {}. Write one SELECT in SQLite's dialect, and quote it for the shell. "
+                  "The tables are {}. `PRAGMA table_info(TABLE)` lists a table's columns.",
+                  cause, table_names(database)));
 }
 
 // Empty if `sql` holds only blanks and comments. Moves `sql` past the statement.

@@ -209,9 +209,10 @@ Run read_noting_damage(const SQLite::Database& database, const std::function<Run
   Run run = read(snapshot);
   if (snapshot.damaged_times > 0) {
     add_problem(run.problems,
-                {"warning", "damaged times", snapshot.damaged_times,
-                 "Some stored times are negative, infinite or not numbers, and are left out. The "
-                 "file was damaged or edited: copy or record it again."});
+                warning("damaged times",
+                        "Some stored times are negative, infinite or not numbers, and are left out. The "
+                        "file was damaged or edited: copy or record it again.",
+                        snapshot.damaged_times));
   }
   return run;
 }

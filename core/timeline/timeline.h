@@ -16,7 +16,7 @@ struct SpanName {
   std::string text;
   std::string full;  // What a search looks in: a kernel's whole name, or a frame's line too
   LaneKind kind = LaneKind::kOps;
-  std::string_view work_kind;  // Each of these three holds for one kind of lane.
+  WorkKind work_kind = WorkKind::kOther;  // Each of these three holds for one kind of lane.
   Phase phase = Phase::kOther;
   Cause cause = Cause::kLaunch;
 };

@@ -97,7 +97,7 @@ class LaneMaker {
 
   void cut_steps() {
     const bool has_graph_breaks = std::ranges::any_of(process_.real_steps, [](const RealStep* step) {
-      return std::ranges::count(step->compiles, kGraphBreakEvent, &CompileEvent::event) > 0;
+      return step->count_of(CompileKind::kGraphBreak) > 0;
     });
     for (const StepSpan& step : process_.steps) {
       const PhaseTimeline phases(join_, step);

@@ -42,7 +42,7 @@ class WorkOrigin {
   [[nodiscard]] bool counts_in(const OpTotal& op) const {
     if (op.phase != phase_ || op.source != line_of(index_, place_.frame)) return false;
     if (place_.module != kNoScope && op.module != index_.label(place_.module).name) return false;
-    if (place_.op == kNoScope || op.op == "CUDA graph" || op.op == "compiling") return true;
+    if (place_.op == kNoScope || op.op == kCudaGraphOp || op.op == kCompilingOp) return true;
     const Label& label = index_.label(place_.op);
     return op.op == label.name && (!op.shapes || op.shapes == cost_of(label).shapes);
   }

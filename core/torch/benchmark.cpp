@@ -155,7 +155,8 @@ BenchmarkResult benchmark(const Function& fn, const Args& args, const Kwargs& kw
     FreshArguments fresh(args, kwargs);
     const Run run = run_of(timed.info(), measure(timed, fn, fresh, stopping_rule));
     const Measurement& measurement = run.measurements.front();
-    if (!measurement.ok()) throw TimingError("The function could not be timed: " + measurement.status + ".");
+    if (!measurement.ok())
+      throw TimingError("The function could not be timed: " + measurement.status.text() + ".");
     return {id, samples_us_of(measurement), kernels_of(run), problems_of(run)};
   } catch (const InputError& error) {
     throw ArgumentError(error.what());

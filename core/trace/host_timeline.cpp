@@ -177,7 +177,8 @@ void mark_graph_breaks(const Join& join, const StepSpan& step, const PhaseTimeli
 std::optional<std::string> what_happens(const ScopeIndex& index, const HostPiece& piece) {
   const Label& label = index.label(piece.scope);
   if (piece.cause == Cause::kInput)
-    return contains(label.name + label.text, "SingleProcess") ? "main process" : "workers";
+    return std::string(contains(label.name + label.text, "SingleProcess") ? kLoadedByMainProcess
+                                                                          : kLoadedByWorkers);
   if (piece.cause == Cause::kHostCode) return label.name;
   if (label.kind != ScopeKind::kApi || !piece.may_wait || piece.cause == Cause::kAllocator)
     return piece.cause == Cause::kAllocator ? std::optional(label.name) : std::nullopt;

@@ -104,20 +104,20 @@ const OpTotals::CallFigures& OpTotals::figures_of(const Call& call) {
 std::size_t OpTotals::row_for(const Call& call, const Work& longest, const OpCost& cost) {
   const Place& place = call.place;
   const Kernel kernel = join_.kernel_of(longest);
-  OpTotal row{place.is_compiling ? "compiling" : name_of(place.op),
+  OpTotal row{place.is_compiling ? Text(kCompilingOp) : name_of(place.op),
               cost.shapes,
               cost.dtype,
               call.phase,
               module_of(call),
               line_of(index_, place.frame),
-              std::string(work_kind(kernel, name_of(place.op).value_or(""))),
+              work_kind(kernel, name_of(place.op).value_or("")),
               name_of(place.within),
               name_of(place.annotation),
               place.is_compiled || place.is_compiling,
               place.is_between_graphs};
   if (!call.has_own_op && longest.call != kNoScope &&
       contains(index_.label(longest.call).name, "GraphLaunch")) {
-    row.op = "CUDA graph";
+    row.op = kCudaGraphOp;
     row.compiled = true;
   }
   if (row.within) row.within = row.within->substr(row.within->rfind(' ') + 1);  // Without autograd's prefix

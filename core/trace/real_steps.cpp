@@ -83,7 +83,7 @@ class StepSummer {
   [[nodiscard]] bool communicates(const Work& work) {
     if (work.launch == nullptr) return join_.index().role(work.op) == Role::kCollective;
     const auto [known, is_new] = communicating_.try_emplace(work.launch->label);
-    if (is_new) known->second = work_kind(join_.kernel_of(work), "") == "communication";
+    if (is_new) known->second = work_kind(join_.kernel_of(work), "") == WorkKind::kCommunication;
     return known->second;
   }
 
@@ -147,7 +147,7 @@ void add_named_scopes(const Join& join, const std::vector<StepSpan>& steps, Real
 void fit_ops_to_phases(RealStep& step) {
   PhaseTimes traced_ns{};
   for (const OpTotal& op : step.ops)
-    time_of(traced_ns, op.phase) += op.kind == "communication" ? 0 : op.device_ns;
+    time_of(traced_ns, op.phase) += op.kind == WorkKind::kCommunication ? 0 : op.device_ns;
   for (OpTotal& op : step.ops) {
     const double phase_ns = step.phases.at(static_cast<std::size_t>(op.phase)).time_ns;
     if (time_of(traced_ns, op.phase) <= phase_ns) continue;
@@ -172,7 +172,7 @@ void add_fallbacks(RealStep& step) {
   std::map<std::pair<std::optional<SourceLine>, std::string>, std::pair<double, double>> calls;
   for (const OpTotal& op : step.ops) {
     const std::string name = aten_name(op.op.value_or(""));
-    if (!op.compiled || name.empty() || (op.kind != "other" && op.kind != "copy") ||
+    if (!op.compiled || name.empty() || (op.kind != WorkKind::kOther && op.kind != WorkKind::kCopy) ||
         is_one_of(name, {"copy", "_foreach_copy", "clone", "fill", "zero", "random", "randint"}))
       continue;
     auto& [count, ns] = calls[{op.source, *op.op}];
@@ -181,30 +181,32 @@ void add_fallbacks(RealStep& step) {
   }
   for (const auto& [place, figures] : calls) {
     step.compiles.push_back(
-        {std::string(kFallbackEvent), place.first,
+        {CompileKind::kFallback, place.first,
          "Inductor has no code for " + place.second + " on these arguments, and calls ATen's kernel.",
          std::max<std::int64_t>(1, std::llround(figures.first)), figures.second});
   }
 }
 
-std::optional<std::string> compiler_seen(const RealStep& step) {
+void name_compilers(RealStep& step) {
   std::set<std::string> compilers;
   bool replays_graphs = false;
   for (const OpTotal& op : step.ops) {
-    if (op.op == "compiling") continue;
-    replays_graphs |= op.op == "CUDA graph";
+    if (op.op == kCompilingOp) continue;
+    replays_graphs |= op.op == kCudaGraphOp;
     const std::string& kernel = op.kernels.front().name;
     if (contains_any(kernel, {"nvfuser_", "CudaCodeGen::"}))
       compilers.emplace("nvfuser");
     else if (kernel == kGraphOp || kernel.starts_with("triton_") || kernel.starts_with("cpp_fused") ||
-             (op.compiled && op.op != "CUDA graph"))
+             (op.compiled && op.op != kCudaGraphOp))
       compilers.emplace("inductor");
   }
   if (compilers.empty() && step.compiler) compilers.insert(*step.compiler);
   if (compilers.empty() && std::ranges::any_of(step.ops, [](const OpTotal& op) { return op.op.has_value(); }))
     compilers.emplace("eager");
-  if (compilers.empty()) return std::nullopt;
-  return joined({compilers.begin(), compilers.end()}, " and ") + (replays_graphs ? " with CUDA graphs" : "");
+  if (compilers.empty()) return;
+  if (compilers.contains("inductor")) add_fallbacks(step);
+  step.compiler =
+      joined({compilers.begin(), compilers.end()}, " and ") + (replays_graphs ? " with CUDA graphs" : "");
 }
 
 }  // namespace
@@ -223,8 +225,7 @@ std::vector<RealStep> real_steps_of(const Join& join, const std::vector<StepSpan
     common.name = known.name + (devices.size() > 1 ? ", " + device : "");
     summers.emplace_back(join, common, pace);
   }
-  const bool has_graph_breaks =
-      std::ranges::count(known.compiles, kGraphBreakEvent, &CompileEvent::event) > 0;
+  const bool has_graph_breaks = known.count_of(CompileKind::kGraphBreak) > 0;
   for (const StepSpan& step : steps) {
     const PhaseTimeline phases(join, step);
     const std::vector<HostPiece> pieces = host_timeline(join, step, phases, has_graph_breaks);
@@ -237,8 +238,7 @@ std::vector<RealStep> real_steps_of(const Join& join, const std::vector<StepSpan
     if (step.ops.empty() && devices.size() > 1) continue;
     if (pace.untraced && join.is_on_cpu()) fit_ops_to_phases(step);
     add_functions_as_modules(step);
-    step.compiler = compiler_seen(step);
-    if (contains(step.compiler.value_or(""), "inductor")) add_fallbacks(step);
+    name_compilers(step);
     results.push_back(std::move(step));
   }
   return results;

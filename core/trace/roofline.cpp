@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/ops/op_traits.h"
 #include "core/ops/peaks.h"
 
 namespace fusescope {
@@ -30,7 +29,9 @@ std::optional<double> percent_of(double part, double whole) {
 
 }  // namespace
 
-bool is_arithmetic(const OpTotal& op) { return is_one_of(op.kind, {"matmul", "convolution", "attention"}); }
+bool is_arithmetic(const OpTotal& op) {
+  return op.kind == WorkKind::kMatmul || op.kind == WorkKind::kConvolution || op.kind == WorkKind::kAttention;
+}
 
 Roofline roofline_of(const RealStep& step, const OpTotal& op) {
   Roofline roofline;

@@ -7,7 +7,7 @@
 
 namespace fusescope {
 
-double StepFigures::kind_us(std::string_view kind) const {
+double StepFigures::kind_us(WorkKind kind) const {
   const auto found = std::ranges::find(kinds, kind, &KindFigures::kind);
   return found == kinds.end() ? 0 : found->device_us;
 }
@@ -15,12 +15,12 @@ double StepFigures::kind_us(std::string_view kind) const {
 std::vector<StepFigures> step_figures(const Run& run) {
   std::vector<StepFigures> steps;
   for (const KernelProfile& profile : run.kernel_profiles) {
-    if (profile.context == kCapturedContext) continue;
-    const bool is_step = profile.context == kStepContext;
+    if (profile.context == Context::kCaptured) continue;
+    const bool is_step = profile.context == Context::kStep;
     StepFigures& step = steps.emplace_back(
         StepFigures{&profile, is_step ? profile.provider.value_or(profile.name) : profile.name});
-    if (profile.status != kStatusOk) continue;
-    for (const std::string_view kind : kWorkKinds) step.kinds.push_back({kind});
+    if (!profile.status.ok()) continue;
+    for (const WorkKind kind : all_values<WorkKind>()) step.kinds.push_back({kind});
     for (const KernelTotal& total : profile.kernels) {
       KindFigures& kind = *std::ranges::find(step.kinds, work_kind(total), &KindFigures::kind);
       kind.device_us += total.total_ns.value_or(0) / 1000;
@@ -28,7 +28,7 @@ std::vector<StepFigures> step_figures(const Run& run) {
     }
     step.kinds.back().device_us = profile.idle_ns.value_or(0) / 1000;
     std::erase_if(step.kinds, [&](const KindFigures& kind) {
-      return kind.kind == "idle" ? !profile.idle_ns : kind.launches == 0;
+      return kind.kind == WorkKind::kIdle ? !profile.idle_ns : kind.launches == 0;
     });
     for (const KindFigures& kind : step.kinds) step.sum_us += kind.device_us;
     if (const auto step_ns = median(profile.steps_ns)) step.step_us = *step_ns / 1000;

@@ -6,7 +6,7 @@
 namespace fusescope {
 
 struct KindFigures {
-  std::string_view kind;
+  WorkKind kind = WorkKind::kOther;
   double device_us = 0;
   std::int64_t launches = 0;
 };
@@ -18,9 +18,9 @@ struct StepFigures {
   std::optional<double> step_us;   // The median
   std::optional<double> whole_us;  // What the kinds should add up to
   double sum_us = 0;
-  std::vector<KindFigures> kinds;  // Those that occur, in the order of kWorkKinds
+  std::vector<KindFigures> kinds;  // Those that occur, in the enum's order
 
-  [[nodiscard]] double kind_us(std::string_view kind) const;
+  [[nodiscard]] double kind_us(WorkKind kind) const;
 };
 
 [[nodiscard]] std::vector<StepFigures> step_figures(const Run& run);

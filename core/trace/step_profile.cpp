@@ -10,9 +10,9 @@ namespace fusescope {
 
 KernelProfile failed_step_profile(const std::string& provider, const std::string& reason) {
   return {.name = "step " + provider,
-          .context = std::string(kStepContext),
+          .context = Context::kStep,
           .provider = provider,
-          .status = reason};
+          .status = Status::failed(reason)};
 }
 
 KernelProfile step_profile(const Run& traced, const std::string& provider) {
@@ -20,8 +20,7 @@ KernelProfile step_profile(const Run& traced, const std::string& provider) {
   const auto step = std::ranges::min_element(traced.real_steps, {}, &RealStep::rank);
   if (step == traced.real_steps.end() || step->steps_ns.size() < kFewestSteps)
     return failed_step_profile(provider, "the script ended after too few steps. Let it run for 25");
-  KernelProfile profile = failed_step_profile(provider, std::string(kStatusOk));
-  profile.device = step->device;
+  KernelProfile profile{"step " + provider, Context::kStep, provider, step->device};
   profile.steps_ns = step->steps_ns;
   for (const KernelProfile& own : traced.kernel_profiles) {
     if (own.device != step->device || own.rank != step->rank) continue;
@@ -42,9 +41,8 @@ KernelProfile step_profile(const Run& traced, const std::string& provider) {
 
 std::vector<KernelProfile> captured_profiles(const RealStep& step) {
   constexpr std::string_view kMark = "fusescope/";  // Alone for a graph, and before the id of a region
-  KernelProfile regions{
-      .name = "captured regions", .context = std::string(kCapturedContext), .device = step.device};
-  KernelProfile ops{.name = "captured ops", .context = std::string(kCapturedContext), .device = step.device};
+  KernelProfile regions{.name = "captured regions", .context = Context::kCaptured, .device = step.device};
+  KernelProfile ops{.name = "captured ops", .context = Context::kCaptured, .device = step.device};
   for (const AnnotationTotal& own : step.annotations) {
     if (!own.name.starts_with(kMark) || own.name == kMark || own.device_ns <= 0) continue;
     regions.kernels.push_back({.kernel = {.name = own.name},

@@ -20,7 +20,7 @@ double work_ns(const RealStep& step, std::string_view work) {
                              contains_any(op.op.value_or(""), {"_foreach_norm", "vector_norm"});
     // Only the math form of scaled_dot_product_attention has this op.
     const bool is_attention = contains(op.op.value_or(""), "safe_softmax");
-    if (work == kAnyWork || op.kind == work || (work == kClippingWork && is_clipping) ||
+    if (work == kAnyWork || name_of(op.kind) == work || (work == kClippingWork && is_clipping) ||
         (work == "attention" && is_attention))
       ns += op.device_ns;
   }

@@ -17,7 +17,7 @@ constexpr double kCalmSpread = 0.02;
 // A median's interval needs eight steps, and one stray step widens it. A wide gap needs neither.
 bool is_faster(const std::vector<double>& own_ns, const std::vector<double>& other_ns) {
   if (own_ns.size() < 2 || other_ns.size() < 2) return false;
-  return judge(own_ns, other_ns, kLeastGain * *median(other_ns))->word == "faster" ||
+  return judge(own_ns, other_ns, kLeastGain * *median(other_ns))->word == Ruling::kFaster ||
          *quantile(own_ns, 0.8) < (1 - kPlainGain) * *quantile(other_ns, 0.2);
 }
 

@@ -26,7 +26,7 @@ double median_us_of(const std::vector<double>& samples_ns) { return median(sampl
 bool is_firmly_faster(const std::vector<double>& own_ns, const std::vector<double>& other_ns,
                       double floor_ns) {
   const auto verdict = judge(own_ns, other_ns, floor_ns);
-  return verdict && verdict->word == "faster";
+  return verdict && verdict->word == Ruling::kFaster;
 }
 
 // The fastest candidate that firmly beats `fallback`, or `fallback`.
@@ -53,7 +53,7 @@ std::map<std::string, Subject> subjects_of(const Run& run, std::string_view kind
         subjects.try_emplace(trial.subject, Subject{trial.description, static_cast<double>(trial.calls)})
             .first->second;
     subject.family = trial.family.value_or("");
-    if (trial.status == kStatusOk) subject.samples_ns[trial.candidate] = trial.samples_ns;
+    if (trial.status.ok()) subject.samples_ns[trial.candidate] = trial.samples_ns;
   }
   return subjects;
 }
@@ -133,7 +133,7 @@ class Planner {
     for (const StepFigures& figures : step_figures(run_)) {
       const KernelProfile& profile = *figures.profile;
       const bool is_doubtful = profile.shared_device() && figures.title != plan_.incumbent;
-      if (profile.context == kStepContext && figures.step_us && !is_doubtful)
+      if (profile.context == Context::kStep && figures.step_us && !is_doubtful)
         step.samples_ns[figures.title] = profile.steps_ns;
     }
     if (step.samples_ns.contains(plan_.incumbent))

@@ -136,10 +136,10 @@ class Search {
 
     const TrialResult& result = log_.timed(uses);
     if (result.end == TrialEnd::kOutOfTime || result.end == TrialEnd::kStopped) {
-      if (entry.outcome.reason.empty()) entry.outcome.reason = result.record.status;
+      if (entry.outcome.reason.empty()) entry.outcome.reason = result.record.status.text();
       return;
     }
-    if (!result.ok()) return settle(entry, Outcome::kRejected, result.record.status);
+    if (!result.ok()) return settle(entry, Outcome::kRejected, result.record.status.text());
     if (result.asides.contains(candidate.which))
       return settle(entry, Outcome::kRejected,
                     "it stepped aside, since " + result.asides.at(candidate.which));

@@ -65,10 +65,10 @@ TrialResult run_trial(const TrialRequest& request, const Plan& plan, const Scrip
   const auto wall_s = [&] {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
   };
-  TrialResult result{.record = {.status = std::string(kStatusOk)}};
-  const auto end_as = [&](TrialEnd end, const std::string& status) {
+  TrialResult result;
+  const auto end_as = [&](TrialEnd end, const std::string& reason) {
     result.end = end;
-    result.record.status = status;
+    result.record.status = Status::failed(reason);
     return true;
   };
   TracedStart start(options, task_for(request, plan), observer);

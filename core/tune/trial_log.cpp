@@ -51,7 +51,7 @@ TrialResult TrialLog::start(TrialRequest request) {
   if (options_.budget_s || !sets_budget) request.limit_s = budget_s() - spent_s_;
   if (was_stopped_ || request.limit_s.value_or(1) <= 0)
     return {.end = TrialEnd::kOutOfTime,
-            .record = {.status = was_stopped_ ? "stopped by Ctrl-C" : "the budget ran out"}};
+            .record = {.status = Status::failed(was_stopped_ ? "stopped by Ctrl-C" : "the budget ran out")}};
   request.patience_s = kLeastPatienceS + 2 * records_.front().wall_s;
   const auto number = std::ssize(records_) + 1;
   options_.on_notice(

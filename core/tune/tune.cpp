@@ -28,8 +28,9 @@ TrialResult first_trial(const ScriptOptions& options, const RecordObserver& obse
   if (first.end == TrialEnd::kStopped)
     throw MeasureError("Stopped before the script's own step was measured, so nothing was written.");
   if (!first.ok()) {
-    throw MeasureError(fmt::format(
-        "The script cannot be tuned, since {}. Check that it runs without fusescope.", first.record.status));
+    throw MeasureError(
+        fmt::format("The script cannot be tuned, since {}. Check that it runs without fusescope.",
+                    first.record.status.text()));
   }
   if (first.record.steps_ns.size() < 2 || first.traced.real_steps.empty() ||
       first.traced.real_steps.front().ops.empty()) {
@@ -72,10 +73,11 @@ Tuned tune_script(const TuneOptions& options, const RecordObserver& observer) {
     request.seeds = seeds;
     TrialResult result = run_trial(request, plan_with(request.uses, choices), options, observer);
     if (result.shared_gpu) {
-      add_problem(doubts,
-                  {"warning", std::string(kSharedGpuProblem), 1,
-                   fmt::format("Other programs ran on the GPU while the script was timed with {}.",
-                               request.uses.empty() ? "no switch" : joined(result.record.switches, ", "))});
+      add_problem(
+          doubts,
+          warning(kSharedGpuProblem,
+                  fmt::format("Other programs ran on the GPU while the script was timed with {}.",
+                              request.uses.empty() ? "no switch" : joined(result.record.switches, ", "))));
     }
     return result;
   };
@@ -108,7 +110,7 @@ VerifiedSwitches verify_switches(const Plan& plan, const ScriptOptions& options,
   };
   const TrialResult planned = run({uses});
   if (planned.record.steps_ns.empty())
-    return {fmt::format("The plan could not be timed: {}.\n", planned.record.status), false,
+    return {fmt::format("The plan could not be timed: {}.\n", planned.record.status.text()), false,
             first.traced.written};
 
   const CheckedValues checked = ValueCheck(first, run).check(uses, planned);

@@ -56,7 +56,7 @@ bool computes_narrowly(const Run& traced) {
   return std::ranges::any_of(traced.real_steps, [](const RealStep& step) {
     return std::ranges::any_of(step.ops, [&](const OpTotal& op) {
       return contains_any(op.dtype.value_or(""), {"float16", "float8"}) ||
-             (op.kind == "convolution" && !step.is_on_cpu()) ||
+             (op.kind == WorkKind::kConvolution && !step.is_on_cpu()) ||
              std::ranges::any_of(op.kernels, [](const KernelShare& kernel) {
                return uses_tf32(kernel.name) || contains(kernel.name, "bf16");
              });
@@ -93,14 +93,14 @@ CheckedValues ValueCheck::look_closer(const Uses& uses, const TrialResult& resul
   const bool loader_redraws = first_.loader_draws && has_switch_that(&SwitchTraits::touches_data, uses);
   const bool without_chance = model_redraws || loader_redraws;
   const TrialResult& expected = without_chance ? reference(true, 0) : first_;
-  if (!expected.ok()) return unchecked(expected.record.status);
+  if (!expected.ok()) return unchecked(expected.record.status.text());
   const TrialResult actual =
       without_chance ? run_({.uses = uses, .values_only = true, .without_chance = true}) : result;
-  if (!actual.ok()) return unchecked(actual.record.status);
+  if (!actual.ok()) return unchecked(actual.record.status.text());
   Agreement agreement = agreement_of(actual.values, expected.values, is_narrow);
   if (agreement.failure) {
     const TrialResult& nudged = reference(without_chance, is_narrow ? kNarrowNudge : kWideNudge);
-    if (!nudged.ok()) return unchecked(nudged.record.status);
+    if (!nudged.ok()) return unchecked(nudged.record.status.text());
     agreement = agreement_of(actual.values, expected.values, is_narrow, &nudged.values);
   }
   if (!without_chance) return verdict_of(agreement);

@@ -23,14 +23,14 @@ std::vector<std::string> arrival_lines(const Run& part, const std::map<std::stri
   for (const Measurement& measurement : part.measurements) {
     if (!regions.contains(measurement.region)) continue;
     measured.insert(measurement.region);
-    if (!measurement.ok() && !measurement.status.starts_with("skipped")) {
+    if (measurement.status.has_failed()) {
       lines.push_back(fmt::format("{} on {}: {}", measurement.provider,
-                                  region_title(regions.at(measurement.region)), measurement.status));
+                                  region_title(regions.at(measurement.region)), measurement.status.text()));
     }
   }
   for (const std::string& id : measured) {
     const Comparison comparison = compare(part, regions.at(id));
-    if (comparison.verdict && comparison.verdict->word == "slower" && comparison.gap_us > 0) {
+    if (comparison.verdict && comparison.verdict->word == Ruling::kSlower && comparison.gap_us > 0) {
       lines.push_back(fmt::format("{}: {}.", region_title(regions.at(id)),
                                   verdict_text(comparison, *comparison.verdict)));
     }

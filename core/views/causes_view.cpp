@@ -18,15 +18,14 @@ Table causes_view(const Run& run) {
   table.primary("loser", "Loser", Unit::kText, "The slower of subject and rival, on this basis.",
                 &Row::loser);
   table.primary("winner", "Winner", Unit::kText, "The faster one.", &Row::winner);
-  table.primary("gap_us", "Gap us", Unit::kMicroseconds, "Per step. The next four add up to it.",
-                &Row::gap_us);
-  table.primary("host_us", "Host us", Unit::kMicroseconds,
+  table.primary("gap_us", "Gap", Unit::kMicroseconds, "Per step. The next four add up to it.", &Row::gap_us);
+  table.primary("host_us", "Host", Unit::kMicroseconds,
                 "Waiting for the host. On the CPU, time outside kernels.", &Row::host_us);
-  table.primary("launch_us", "Launches us", Unit::kMicroseconds,
+  table.primary("launch_us", "Launches", Unit::kMicroseconds,
                 "Starting more kernels, and the gaps between them.", &Row::launch_us);
-  table.primary("traffic_us", "Traffic us", Unit::kMicroseconds,
+  table.primary("traffic_us", "Traffic", Unit::kMicroseconds,
                 "Moving more bytes. It is 0 where a kernel's bytes are unknown.", &Row::traffic_us);
-  table.primary("kernel_us", "Kernels us", Unit::kMicroseconds, "The rest: slower code for the same bytes.",
+  table.primary("kernel_us", "Kernels", Unit::kMicroseconds, "The rest: slower code for the same bytes.",
                 &Row::kernel_us);
   table.primary("main", "Main cause", Unit::kText, "The largest of the four.", &Row::main_cause);
   return table.take();

@@ -44,7 +44,7 @@ Table configs_view(const Run& run) {
   table.primary("config", "Config", Unit::kText, "One of the autotuner's candidates.",
                 of_kernel(&Kernel::config));
   table.primary("chosen", "Chosen", Unit::kText, "Whether Inductor chose it.", &ConfigRow::chosen);
-  table.primary("median_us", "Median us", Unit::kMicroseconds,
+  table.primary("median_us", "Median", Unit::kMicroseconds,
                 "The kernel's median time with this candidate, within a cold call of the region.",
                 &ConfigRow::median_us);
   add_bandwidth_columns(table);

@@ -52,19 +52,20 @@ std::string outcome_text(const DiffRow& row) {
   if (!row.base_us) return fmt::format("takes {}, and has no time in the baseline", time_text(*row.new_us));
   if (!row.new_us) {
     return fmt::format("took {}, and now {}", time_text(*row.base_us),
-                       row.verdict == "failed" ? "fails" : "lacks its timings");
+                       row.verdict == Ruling::kFailed ? "fails" : "lacks its timings");
   }
-  const std::string verdict = row.verdict == "same"        ? "no real change"
-                              : row.verdict == "undecided" ? "which is not firm"
-                                                           : "firmly " + row.verdict;
+  const std::string verdict = row.verdict == Ruling::kSame ? "no real change"
+                              : row.verdict == Ruling::kUndecided
+                                  ? "which is not firm"
+                                  : fmt::format("firmly {}", name_of(row.verdict));
   return fmt::format("went from {} to {}: {:+.1f}%, {}", time_text(row.base_calls * *row.base_us),
                      time_text(row.new_calls * *row.new_us), 100 * (row.ratio().value_or(1) - 1), verdict);
 }
 
 // The kind of work that moved furthest in the direction of the whole.
 std::string main_work_text(const DiffRow& whole, const std::vector<DiffRow>& rows) {
-  if (whole.item == kProfiledStep || (whole.verdict != "slower" && whole.verdict != "faster")) return "";
-  const double sign = whole.verdict == "slower" ? 1 : -1;
+  if (whole.item == kProfiledStep || !is_firm_gap(whole.verdict)) return "";
+  const double sign = whole.verdict == Ruling::kSlower ? 1 : -1;
   const auto moved_us = [&](const DiffRow& row) {
     return row.kind == DiffKind::kWork && row.provider == whole.provider ? sign * row.change_us().value_or(0)
                                                                          : 0;
@@ -109,15 +110,15 @@ Table diff_table(const std::vector<DiffRow>& rows) {
   table.detail("region", "Region", Unit::kText, "The region's id in the new run.", &Row::region);
   table.primary("source", "Source", Unit::kText, "The region's main line of code.", &Row::source);
   table.primary("provider", "Provider", Unit::kText, "The provider or series.", &Row::provider);
-  table.primary("base_us", "Base us", Unit::kMicroseconds,
+  table.primary("base_us", "Base", Unit::kMicroseconds,
                 "One step, call or launch in the baseline. A region's time is cold device time.",
                 &Row::base_us);
-  table.primary("new_us", "New us", Unit::kMicroseconds, "The same in the new run.", &Row::new_us);
+  table.primary("new_us", "New", Unit::kMicroseconds, "The same in the new run.", &Row::new_us);
   table.primary("ratio", "Ratio", Unit::kRatio, "New over base, per step, so with the calls.", &Row::ratio);
   table.primary("ratio_low", "Low", Unit::kRatio,
                 "The least ratio that the noise allows. The gate goes by it.", bound(&Interval::low));
   table.primary("ratio_high", "High", Unit::kRatio, "The greatest.", bound(&Interval::high));
-  table.primary("change_us", "Change us", Unit::kMicroseconds,
+  table.primary("change_us", "Change", Unit::kMicroseconds,
                 "The difference per step, with each run's own calls or launches.", &Row::change_us);
   table.primary("verdict", "Verdict", Unit::kText, "Said of the new run.", &Row::verdict);
   table.primary("changes", "Also changed", Unit::kText, "What else differs.", changes_text);
@@ -129,7 +130,8 @@ Table diff_table(const std::vector<DiffRow>& rows) {
 
 std::vector<DiffRow> notable_rows(std::vector<DiffRow> rows) {
   std::erase_if(rows, [](const DiffRow& row) {
-    return !row.is_whole() && (row.verdict == "same" || row.verdict == "undecided") && !changes_text(row);
+    return !row.is_whole() && (row.verdict == Ruling::kSame || row.verdict == Ruling::kUndecided) &&
+           !changes_text(row);
   });
   return rows;
 }
@@ -148,12 +150,12 @@ std::vector<std::string> diff_lead(const std::vector<DiffRow>& rows) {
 
 std::string diff_counts(const std::vector<DiffRow>& rows) {
   std::vector<std::string> counts;
-  for (const std::string_view verdict : kDiffVerdicts) {
+  for (const Ruling verdict : all_values<Ruling>()) {
     // Sums would count their parts again.
     const auto count = std::ranges::count_if(rows, [&](const DiffRow& row) {
       return row.verdict == verdict && row.kind != DiffKind::kWork && row.kind != DiffKind::kRegions;
     });
-    if (count > 0) counts.push_back(fmt::format("{} {}", count, verdict));
+    if (count > 0) counts.push_back(fmt::format("{} {}", count, name_of(verdict)));
   }
   return counts.empty() ? "nothing to compare" : joined(counts, ", ");
 }

@@ -24,8 +24,6 @@ constexpr std::array<std::string_view, kCountOf<Cause>> kCauseMeanings{
     "Python and torch are preparing the next op.",
     "The next kernel is queued, but has not started."};
 
-std::string length_text(double ns) { return time_text(ns / 1e3); }
-
 std::optional<SpanId> longest_gap(const Timeline& timeline, const Finding& finding, Cause cause) {
   std::optional<SpanId> best;
   std::pair<bool, std::int64_t> best_fit;
@@ -169,15 +167,15 @@ class FactFinder {
 std::string_view cause_meaning(Cause cause) { return kCauseMeanings.at(static_cast<std::size_t>(cause)); }
 
 std::optional<SpanId> evidence_of(const Timeline& timeline, const Finding& finding) {
-  const std::string_view kind =
+  const std::string_view name =
       finding.kind == FindingKind::kRecompile ? name_of(Cause::kCompile) : name_of(finding.kind);
-  if (const auto cause = named<Cause>(kind)) {
+  if (const auto cause = named<Cause>(name)) {
     if (const auto gap = longest_gap(timeline, finding, *cause)) return gap;
   }
   const OpTotal* costliest = finding.ops.empty() ? nullptr : finding.ops.front();
   for (const OpTotal& op : finding.step->ops) {
-    const bool shows_it =
-        (kind == "straggler" && op.kind == "communication") || (kind == "graph break" && op.between_graphs);
+    const bool shows_it = (finding.kind == FindingKind::kStraggler && op.kind == WorkKind::kCommunication) ||
+                          (finding.kind == FindingKind::kGraphBreak && op.between_graphs);
     if (costliest == nullptr && shows_it) costliest = &op;
   }
   return costliest == nullptr ? std::nullopt : longest_work_of(timeline, *finding.step, *costliest);
@@ -187,15 +185,14 @@ SpanDetails details_of(const Timeline& timeline, const SpanId& id) {
   const Lane& lane = timeline.lanes[id.lane];
   const Span& span = timeline.at(id);
   const std::string& process = timeline.process_of(id).title;
-  return {
-      fmt::format("{}{}: {}, at {}{}", lane.kind == LaneKind::kIdle ? lane.title + ", " : "",
-                  timeline.name_of(id).text, length_text(static_cast<double>(span.ns())),
-                  length_text(static_cast<double>(span.from_ns)), process.empty() ? "" : " in " + process),
-      FactFinder(timeline, id).find()};
+  return {fmt::format("{}{}: {}, at {}{}", lane.kind == LaneKind::kIdle ? lane.title + ", " : "",
+                      timeline.name_of(id).text, ns_text(static_cast<double>(span.ns())),
+                      ns_text(static_cast<double>(span.from_ns)), process.empty() ? "" : " in " + process),
+          FactFinder(timeline, id).find()};
 }
 
 std::string range_text(const Timeline& timeline, const TimeRange& range, std::size_t process) {
-  std::string text = length_text(range.ns()) + " selected.";
+  std::string text = ns_text(range.ns()) + " selected.";
   for (const Lane& lane : timeline.lanes) {
     if (lane.kind != LaneKind::kIdle || lane.process != process) continue;
     const CauseTimes times_ns = idle_within(timeline, lane, range);
@@ -205,13 +202,12 @@ std::string range_text(const Timeline& timeline, const TimeRange& range, std::si
     std::vector<std::string> parts;
     for (const std::size_t cause : causes) {
       if (times_ns.at(cause) > 0)
-        parts.push_back(fmt::format("{} {}", names_of(Cause{}).at(cause), length_text(times_ns.at(cause))));
+        parts.push_back(fmt::format("{} {}", names_of(Cause{}).at(cause), ns_text(times_ns.at(cause))));
     }
     if (parts.empty()) continue;
     const std::string& title = timeline.processes[process]->title;
-    text +=
-        fmt::format(" {}{} for {}: {}.", lane.title, title.empty() ? "" : " in " + title,
-                    length_text(std::accumulate(times_ns.begin(), times_ns.end(), 0.0)), joined(parts, ", "));
+    text += fmt::format(" {}{} for {}: {}.", lane.title, title.empty() ? "" : " in " + title,
+                        ns_text(std::accumulate(times_ns.begin(), times_ns.end(), 0.0)), joined(parts, ", "));
   }
   return text;
 }
@@ -224,11 +220,10 @@ std::string timeline_caveat(const Run& run, const Timeline& timeline) {
     if (step.traced_step_ns > kNotablyLonger * priced_step_ns(step)) {
       sentences.push_back(fmt::format(
           "A step takes {} under the profiler and {}{} without, so gaps look longer here than their prices.",
-          length_text(*step.traced_step_ns), step.is_live() ? "" : "roughly ",
-          length_text(priced_step_ns(step))));
+          ns_text(*step.traced_step_ns), step.is_live() ? "" : "roughly ", ns_text(priced_step_ns(step))));
     }
   }
-  if (run.has_problem("large trace"))
+  if (run.has_problem(kLargeTraceProblem))
     sentences.emplace_back("The run keeps the events of only part of the trace.");
   if (!timeline.is_on_one_clock)
     sentences.emplace_back("The traces were not made at one time, so each starts at 0.");

@@ -21,10 +21,10 @@ Table families_view(const Run& run) {
   table.primary("rival", "Rival", Unit::kText, "The provider that the subject is set against.",
                 [](const Family& row) { return row.worst.rival; });
   table.primary(
-      "lost_us", "Lost us", Unit::kMicroseconds,
+      "lost_us", "Lost", Unit::kMicroseconds,
       "The gaps of its regions in which the subject is firmly slower, over one step of every model.",
       &Family::lost_us);
-  table.primary("won_us", "Won us", Unit::kMicroseconds, "The same where the subject is firmly faster.",
+  table.primary("won_us", "Won", Unit::kMicroseconds, "The same where the subject is firmly faster.",
                 &Family::won_us);
   table.primary("regions", "Regions", Unit::kCount, "Its sizes.", &Family::regions);
   table.primary("calls", "Calls", Unit::kCount, "In one step of every model.", &Family::calls);

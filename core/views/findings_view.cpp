@@ -11,10 +11,10 @@ Table findings_view(const Run& run) {
   add_step_columns(table, run.real_steps);
   table.primary("kind", "Kind", Unit::kText, "The kind of cause.", &Finding::kind);
   table.primary(
-      "worth_us", "Worth us", Unit::kMicroseconds, "What the remedy should win per step.",
+      "worth_us", "Worth", Unit::kMicroseconds, "What the remedy should win per step.",
       [](const Finding& row) { return row.worth_ns ? std::optional(*row.worth_ns / 1000) : std::nullopt; });
   table.primary("percent", "%", Unit::kPercent, "That as a share of the step.", &Finding::percent);
-  table.detail("blocked_us", "Blocked us", Unit::kMicroseconds,
+  table.detail("blocked_us", "Blocked", Unit::kMicroseconds,
                "What it would win besides, once the host keeps up.",
                [](const Finding& row) { return row.blocked_ns / 1000; });
   table.primary("source", "Source", Unit::kText, "The line, or else the module.",
@@ -39,7 +39,7 @@ Table delays_view(const Run& run) {
   table.primary("phase", "Phase", Unit::kText, "Where in the step.", [](const Row& row) {
     return row.item->cause == Cause::kQueue ? std::nullopt : std::optional(name_of(row.item->phase));
   });
-  table.primary("cost_us", "Cost us", Unit::kMicroseconds, "How much shorter the step would be without it.",
+  table.primary("cost_us", "Cost", Unit::kMicroseconds, "How much shorter the step would be without it.",
                 in_us(&Delay::cost_ns));
   table.primary("count", "Count", Unit::kCount, "Per step.",
                 [](const Row& row) { return row.item->count > 0 ? count_cell(row.item->count) : Cell{}; });
@@ -63,7 +63,7 @@ Table compiles_view(const Run& run) {
   table.primary("count", "Count", Unit::kCount,
                 "How often the compiler met it. Of a fallback: its calls per step.",
                 of_item(&CompileEvent::count));
-  table.primary("time_us", "Time us", Unit::kMicroseconds,
+  table.primary("time_us", "Time", Unit::kMicroseconds,
                 "Of recompiles: the time of them all. Of a fallback: its device time per step.",
                 in_us(&CompileEvent::time_ns));
   table.primary("reason", "Reason", Unit::kText,

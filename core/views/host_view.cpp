@@ -77,9 +77,9 @@ Table host_table(const std::vector<HostRow>& rows) {
   table.primary("pass", "Pass", Unit::kText, "The common name of a main pass.", pass_of);
   table.primary("count", "Count", Unit::kCount, "Entries into the scope. For the total, its samples.",
                 &HostRow::count);
-  table.primary("total_us", "Total us", Unit::kMicroseconds,
+  table.primary("total_us", "Total", Unit::kMicroseconds,
                 "The time in the scope. For the total, the median until a call returns.", &HostRow::total_us);
-  table.primary("self_us", "Self us", Unit::kMicroseconds,
+  table.primary("self_us", "Self", Unit::kMicroseconds,
                 "The same without the scopes that its own thread entered.", &HostRow::self_us);
   table.primary("parallel", "Parallel", Unit::kText,
                 "Whether it ran on other threads. Such time is summed over them, and is not elapsed time.",
@@ -94,7 +94,7 @@ Table host_totals(const Run& run) {
   std::ranges::transform(run.host_profiles, std::back_inserter(rows), host_total);
   TableBuilder table("host totals", rows);
   add_profile_columns(table);
-  table.primary("total_us", "Host us", Unit::kMicroseconds,
+  table.primary("total_us", "Host", Unit::kMicroseconds,
                 "The median time until a call returns, with tracing off.", &HostRow::total_us);
   table.primary("count", "Samples", Unit::kCount, "The samples behind it.", &HostRow::count);
   table.primary("passes", "Main passes, traced", Unit::kText, "Tracing inflates nvFuser's.", main_passes);

@@ -21,7 +21,7 @@ using Text = std::optional<std::string>;
 
 // An imported file's copies stand apart, so that its kernels add up to what other tools count as kernels.
 bool is_imported_copy(const KernelProfile& profile, const KernelTotal& total) {
-  return profile.context == kImportedContext &&
+  return profile.context == Context::kImported &&
          (total.kernel.kind == "copy" || total.kernel.kind == "memset");
 }
 
@@ -81,25 +81,26 @@ Table table_of(const std::string& name, const std::vector<KernelRow>& rows, bool
                 });
   table.detail("segment", "Segment", Unit::kText,
                "The piece of the provider's own partition that launched it.", of_kernel(&Kernel::segment));
-  table.primary(
-      "context", "Context", Unit::kText,
-      "isolated: the region ran on its own, with a cold cache. step: in the whole model. imported: "
-      "from a file.",
-      [](const KernelRow& row) { return row.profile != nullptr ? row.profile->context : "isolated"; });
+  table.primary("context", "Context", Unit::kText,
+                "isolated: the region ran on its own, with a cold cache. step: in the whole model. imported: "
+                "from a file.",
+                [](const KernelRow& row) {
+                  return row.profile != nullptr ? name_of(row.profile->context) : "isolated";
+                });
   table.add_if(
       shows_profile, "profile", "Profile", Unit::kText, "The step, or the imported file, that it belongs to.",
       [](const KernelRow& row) { return row.profile != nullptr ? Text(row.profile->name) : std::nullopt; });
   table.primary("kind", "Kind", Unit::kText, "The kind of work, as in the steps view.",
                 [](const KernelRow& row) {
-                  return row.profile != nullptr ? Text(work_kind(*row.total)) : std::nullopt;
+                  return row.profile != nullptr ? std::optional(work_kind(*row.total)) : std::nullopt;
                 });
   table.detail("op", "Op", Unit::kText, "The operator that launched it.",
                [](const KernelRow& row) { return row.profile != nullptr ? row.total->op : std::nullopt; });
   table.primary("count", "Count", Unit::kCount, "Launches per call, per step or per file, by context.",
                 &KernelRow::count);
-  table.primary("total_us", "Total us", Unit::kMicroseconds, "The time of all those launches.",
+  table.primary("total_us", "Total", Unit::kMicroseconds, "The time of all those launches.",
                 &KernelRow::total_us);
-  table.detail("median_us", "Median us", Unit::kMicroseconds, "The median time of one launch.",
+  table.detail("median_us", "Median", Unit::kMicroseconds, "The median time of one launch.",
                &KernelRow::median_us);
   add_bandwidth_columns(table);
   table.primary(
@@ -118,7 +119,7 @@ std::vector<KernelRow> kernel_rows(const Run& run) {
   std::vector<KernelRow> rows;
   for (KernelFigures& figures : kernel_figures(run)) rows.push_back({std::move(figures)});
   for (const KernelProfile& profile : run.kernel_profiles) {
-    if (profile.context != kCapturedContext) add_rows(run, profile, false, rows);
+    if (profile.context != Context::kCaptured) add_rows(run, profile, false, rows);
   }
   return rows;
 }
@@ -142,7 +143,7 @@ LongestKernels longest_kernels(const Run& run, std::size_t most_rows) {
 std::size_t count_kernel_rows(const Run& run) {
   std::size_t count = kernel_figures(run).size();
   for (const KernelProfile& profile : run.kernel_profiles) {
-    if (profile.context == kCapturedContext) continue;
+    if (profile.context == Context::kCaptured) continue;
     for (const KernelTotal& total : profile.kernels) count += is_imported_copy(profile, total) ? 0 : 1;
   }
   return count;

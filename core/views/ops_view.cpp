@@ -29,9 +29,9 @@ Table ops_table(std::span<const RealStep> steps, std::size_t most_rows) {
                of_item(&OpTotal::kind));
   table.primary("count", "Count", Unit::kCount, "Calls per step.",
                 [](const Row& row) { return count_cell(row.item->count); });
-  table.primary("device_us", "Device us", Unit::kMicroseconds, "The time of all those calls.",
+  table.primary("device_us", "Device", Unit::kMicroseconds, "The time of all those calls.",
                 in_us(&OpTotal::device_ns));
-  table.primary("limit_us", "Limit us", Unit::kMicroseconds, "The least that the hardware's peaks allow.",
+  table.primary("limit_us", "Limit", Unit::kMicroseconds, "The least that the hardware's peaks allow.",
                 of_roofline(&Roofline::limit_us));
   table.primary("bound", "Bound", Unit::kText,
                 "compute or memory, whichever takes longer at the peak; latency if both are tiny.",
@@ -80,9 +80,9 @@ Table modules_view(const Run& run) {
   table.primary("depth", "Depth", Unit::kCount, "How many modules hold it.", &Row::depth);
   table.primary("calls", "Calls", Unit::kCount, "Per step. Unknown inside compiled code.",
                 [](const Row& row) { return count_cell(row.module->calls); });
-  table.primary("forward_us", "Forward us", Unit::kMicroseconds, "Device time, children included.",
+  table.primary("forward_us", "Forward", Unit::kMicroseconds, "Device time, children included.",
                 &Row::forward_us);
-  table.primary("backward_us", "Backward us", Unit::kMicroseconds, "Device time, children included.",
+  table.primary("backward_us", "Backward", Unit::kMicroseconds, "Device time, children included.",
                 &Row::backward_us);
   table.detail("flops", "FLOPs", Unit::kCount, "Of forward and backward.", &Row::flops);
   table.primary("percent", "%", Unit::kPercent, "Forward and backward as a share of the step.",
@@ -103,9 +103,9 @@ Table annotations_view(const Run& run) {
                 of_item(&AnnotationTotal::name));
   table.primary("count", "Count", Unit::kCount, "Per step.",
                 [](const Row& row) { return count_cell(row.item->count); });
-  table.primary("host_us", "Host us", Unit::kMicroseconds, "Its length on the host, while it was traced.",
+  table.primary("host_us", "Host", Unit::kMicroseconds, "Its length on the host, while it was traced.",
                 in_us(&AnnotationTotal::host_ns));
-  table.primary("device_us", "Device us", Unit::kMicroseconds, "The work that is launched inside it.",
+  table.primary("device_us", "Device", Unit::kMicroseconds, "The work that is launched inside it.",
                 in_us(&AnnotationTotal::device_ns));
   return table.take();
 }

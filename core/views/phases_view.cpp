@@ -8,18 +8,14 @@
 namespace fusescope {
 namespace {
 
-std::optional<double> thousandth_of(const std::optional<double>& ns) {
-  return ns ? std::optional(*ns / 1000) : std::nullopt;
-}
-
 template <typename Row>
 void add_step_times(TableBuilder<Row>& table, bool is_primary) {
-  table.add_if(is_primary, "step_us", "Step us", Unit::kMicroseconds,
+  table.add_if(is_primary, "step_us", "Step", Unit::kMicroseconds,
                "The whole step: while no profiler ran, or as an imported file has it.",
                [](const Row& row) { return row.step->step_ns() / 1000; });
-  table.detail("traced_step_us", "Traced step us", Unit::kMicroseconds,
+  table.detail("traced_step_us", "Traced step", Unit::kMicroseconds,
                "The same while the timeline was recorded.",
-               [](const Row& row) { return thousandth_of(row.step->traced_step_ns); });
+               [](const Row& row) { return to_us(row.step->traced_step_ns); });
 }
 
 }  // namespace
@@ -31,15 +27,15 @@ Table phases_view(const Run& run) {
   add_step_columns(table, run.real_steps);
   table.primary("phase", "Phase", Unit::kText, "input, forward, backward, optimizer or other.",
                 [](const Row& row) { return name_of(row.item->phase); });
-  table.primary("time_us", "Time us", Unit::kMicroseconds,
+  table.primary("time_us", "Time", Unit::kMicroseconds,
                 "Device time and idle time. The phases add up to the step.", in_us(&PhaseTotal::time_ns));
   table.primary("percent", "%", Unit::kPercent, "Its share of the step.", [](const Row& row) {
     return row.step->step_ns() > 0 ? std::optional(100 * row.item->time_ns / row.step->step_ns())
                                    : std::nullopt;
   });
-  table.primary("device_us", "Device us", Unit::kMicroseconds,
+  table.primary("device_us", "Device", Unit::kMicroseconds,
                 "The time in which the device does the phase's work.", in_us(&PhaseTotal::device_ns));
-  table.primary("idle_us", "Idle us", Unit::kMicroseconds,
+  table.primary("idle_us", "Idle", Unit::kMicroseconds,
                 "The time in which the device waits while the host is in this phase.", [](const Row& row) {
                   return row.item->device_ns
                              ? std::optional(std::max(0.0, row.item->time_ns - *row.item->device_ns) / 1000)
@@ -86,7 +82,7 @@ Table ranks_view(const Run& run) {
   for (const RealStep& step : run.real_steps) rows.push_back({roofline_of(step), &step});
   std::ranges::stable_sort(rows, {}, [](const Row& row) { return row.step->rank; });
   const auto time = [](std::optional<double> RealStep::*member) {
-    return [member](const Row& row) { return thousandth_of(row.step->*member); };
+    return [member](const Row& row) { return to_us(row.step->*member); };
   };
   TableBuilder table("ranks", rows);
   add_step_columns(table, run.real_steps);
@@ -95,14 +91,14 @@ Table ranks_view(const Run& run) {
   add_step_times(table, true);
   table.detail("steps", "Steps", Unit::kCount, "The times behind step_us.",
                [](const Row& row) { return row.step->steps_ns.size(); });
-  table.detail("unprofiled_step_us", "Unprofiled us", Unit::kMicroseconds,
+  table.detail("unprofiled_step_us", "Unprofiled", Unit::kMicroseconds,
                "Of an imported step: an estimate without the profiler's own cost.",
                time(&RealStep::unprofiled_step_ns));
-  table.detail("host_us", "Host us", Unit::kMicroseconds,
+  table.detail("host_us", "Host", Unit::kMicroseconds,
                "The host's own work, without its waits for the device.", time(&RealStep::host_ns));
-  table.primary("communication_us", "Communication us", Unit::kMicroseconds,
+  table.primary("communication_us", "Communication", Unit::kMicroseconds,
                 "The time in which a collective runs.", time(&RealStep::communication_ns));
-  table.primary("exposed_communication_us", "Exposed us", Unit::kMicroseconds,
+  table.primary("exposed_communication_us", "Exposed", Unit::kMicroseconds,
                 "The part of it in which nothing is computed.", time(&RealStep::exposed_communication_ns));
   table.detail("flops", "FLOPs", Unit::kCount,
                "Of the matmuls, convolutions and attention whose shapes are known.", &Row::flops);
@@ -112,7 +108,7 @@ Table ranks_view(const Run& run) {
                 "nominal: from the data sheet. measured: by a large matmul and a copy.", [](const Row& row) {
                   return row.step->peaks ? std::optional(row.step->peaks->basis) : std::nullopt;
                 });
-  table.primary("limit_us", "Limit us", Unit::kMicroseconds,
+  table.primary("limit_us", "Limit", Unit::kMicroseconds,
                 "The step if every op met its limit, and the device never waited.", &Row::limit_us);
   table.detail("without_flops_percent", "No FLOPs %", Unit::kPercent,
                "Device time in matmuls, convolutions and attention of unknown FLOPs.",

@@ -27,61 +27,69 @@ void add_clock_doubts(const Measurement& measurement, std::int64_t top_sm_mhz,
     }
   }
   if (!throttled && !slow) return;
-  add_problem(problems, {"warning", "clocks", 1,
-                         fmt::format("The GPU {} while region {} was timed. Let it cool, or lock its clocks, "
-                                     "and record again.",
-                                     throttled ? "throttled" : "ran over 5% below its top clock of this run",
-                                     measurement.region)});
+  add_problem(
+      problems,
+      warning("clocks", fmt::format("The GPU {} while region {} was timed. Let it cool, or lock its clocks, "
+                                    "and record again.",
+                                    throttled ? "throttled" : "ran over 5% below its top clock of this run",
+                                    measurement.region)));
 }
 
 void add_busy_machine(std::vector<Problem>& problems) {
-  add_problem(problems,
-              {"warning", std::string(kBusyMachineProblem), 1,
-               "Other programs took the cores while some timings were made. Wall times and CPU times "
-               "may be far too long, and CPU verdicts are withheld. Measure again on a quiet machine."});
+  add_problem(
+      problems,
+      warning(kBusyMachineProblem,
+              "Other programs took the cores while some timings were made. Wall times and CPU times "
+              "may be far too long, and CPU verdicts are withheld. Measure again on a quiet machine."));
 }
 
 void add_shared_gpu(std::vector<Problem>& problems) {
+  add_problem(
+      problems,
+      warning(kSharedGpuProblem,
+              "Other programs ran on the GPU while some timings were made. Those times may be several times "
+              "too long, and their verdicts are withheld. Measure again with the GPU to yourself."));
+}
+
+void add_lack_of_times(const std::string& subject, const Status& status, bool may_skip,
+                       std::vector<Problem>& problems, const std::optional<std::string>& error = {}) {
+  if (status.ok()) return;
+  const bool is_expected = may_skip && status.is_skipped();
   add_problem(problems,
-              {"warning", std::string(kSharedGpuProblem), 1,
-               "Other programs ran on the GPU while some timings were made. Those times may be several times "
-               "too long, and their verdicts are withheld. Measure again with the GPU to yourself."});
+              {is_expected ? Severity::kInfo : Severity::kError, is_expected ? "skipped" : "provider failed",
+               1, subject + ": " + status.text(), error});
 }
 
 void add_measurement_doubts(const Measurement& measurement, std::vector<Problem>& problems) {
   if (!measurement.ok()) {
     // One's own kernel is meant for some regions only.
-    const bool is_expected =
-        measurement.status.starts_with("skipped") && find_provider(measurement.provider) == nullptr;
-    add_problem(problems, {is_expected ? "info" : "error", is_expected ? "skipped" : "provider failed", 1,
-                           fmt::format("{} on region {}: {}", measurement.provider, measurement.region,
-                                       measurement.status),
-                           measurement.error});
-    return;
+    return add_lack_of_times(measurement.provider + " on region " + measurement.region, measurement.status,
+                             find_provider(measurement.provider) == nullptr, problems, measurement.error);
   }
   if (!measurement.checked) {
-    add_problem(problems,
-                {"info", "unchecked", 1,
-                 "Some providers' values could not be compared with eager's: they are random, dominated "
-                 "by rounding, or have no reference. See `checked` in the timings view."});
+    add_problem(
+        problems,
+        remark("unchecked",
+               "Some providers' values could not be compared with eager's: they are random, dominated "
+               "by rounding, or have no reference. See `checked` in the timings view."));
   }
   if (measurement.counters_refused) {
-    add_problem(problems, {"warning", "counters", 1,
-                           "Only modelled bytes are given, because " + *measurement.counters_refused + "."});
+    add_problem(problems, warning("counters", "Only modelled bytes are given, because " +
+                                                  *measurement.counters_refused + "."));
   }
   if (measurement.was_crowded()) add_busy_machine(problems);
   if (measurement.shared_gpu()) add_shared_gpu(problems);
   if (measurement.settled == false) {
     add_problem(problems,
-                {"info", "unsettled", 1,
-                 "Some timings did not become steady during warm-up. Other work on this machine is the "
-                 "usual cause."});
+                remark("unsettled",
+                       "Some timings did not become steady during warm-up. Other work on this machine is the "
+                       "usual cause."));
   }
   for (const Series& series : measurement.series) {
     for (const Sample& sample : series.samples) {
       if (sample.rejected) {
         add_problem(problems,
-                    {"warning", "rejected samples", 1, "Samples were left out: " + *sample.rejected + "."});
+                    warning("rejected samples", "Samples were left out: " + *sample.rejected + "."));
       }
     }
   }
@@ -108,17 +116,18 @@ void add_step_doubts(const Run& run, std::vector<Problem>& problems) {
     const KernelProfile& profile = *step.profile;
     if (profile.was_crowded()) add_busy_machine(problems);
     if (profile.shared_gpu()) add_shared_gpu(problems);
-    if (profile.status != kStatusOk) {
-      add_problem(problems, {"warning", "whole step", 1,
-                             fmt::format("The step under {} has no time: {}", step.title, profile.status)});
-    } else if (profile.context == kStepContext && step.whole_us &&
+    if (!profile.status.ok()) {
+      add_problem(problems, warning("whole step", fmt::format("The step under {} has no time: {}", step.title,
+                                                              profile.status.text())));
+    } else if (profile.context == Context::kStep && step.whole_us &&
                step.sum_us > *step.whole_us * (1 + kMostMismatchPercent / 100)) {
       add_problem(
           problems,
-          {"warning", "whole step", 1,
-           fmt::format("The kinds of work under {} add up to {:.0f}% of the step's time. Kernels overlap, or "
-                       "run slower while they are timed one by one.",
-                       step.title, 100 * step.sum_us / *step.whole_us)});
+          warning("whole step",
+                  fmt::format(
+                      "The kinds of work under {} add up to {:.0f}% of the step's time. Kernels overlap, or "
+                      "run slower while they are timed one by one.",
+                      step.title, 100 * step.sum_us / *step.whole_us)));
     }
   }
   const InModelTimes in_model(run);
@@ -127,9 +136,9 @@ void add_step_doubts(const Run& run, std::vector<Problem>& problems) {
     if (in_model.disagrees(comparison) != true) continue;
     add_problem(
         problems,
-        {"info", "differs in the model", 1,
-         "Some regions take a clearly different time inside the model than on their own, so their gap "
-         "may not carry over. See `in_model_us` in the regions view."});
+        remark("differs in the model",
+               "Some regions take a clearly different time inside the model than on their own, so their gap "
+               "may not carry over. See `in_model_us` in the regions view."));
   }
 }
 
@@ -141,9 +150,10 @@ void add_uncaptured_share(const Run& run, std::vector<Problem>& problems) {
   const auto pass = std::ranges::find(run.kernel_profiles, "captured ops", &KernelProfile::name);
   if (pass == run.kernel_profiles.end() || pass->kernels.empty()) {
     if (is_expected)
-      problems.push_back({"info", "not captured", 1,
-                          "The share of the step that was not captured is unknown. It takes the whole-step "
-                          "pass."});
+      problems.push_back(
+          remark("not captured",
+                 "The share of the step that was not captured is unknown. It takes the whole-step "
+                 "pass."));
     return;
   }
   std::vector<KernelTotal> ops = pass->kernels;
@@ -161,7 +171,7 @@ void add_uncaptured_share(const Run& run, std::vector<Problem>& problems) {
   const double percent = 100 * outside_ns / all_ns;
   if (percent < kLeastPercent && !is_expected) return;
   problems.push_back(
-      {percent < kWarningPercent ? "info" : "warning", "not captured", 1,
+      {percent < kWarningPercent ? Severity::kInfo : Severity::kWarning, "not captured", 1,
        fmt::format(
            "{:.0f}% of the step's time in eager ops is outside every traced graph, and so in no region. "
            "The costliest: {}. TORCH_LOGS=graph_breaks says why.",
@@ -169,24 +179,21 @@ void add_uncaptured_share(const Run& run, std::vector<Problem>& problems) {
 }
 
 void add_sweep_and_host_doubts(const Run& run, std::vector<Problem>& problems) {
-  const auto add = [&](const std::string& subject, const std::string& status) {
-    if (status == kStatusOk) return;
-    const bool is_skipped = status.starts_with("skipped");
-    add_problem(problems, {is_skipped ? "info" : "error", is_skipped ? "skipped" : "provider failed", 1,
-                           subject + ": " + status});
-  };
   for (const Sweep& sweep : run.sweeps) {
-    for (const SweepPoint& point : sweep.points) add(point.series + " in sweep " + sweep.name, point.status);
+    for (const SweepPoint& point : sweep.points)
+      add_lack_of_times(point.series + " in sweep " + sweep.name, point.status, true, problems);
   }
-  for (const HostProfile& profile : run.host_profiles) add("Host time of " + profile.name, profile.status);
+  for (const HostProfile& profile : run.host_profiles)
+    add_lack_of_times("Host time of " + profile.name, profile.status, true, problems);
 }
 
 std::vector<Problem> problems_of(const Run& run) {
   std::vector<Problem> problems = run.problems;
   if (run.fact("run", "capture") == "stopped") {
-    add_problem(problems, {"warning", "capture stopped", 1,
-                           "Capture was interrupted, so regions may be missing and calls too few. The same "
-                           "command with --resume completes it."});
+    add_problem(problems,
+                warning("capture stopped",
+                        "Capture was interrupted, so regions may be missing and calls too few. The same "
+                        "command with --resume completes it."));
   }
   add_step_doubts(run, problems);
   add_uncaptured_share(run, problems);
@@ -196,30 +203,31 @@ std::vector<Problem> problems_of(const Run& run) {
   for (const Region& region : run.regions) {
     const auto& measurements = by_region[&region - run.regions.data()];
     if (measurements.empty() && !region.measured_as) {
-      add_problem(problems,
-                  {"warning", "unmeasured", 1,
-                   "Some regions have no timings: the recording is still going on, was stopped, or had "
-                   "no provider for them. `fusescope record --resume RUN` completes a stopped one."});
+      add_problem(
+          problems,
+          warning("unmeasured",
+                  "Some regions have no timings: the recording is still going on, was stopped, or had "
+                  "no provider for them. `fusescope record --resume RUN` completes a stopped one."));
     }
     if (region.calls == 0 && !region.measured_as) {
-      add_problem(problems,
-                  {"info", "outside the step", 1,
-                   "Some regions ran only outside the last captured step, so their calls and gap are 0."});
+      add_problem(
+          problems,
+          remark("outside the step",
+                 "Some regions ran only outside the last captured step, so their calls and gap are 0."));
     }
     for (const Measurement* measurement : measurements) {
       add_measurement_doubts(*measurement, problems);
       add_clock_doubts(*measurement, top_sm_mhz.at(region.device), problems);
       if (region.origin == "thunder" && measurement->provider == kInductor) {
-        add_problem(problems,
-                    {"info", "decomposed ops", 1,
-                     "On Thunder's regions, Inductor and eager get Thunder's decomposed ops and "
-                     "boundaries, which may handicap them. `--regions fx` shows them on PyTorch's ops."});
+        add_problem(
+            problems,
+            remark("decomposed ops",
+                   "On Thunder's regions, Inductor and eager get Thunder's decomposed ops and "
+                   "boundaries, which may handicap them. `--regions fx` shows them on PyTorch's ops."));
       }
     }
   }
-  std::ranges::stable_sort(problems, {}, [](const Problem& problem) {
-    return problem.severity == "error" ? 0 : problem.severity == "warning" ? 1 : 2;
-  });
+  std::ranges::stable_sort(problems, {}, &Problem::severity);
   return problems;
 }
 

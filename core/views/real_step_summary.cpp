@@ -14,11 +14,9 @@ namespace {
 constexpr std::size_t kTopFindings = 3;
 constexpr double kLargePercent = 5;
 
-std::string ns_text(double ns) { return time_text(ns / 1000); }
-
 std::string step_sentence(const Run& run, const RealStep& step) {
   std::string text = step.is_live() ? "The real step" : fmt::format("The step in {}", step.name);
-  if (!step.is_live() && lacks_step_marks(run, step))
+  if (lacks_step_marks(run, step))
     text = step.name + " has no step marks, so all of it counts as one step. That";
   if (step.is_live() && step.rank) text += fmt::format(" of rank {}", *step.rank);
   text += " takes " + ns_text(step.step_ns());
@@ -88,10 +86,8 @@ std::string memory_sentence(const StepMemory& memory) {
 }  // namespace
 
 bool lacks_step_marks(const Run& run, const RealStep& step) {
-  return std::ranges::any_of(run.problems, [&](const Problem& problem) {
-    return problem.kind == "no step marks" &&
-           step.name.starts_with(problem.message.substr(0, problem.message.rfind(": ")));
-  });
+  const auto profile = std::ranges::find(run.kernel_profiles, step.name, &KernelProfile::name);
+  return !step.is_live() && profile != run.kernel_profiles.end() && profile->steps_ns.empty();
 }
 
 double idle_percent(const RealStep& step) {

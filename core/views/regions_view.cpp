@@ -56,7 +56,7 @@ void add_identity_columns(TableBuilder<Row>& table) {
 void add_model_columns(TableBuilder<Row>& table, const Run& run) {
   const InModelTimes in_model(run);
   table.detail(
-      "in_model_us", "In model us", Unit::kMicroseconds,
+      "in_model_us", "In model", Unit::kMicroseconds,
       "Device time of one call inside the step: under nvFuser for Thunder's regions, otherwise eager.",
       [&](const Row& row) { return in_model.call_us(*row.region); });
   table.detail("in_model_disagrees", "Disagrees", Unit::kText,
@@ -76,16 +76,16 @@ void add_verdict_columns(TableBuilder<Row>& table) {
   table.primary("verdict", "Verdict", Unit::kText,
                 "Whether the subject is faster, slower, the same or undecided.",
                 [](const Row& row) { return row.verdict ? std::optional(row.verdict->word) : std::nullopt; });
-  table.primary("gap_us", "Gap us", Unit::kMicroseconds,
+  table.primary("gap_us", "Gap", Unit::kMicroseconds,
                 "Calls times the difference between subject and rival, whichever wins.", &Row::gap_us);
   table.detail("incumbent", "Incumbent", Unit::kText, "The provider that the script really runs.",
                [](const Row& row) { return row.region->incumbent; });
   table.primary("best", "Best", Unit::kText, "The provider with the least cold device time.", &Row::best);
   table.detail("wall_best", "Best by wall", Unit::kText, "The provider with the least wall time.",
                &Row::wall_best);
-  table.detail("recoverable_us", "Recoverable us", Unit::kMicroseconds,
+  table.detail("recoverable_us", "Recoverable", Unit::kMicroseconds,
                "Calls times the difference from the incumbent to the best provider.", &Row::recoverable_us);
-  table.detail("headroom_us", "Headroom us", Unit::kMicroseconds,
+  table.detail("headroom_us", "Headroom", Unit::kMicroseconds,
                "Calls times the difference from the best provider to a plain copy of the region's bytes.",
                &Row::headroom_us);
 }
@@ -98,7 +98,7 @@ Table regions_table(const Run& run, const std::vector<Comparison>& rows) {
   TableBuilder table("regions", rows);
   add_identity_columns(table);
   for (const std::string& provider : providers_of(run)) {
-    table.primary(provider + "_us", provider + " us", Unit::kMicroseconds,
+    table.primary(provider + "_us", provider, Unit::kMicroseconds,
                   "Median device time of one call under " + provider + ", with a cold cache.",
                   [&](const Row& row) { return row.device_us(provider); });
   }

@@ -41,7 +41,7 @@ Table segments_table(const std::vector<GraphFigures>& graphs) {
   table.primary("kernels", "Kernels", Unit::kCount, "Launches per call.", [](const Row& row) {
     return row.device_us ? std::optional(row.kernels.size()) : std::nullopt;
   });
-  table.primary("device_us", "Device us", Unit::kMicroseconds, "The cold time of all its launches.",
+  table.primary("device_us", "Device", Unit::kMicroseconds, "The cold time of all its launches.",
                 &Row::device_us);
   add_bandwidth_columns(table);
   table.detail("note", "Note", Unit::kText, "Why the bandwidth needs care.",
@@ -78,7 +78,7 @@ Table edges_table(const std::vector<GraphFigures>& graphs) {
   table.primary("bytes", "Bytes", Unit::kBytes, "Its size, where the shape is known.",
                 [](const Row& row) { return row.edge->bytes; });
   table.primary(
-      "cost_us", "Cost us", Unit::kMicroseconds,
+      "cost_us", "Cost", Unit::kMicroseconds,
       "An estimate of this cut's cost: the share of both segments' times that its bytes account for.",
       &Row::cost_us);
   return table.take();

@@ -25,12 +25,11 @@ Table steps_view(const Run& run) {
                [](const Row& row) { return row.step->profile->device; });
   table.detail("rank", "Rank", Unit::kCount, "The process, in a distributed job.",
                [](const Row& row) { return row.step->profile->rank; });
-  table.primary("kind", "Kind", Unit::kText, "The kind of work. Idle is the time in which no kernel ran.",
-                [](const Row& row) {
-                  return row.kind != nullptr ? std::optional(std::string(row.kind->kind)) : std::nullopt;
-                });
   table.primary(
-      "device_us", "Device us", Unit::kMicroseconds, "The time of all its launches.",
+      "kind", "Kind", Unit::kText, "The kind of work. Idle is the time in which no kernel ran.",
+      [](const Row& row) { return row.kind != nullptr ? std::optional(row.kind->kind) : std::nullopt; });
+  table.primary(
+      "device_us", "Device", Unit::kMicroseconds, "The time of all its launches.",
       [](const Row& row) { return row.kind != nullptr ? std::optional(row.kind->device_us) : std::nullopt; });
   table.primary("percent", "%", Unit::kPercent, "Its share of the step, or of the imported file.",
                 [](const Row& row) {
@@ -41,7 +40,7 @@ Table steps_view(const Run& run) {
   table.primary("count", "Launches", Unit::kCount, "How many there were.", [](const Row& row) {
     return row.kind != nullptr && row.kind->launches > 0 ? std::optional(row.kind->launches) : std::nullopt;
   });
-  table.primary("step_us", "Step us", Unit::kMicroseconds, "The median elapsed time of a whole step.",
+  table.primary("step_us", "Step", Unit::kMicroseconds, "The median elapsed time of a whole step.",
                 [](const Row& row) { return row.step->step_us; });
   table.detail("steps", "Steps", Unit::kCount, "The steps behind that median.", [](const Row& row) {
     return row.step->step_us ? std::optional(row.step->profile->steps_ns.size()) : std::nullopt;

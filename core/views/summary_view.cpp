@@ -44,17 +44,17 @@ void add_largest_difference(const StepFigures& first, const StepFigures& second,
   const auto& [slow, fast] =
       first.step_us > second.step_us ? std::tie(first, second) : std::tie(second, first);
   std::map<std::string, std::pair<double, double>> times_us;
-  for (const std::string_view kind : kWorkKinds) {
-    const bool is_pooled = kind == "fused" || kind == "copy" || kind == "other";
-    auto& [slow_us, fast_us] = times_us[is_pooled        ? "fusible work"
-                                        : kind == "idle" ? "idle time"
-                                                         : std::string(kind)];
+  for (const WorkKind kind : all_values<WorkKind>()) {
+    const bool is_pooled = kind == WorkKind::kFused || kind == WorkKind::kCopy || kind == WorkKind::kOther;
+    auto& [slow_us, fast_us] = times_us[is_pooled                 ? "fusible work"
+                                        : kind == WorkKind::kIdle ? "idle time"
+                                                                  : std::string(name_of(kind))];
     slow_us += slow.kind_us(kind);
     fast_us += fast.kind_us(kind);
   }
   const auto& [kind, us] = *std::ranges::max_element(
       times_us, {}, [](const auto& entry) { return entry.second.first - entry.second.second; });
-  const bool is_firm = judge(slow.profile->steps_ns, fast.profile->steps_ns, 0)->word == "slower";
+  const bool is_firm = judge(slow.profile->steps_ns, fast.profile->steps_ns, 0)->word == Ruling::kSlower;
   if (!is_firm || us.first <= us.second || us.first - us.second > slow.step_us || slow.kinds.empty() ||
       fast.kinds.empty())
     return;
@@ -79,14 +79,15 @@ void add_attention_kernels(const Steps& steps, SummaryLines& lines) {
   for (const StepFigures* step : steps) {
     std::map<std::string_view, double> family_ns;
     for (const KernelTotal& total : step->profile->kernels) {
-      if (work_kind(total) == "attention") family_ns[attention_family(total)] += total.total_ns.value_or(0);
+      if (work_kind(total) == WorkKind::kAttention)
+        family_ns[attention_family(total)] += total.total_ns.value_or(0);
     }
     if (family_ns.empty()) continue;
     const std::string_view family =
         std::ranges::max_element(family_ns, {}, [](const auto& entry) { return entry.second; })->first;
     families.insert(family);
     uses.push_back(
-        fmt::format("{} under {} ({})", family, step->title, time_text(step->kind_us("attention"))));
+        fmt::format("{} under {} ({})", family, step->title, time_text(step->kind_us(WorkKind::kAttention))));
   }
   if (families.size() > 1)
     lines.push_back({"attention", "The attention kernels differ: " + joined(uses, ", ") + "."});
@@ -95,7 +96,7 @@ void add_attention_kernels(const Steps& steps, SummaryLines& lines) {
 void add_unaligned_matmuls(const StepFigures& step, SummaryLines& lines) {
   double total_us = 0;
   for (const KernelTotal& total : step.profile->kernels) {
-    if (is_unaligned_matmul(total.kernel.name) && work_kind(total) == "matmul")
+    if (is_unaligned_matmul(total.kernel.name) && work_kind(total) == WorkKind::kMatmul)
       total_us += total.total_ns.value_or(0) / 1000;
   }
   if (total_us <= kNotableShare * step.sum_us) return;
@@ -112,7 +113,7 @@ void add_costliest_kernel(const StepFigures& step, SummaryLines& lines) {
   if (kernel_us.empty() || step.sum_us <= 0) return;
   const auto& [name, us] =
       *std::ranges::max_element(kernel_us, {}, [](const auto& entry) { return entry.second; });
-  const double busy_us = step.sum_us - step.kind_us("idle");
+  const double busy_us = step.sum_us - step.kind_us(WorkKind::kIdle);
   lines.push_back(
       {"costliest kernel",
        fmt::format("In {}, the costliest kernel is {}: {} of {} on the device.", step.title,
@@ -159,7 +160,7 @@ void add_largest_gap(const Run& run, const std::vector<Comparison>& comparisons,
   const Comparison* firm = first_firm_gap(comparisons);
   if (firm == nullptr) return;
   const Region& region = *firm->region;
-  const std::string& loser = firm->verdict->word == "slower" ? *firm->subject : *firm->rival;
+  const std::string& loser = firm->verdict->word == Ruling::kSlower ? *firm->subject : *firm->rival;
   const bool is_credible = !exceeds_step(*firm->gap_us, steps, loser) &&
                            !exceeds_step(*firm->gap_us, steps, region.incumbent.value_or(loser));
   const std::string place =
@@ -182,7 +183,7 @@ Table summary_view(const Run& run) {
   const std::vector<StepFigures> all = step_figures(run);
   Steps steps;
   for (const StepFigures& step : all) {
-    if (step.profile->context == kStepContext && step.step_us) steps.push_back(&step);
+    if (step.profile->context == Context::kStep && step.step_us) steps.push_back(&step);
   }
   std::ranges::stable_sort(steps, {}, &StepFigures::step_us);
   SummaryLines lines = tuning_summary(run);
@@ -194,9 +195,9 @@ Table summary_view(const Run& run) {
     add_largest_difference(*inductor, *other, lines);
   add_attention_kernels(steps, lines);
   for (const StepFigures& step : all) {
-    if (step.profile->context == kImportedContext) add_costliest_kernel(step, lines);
+    if (step.profile->context == Context::kImported) add_costliest_kernel(step, lines);
     // A real step has a finding for it, with a price.
-    if (step.profile->context == kStepContext || run.real_steps.empty()) add_unaligned_matmuls(step, lines);
+    if (step.profile->context == Context::kStep || run.real_steps.empty()) add_unaligned_matmuls(step, lines);
   }
   const std::vector<Comparison> comparisons = compare_regions(run);
   // A step decodes one token, while the regions count a prompt too.
@@ -206,7 +207,7 @@ Table summary_view(const Run& run) {
 
   TableBuilder table("summary", lines);
   table.primary("topic", "Topic", Unit::kText, "What the finding is about.", &SummaryLine::topic);
-  table.detail("worth_us", "Worth us", Unit::kMicroseconds, "The time per step that is at stake.",
+  table.detail("worth_us", "Worth", Unit::kMicroseconds, "The time per step that is at stake.",
                &SummaryLine::worth_us);
   table.primary("finding", "Finding", Unit::kText, "One sentence or two.", &SummaryLine::text);
   return table.take();

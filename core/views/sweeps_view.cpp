@@ -76,8 +76,8 @@ Table table_of(const std::vector<SweepRow>& rows) {
   add({"unit", "Unit", Unit::kText, imported, "Of the value. An imported file may not name it."},
       [](const SweepRow& row) { return to_cell(row.all->headline_unit); });
   add_spread(table, rows, &CurvePoint::time_us,
-             {"device_us", "Device us", Unit::kMicroseconds, true, "The median device time of one call."},
-             {"low_us", "us q0.2"}, {"high_us", "us q0.8"});
+             {"device_us", "Device", Unit::kMicroseconds, true, "The median device time of one call."},
+             {"low_us", "q0.2"}, {"high_us", "q0.8"});
   add_spread(table, rows, &CurvePoint::gb_per_s,
              {"gb_per_s", "GB/s", Unit::kGbPerS, true, "Bytes over the median device time."},
              {"low_gb_per_s", "GB/s q0.2"}, {"high_gb_per_s", "GB/s q0.8"});

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/model/names.h"
+#include "core/model/status.h"
 #include "core/views/table.h"
 
 namespace fusescope {
@@ -13,6 +14,8 @@ template <typename T>
 Cell to_cell(const T& value) {
   if constexpr (std::is_convertible_v<T, std::string_view>) {
     return std::string(value);
+  } else if constexpr (std::is_same_v<T, Status>) {
+    return value.text();
   } else if constexpr (Named<T>) {
     return std::string(name_of(value));
   } else if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {

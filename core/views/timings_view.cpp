@@ -57,10 +57,10 @@ Table timings_view(const Run& run) {
   table.primary("cache", "Cache", Unit::kText,
                 "Cold: the cache was flushed before each call. Warm: it was not.", &TimingRow::cache);
   table.primary(
-      "device_us", "Device us", Unit::kMicroseconds,
+      "device_us", "Device", Unit::kMicroseconds,
       "The median sum of a call's kernel, copy and memset durations. On the CPU, the call's duration.",
       &TimingRow::device_us);
-  table.primary("wall_us", "Wall us", Unit::kMicroseconds,
+  table.primary("wall_us", "Wall", Unit::kMicroseconds,
                 "The median time per call of back-to-back calls, host work included.", &TimingRow::wall_us);
   table.primary("wall_iqr_us", "Wall IQR", Unit::kMicroseconds,
                 "The interquartile range of wall time, in us.", &TimingRow::wall_iqr_us);

@@ -11,10 +11,10 @@ Table trials_view(const Run& run) {
   table.primary("candidate", "Candidate", Unit::kText, "The provider or attention back end.",
                 &Trial::candidate);
   table.primary("calls", "Calls", Unit::kCount, "Calls per step.", &Trial::calls);
-  table.primary("time_us", "Time us", Unit::kMicroseconds,
+  table.primary("time_us", "Time", Unit::kMicroseconds,
                 "One call, forward and backward: wall time of a graph, or warm device time of attention.",
                 [](const Trial& trial) {
-                  return trial.status == kStatusOk && !trial.samples_ns.empty()
+                  return trial.status.ok() && !trial.samples_ns.empty()
                              ? std::optional(*median(trial.samples_ns) / 1000)
                              : std::nullopt;
                 });

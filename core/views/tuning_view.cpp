@@ -13,10 +13,6 @@
 namespace fusescope {
 namespace {
 
-std::optional<double> as_us(std::optional<double> ns) {
-  return ns ? std::optional(*ns / 1000) : std::nullopt;
-}
-
 std::string cost_text(const ScriptTrial& trial) {
   const double compile_s = trial.compile_s.value_or(0);
   std::string text = compile_s == 0 ? "no compiling" : fmt::format("{:.0f} s of compiling", compile_s);
@@ -84,12 +80,12 @@ Table switches_view(const Run& run) {
   table.primary("switch", "Switch", Unit::kText, "A change that is made from outside the script.",
                 &SwitchOutcome::name);
   table.primary("outcome", "Outcome", Unit::kText, "kept, rejected or not tried.", &SwitchOutcome::outcome);
-  table.primary("gain_us", "Won us", Unit::kMicroseconds,
+  table.primary("gain_us", "Won", Unit::kMicroseconds,
                 "What it won per step, between the two times that the reason gives.",
-                [](const SwitchOutcome& own) { return as_us(own.gain_ns); });
-  table.primary("predicted_us", "Predicted us", Unit::kMicroseconds,
+                [](const SwitchOutcome& own) { return to_us(own.gain_ns); });
+  table.primary("predicted_us", "Predicted", Unit::kMicroseconds,
                 "The price of the findings that name it, in the script as it is.",
-                [](const SwitchOutcome& own) { return as_us(own.predicted_ns); });
+                [](const SwitchOutcome& own) { return to_us(own.predicted_ns); });
   table.primary("reason", "Reason", Unit::kText, "The times behind the outcome, or what stood in the way.",
                 &SwitchOutcome::reason);
   table.detail("code", "Code", Unit::kText, "Python that does the same without fusescope.",
@@ -108,12 +104,12 @@ Table tuning_view(const Run& run) {
   table.primary("start", "Start", Unit::kCount, "Which start of the script this is.", &ScriptTrial::number);
   table.primary("role", "Role", Unit::kText, "before, after, candidate or value check.", &ScriptTrial::role);
   table.primary("switches", "Switches", Unit::kText, "Those that were on.", &ScriptTrial::switches);
-  table.primary("step_us", "Step us", Unit::kMicroseconds, "The median of its steady steps.",
-                [](const ScriptTrial& own) { return as_us(median(own.steps_ns)); });
+  table.primary("step_us", "Step", Unit::kMicroseconds, "The median of its steady steps.",
+                [](const ScriptTrial& own) { return to_us(median(own.steps_ns)); });
   table.detail("low_us", "Low", Unit::kMicroseconds, "The low end of the median's 99% interval.",
                bound(&Interval::low));
   table.detail("high_us", "High", Unit::kMicroseconds, "Its high end.", bound(&Interval::high));
-  table.primary("compile_us", "Compiling us", Unit::kMicroseconds, "The time in torch's compilers.",
+  table.primary("compile_us", "Compiling", Unit::kMicroseconds, "The time in torch's compilers.",
                 [](const ScriptTrial& own) {
                   return own.compile_s ? std::optional(*own.compile_s * 1e6) : std::nullopt;
                 });
@@ -121,7 +117,7 @@ Table tuning_view(const Run& run) {
                &ScriptTrial::cached_graphs);
   table.primary("peak_bytes", "Peak memory", Unit::kBytes,
                 "What torch reserved on the GPU, or the whole process on the CPU.", &ScriptTrial::peak_bytes);
-  table.detail("wall_us", "Wall us", Unit::kMicroseconds, "From its start to its kill.",
+  table.detail("wall_us", "Wall", Unit::kMicroseconds, "From its start to its kill.",
                [](const ScriptTrial& own) { return own.wall_s * 1e6; });
   table.primary("status", "Status", Unit::kText, "ok, or why it has no time.", &ScriptTrial::status);
   return table.take();

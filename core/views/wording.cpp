@@ -23,11 +23,12 @@ std::string after_region_name(const Run& run, const std::optional<std::string>& 
 std::string verdict_text(const Comparison& comparison, const Verdict& verdict) {
   const std::string subject = comparison.subject.value_or("?");
   const std::string rival = comparison.rival.value_or("?");
-  if (verdict.word == "same") return fmt::format("{} same as {}", subject, rival);
-  if (verdict.word == "undecided") return fmt::format("{} against {} undecided", subject, rival);
-  if (verdict.ratio <= 0) return fmt::format("{} {} than {}", subject, verdict.word, rival);
+  if (verdict.word == Ruling::kSame) return fmt::format("{} same as {}", subject, rival);
+  if (verdict.word == Ruling::kUndecided) return fmt::format("{} against {} undecided", subject, rival);
+  if (verdict.ratio <= 0) return fmt::format("{} {} than {}", subject, name_of(verdict.word), rival);
   const double factor = *verdict.ratio < 1 ? 1 / *verdict.ratio : *verdict.ratio;
-  return fmt::format("{} {:.{}f}x {} than {}", subject, factor, factor < 2 ? 2 : 1, verdict.word, rival);
+  return fmt::format("{} {:.{}f}x {} than {}", subject, factor, factor < 2 ? 2 : 1, name_of(verdict.word),
+                     rival);
 }
 
 std::string price_text(const Finding& finding) {
@@ -53,10 +54,10 @@ std::string text_with_unit(const Cell& cell, Unit unit) {
   return number && unit == Unit::kMicroseconds ? time_text(*number) : display_text(cell, unit);
 }
 
-std::string title_without_unit(const Column& column) {
-  constexpr std::string_view kUnit = " us";
-  const bool has_unit = column.unit == Unit::kMicroseconds && column.title.ends_with(kUnit);
-  return column.title.substr(0, column.title.size() - (has_unit ? kUnit.size() : 0));
+std::string title_without_unit(const Column& column) { return column.title; }
+
+std::string title_with_unit(const Column& column) {
+  return column.title + (column.unit == Unit::kMicroseconds ? " us" : "");
 }
 
 }  // namespace fusescope

@@ -28,8 +28,9 @@ namespace fusescope {
 // With quotation marks in the place of the backticks that set off code in a terminal.
 [[nodiscard]] std::string quoted_code(std::string_view sentence);
 
-// Where there is room for a unit in each cell, a time chooses its own, and the title drops its "us".
+// Where there is room for a unit in each cell, a time chooses its own. Elsewhere the title has it.
 [[nodiscard]] std::string text_with_unit(const Cell& cell, Unit unit);
 [[nodiscard]] std::string title_without_unit(const Column& column);
+[[nodiscard]] std::string title_with_unit(const Column& column);
 
 }  // namespace fusescope

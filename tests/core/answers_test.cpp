@@ -22,7 +22,7 @@ std::vector<double> spread_ns(double us, double spread = 0) {
 
 KernelProfile timed_step(const std::string& provider, double us, double spread = 0) {
   return {.name = provider,
-          .context = std::string(kStepContext),
+          .context = Context::kStep,
           .provider = provider,
           .device = "cuda:0",
           .steps_ns = spread_ns(us, spread)};
@@ -63,7 +63,7 @@ TEST(PlanGains, TheGraphsThatMoveShareTheStepsGain) {
   run.kernel_profiles.push_back(timed_step("inductor", 600));
   for (const auto& [graph, candidate, us] :
        {std::tuple{"a", "eager", 500}, {"a", "inductor", 200}, {"b", "eager", 300}, {"b", "inductor", 200}})
-    run.trials.push_back({"graph", graph, "", 1, candidate, "ok", spread_ns(us)});
+    run.trials.push_back({"graph", graph, "", 1, candidate, {}, spread_ns(us)});
   const Plan plan = make_plan(run);
   EXPECT_DOUBLE_EQ(plan.graphs.at("a").gain_us, 300);
   EXPECT_DOUBLE_EQ(plan.graphs.at("b").gain_us, 100);

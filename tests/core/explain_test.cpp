@@ -81,8 +81,7 @@ TEST_F(Causes, TheWinnersByDeviceAndByWallTimeAreBothShown) {
 
 TEST_F(Causes, OnlyATimeWellOutsideColdAndWarmDisagrees) {
   add("nvfuser", 1, 1000, 100, 100);
-  run.kernel_profiles = {
-      {.context = std::string(kCapturedContext), .kernels = {{.region = "r", .total_ns = 220'000}}}};
+  run.kernel_profiles = {{.context = Context::kCaptured, .kernels = {{.region = "r", .total_ns = 220'000}}}};
   EXPECT_EQ(cell("in_model_us"), "110.0");
   EXPECT_EQ(cell("in_model_disagrees"), "no");
   run.kernel_profiles[0].kernels[0].total_ns = 120'000;
@@ -92,7 +91,7 @@ TEST_F(Causes, OnlyATimeWellOutsideColdAndWarmDisagrees) {
 
 TEST(WorkKind, TheOpDecidesButNotForGeneratedKernels) {
   const auto kind = [](const char* name, const char* op) {
-    return work_kind({.kernel = {name, "kernel"}, .op = op});
+    return name_of(work_kind({.kernel = {name, "kernel"}, .op = op}));
   };
   EXPECT_EQ(kind("triton_poi_fused__scaled_dot_product_flash_attention_mm_0", "aten.mm.default"), "fused");
   EXPECT_EQ(kind("cudnn_generated_fort_native_sdpa_sm90_flash_fprop_wgmma", ""), "attention");

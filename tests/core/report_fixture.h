@@ -40,15 +40,16 @@ inline Region region(const std::string& id, std::int64_t bytes) {
 
 // By gap: large, small, broken. Inductor takes 100 us, 9 us, and fails; on `large` it reaches 150% of peak.
 inline Run small_run() {
-  return {.facts = {{"run", "command", "train.py --steps 2"}, {"version", "torch", "2.11.0"}},
-          .devices = {{"cuda:0", "Test GPU", 50'000'000, 1000, "nominal", 100}},
-          .regions = {region("small", 900'000), region("broken", 4000), region("large", 150'000'000)},
-          .measurements = {timed("small", "inductor", 9, 900'000),
-                           timed("small", "eager", 18, 900'000),
-                           timed("large", "inductor", 100, 150'000'000),
-                           timed("large", "eager", 400, 150'000'000),
-                           {.region = "broken", .provider = "inductor", .status = "wrong values"},
-                           timed("broken", "eager", 2, 4000)}};
+  return {
+      .facts = {{"run", "command", "train.py --steps 2"}, {"version", "torch", "2.11.0"}},
+      .devices = {{"cuda:0", "Test GPU", 50'000'000, 1000, "nominal", 100}},
+      .regions = {region("small", 900'000), region("broken", 4000), region("large", 150'000'000)},
+      .measurements = {timed("small", "inductor", 9, 900'000),
+                       timed("small", "eager", 18, 900'000),
+                       timed("large", "inductor", 100, 150'000'000),
+                       timed("large", "eager", 400, 150'000'000),
+                       {.region = "broken", .provider = "inductor", .status = {Status::Kind::kWrongValues}},
+                       timed("broken", "eager", 2, 4000)}};
 }
 
 // Has markup in every text that comes from a user.
@@ -59,11 +60,11 @@ inline Run hostile_run() {
   run.measurements.push_back(timed(kHostile, "inductor", 2000, 1'000'000'000));
   run.measurements.push_back(timed(kHostile, "eager", 9000, 1'000'000'000));
   run.measurements.push_back(timed(kHostile, kHostile, 3000, 1'000'000'000));
-  run.measurements.push_back({.region = "small", .provider = "nvfuser", .status = kHostile});
+  run.measurements.push_back({.region = "small", .provider = "nvfuser", .status = Status::failed(kHostile)});
   run.facts = {{"run", "command", kHostile}, {"run", "started", kHostile}};
   run.devices.front().name = kHostile;
   run.devices.front().peak_basis = kHostile;
-  run.problems.push_back({"info", "decomposed ops", 1, kHostile});
+  run.problems.push_back(remark("decomposed ops", kHostile));
   return run;
 }
 

@@ -184,7 +184,7 @@ TEST(Report, StaysSmallWhenItsTextsAreHuge) {
   run.facts.front().value = huge;
   run.regions.back().source.front().text = huge;
   run.measurements.front().kernels.front().name = huge;
-  run.problems.push_back({"error", "kind", 1, huge});
+  run.problems.push_back({Severity::kError, "kind", 1, huge});
   run.graphs.push_back({"graph", "large", "inductor", {{.id = "0", .code = huge}}});
   const std::string html = report_html(run, "");
   EXPECT_LT(html.size(), 1'000'000U);

@@ -199,7 +199,7 @@ TEST_F(Sampler, WorkThatIsNeverTheSameHasNoTime) {
   int calls = 0;
   const Measurement measurement =
       sample_one({.run = [&](std::int64_t) { device.launch(std::to_string(++calls), 1); }});
-  EXPECT_THAT(measurement.status, testing::StartsWith("most samples were invalid"));
+  EXPECT_THAT(measurement.status.reason, testing::StartsWith("most samples were invalid"));
   EXPECT_THAT(measurement.valid_durations_ns(kCold), testing::IsEmpty());
 }
 

@@ -18,7 +18,8 @@ std::vector<double> noisy(std::mt19937& random, double median_ns, double spread,
 class Statistics : public testing::Test {
  protected:
   std::string_view word(double subject_ns, double rival_ns, double spread = 0.005, std::size_t count = 60) {
-    return judge(noisy(random, subject_ns, spread, count), noisy(random, rival_ns, spread, count), 200)->word;
+    return name_of(
+        judge(noisy(random, subject_ns, spread, count), noisy(random, rival_ns, spread, count), 200)->word);
   }
 
   std::mt19937 random{1};

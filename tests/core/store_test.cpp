@@ -39,7 +39,7 @@ TEST_F(Store, ARealRunComesBackWhole) {
 
 TEST_F(Store, EachCommitCanBeReadAtOnce) {
   RunWriter writer(path, false, {.facts = {{"run", "status", "recording"}}, .regions = {{.id = "r"}}});
-  const Problem problem{"warning", "kind", 1, "'); DROP TABLE regions; --"};
+  const Problem problem = warning("kind", "'); DROP TABLE regions; --");
   writer.commit({.measurements = {{.region = "r", .provider = "eager"}}, .problems = {problem}});
   EXPECT_EQ(read_run(path).measurements.size(), 1);
   writer.commit({.facts = {{"run", "status", "complete"}}, .problems = {problem}});

@@ -58,9 +58,9 @@ class Curves : public testing::Test {
   Curves() {
     for (const double x : {4096, 8192, 16384, 32768, 65536}) {
       const auto bytes = static_cast<std::int64_t>(1000 * x);
-      sweep.points.push_back({"steep", "cold", x, "ok", bytes, {x - 10, x, x + 10}, x < 16384 ? 1 : 2});
+      sweep.points.push_back({"steep", "cold", x, {}, bytes, {x - 10, x, x + 10}, x < 16384 ? 1 : 2});
       sweep.points.push_back(
-          {"=flat", "cold", x, x == 32768 ? "skipped: no room" : "ok", bytes, {12'000}, 1});
+          {"=flat", "cold", x, x == 32768 ? Status::skipped("no room") : Status(), bytes, {12'000}, 1});
     }
   }
 

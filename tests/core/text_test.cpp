@@ -42,7 +42,7 @@ TEST(PlainText, IsMeasuredCutAndWrappedInColumns) {
 RC_GTEST_PROP(TextTable, FitsAnyWidthWhateverItsBytes,
               (const std::vector<std::array<std::string, 4>>& rows)) {
   Table table{.columns = {{"label", "Kernel", Unit::kText, true},
-                          {"total_us", "Total us", Unit::kMicroseconds, true},
+                          {"total_us", "Total", Unit::kMicroseconds, true},
                           {"module", "Module", Unit::kText, true},
                           {"advice", "Advice", Unit::kText, true},
                           {"note", "Note", Unit::kText, true}}};
@@ -55,7 +55,7 @@ RC_GTEST_PROP(TextTable, FitsAnyWidthWhateverItsBytes,
 }
 
 TEST(TextTable, GivesLongTimesTheirOwnUnit) {
-  Table table{.columns = {{"total_us", "Host us", Unit::kMicroseconds, true}}, .rows = {{12.5}}};
+  Table table{.columns = {{"total_us", "Host", Unit::kMicroseconds, true}}, .rows = {{12.5}}};
   EXPECT_EQ(table_text(table, std::nullopt), "Host us\n   12.5\n");
   table.rows.push_back({1439382.0});
   EXPECT_EQ(table_text(table, std::nullopt), "   Host\n12.5 us\n 1.44 s\n");

@@ -222,9 +222,9 @@ TEST(Wording, LabelsKeepWhatTellsKernelsApart) {
 
 TEST(Wording, AVerdictNamesBothSides) {
   const Comparison pair{.subject = "nvfuser", .rival = "inductor"};
-  EXPECT_EQ(verdict_text(pair, {"slower", 3.32}), "nvfuser 3.3x slower than inductor");
-  EXPECT_EQ(verdict_text(pair, {"faster", 0.8}), "nvfuser 1.25x faster than inductor");
-  EXPECT_EQ(verdict_text(pair, {"same", 1}), "nvfuser same as inductor");
+  EXPECT_EQ(verdict_text(pair, {Ruling::kSlower, 3.32}), "nvfuser 3.3x slower than inductor");
+  EXPECT_EQ(verdict_text(pair, {Ruling::kFaster, 0.8}), "nvfuser 1.25x faster than inductor");
+  EXPECT_EQ(verdict_text(pair, {Ruling::kSame, 1}), "nvfuser same as inductor");
 }
 
 }  // namespace

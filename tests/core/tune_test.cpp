@@ -23,8 +23,7 @@ void set_step(TrialResult& result, double ms) { result.record.steps_ns.assign(8,
 Tuning tuned(const MadeUpScript& script, const std::vector<Switch>& switches,
              std::optional<double> budget_s = 1000) {
   const TrialRunner run = [&](const TrialRequest& request) {
-    TrialResult result{.record = {.status = "ok", .compile_s = 5, .wall_s = 10},
-                       .values = {sketch("gradient", 1)}};
+    TrialResult result{.record = {.compile_s = 5, .wall_s = 10}, .values = {sketch("gradient", 1)}};
     for (const auto& [which, use] : request.uses) result.code[which] = use;
     script(request, result);
     return result;

@@ -45,7 +45,7 @@ TEST(LongViews, AreCountedAndCutAsIfTheyHadBeenMadeWhole) {
   fusescope::Run run = read_run(FUSESCOPE_SAMPLE_RUN);
   run.kernel_profiles.push_back(
       {.name = "file",
-       .context = std::string(kImportedContext),
+       .context = Context::kImported,
        .kernels = {{.kernel = {"untimed", "kernel"}}, {.kernel = {"Memcpy", "copy"}, .total_ns = 1e9}}});
   run.real_steps.push_back({.ops = {{.op = "aten::mm"}, {.op = "aten::add"}}});
   for (const char* view : {"kernels", "ops"})
@@ -103,7 +103,7 @@ TEST_F(Views, TheLargestGapLeadsWhoeverWins) {
 TEST_F(Views, AWrongProviderHasNoFigures) {
   add_region("r", 1);
   add("eager", 400);
-  add("inductor", 1).status = "wrong values";
+  add("inductor", 1).status = {Status::Kind::kWrongValues};
   const Table table = regions_view(run);
   for (const char* key : {"verdict", "ratio", "gap_us", "inductor_us"})
     EXPECT_EQ(table.at(0, key), Cell()) << key;
@@ -116,7 +116,7 @@ TEST_F(Views, OneProviderSaysNothingOfWhatCouldBeWonBack) {
   add_region("r", 1);
   run.regions.back().incumbent = "nvfuser";
   add("nvfuser", 400);
-  add("inductor", 1).status = "wrong values";
+  add("inductor", 1).status = {Status::Kind::kWrongValues};
   EXPECT_EQ(regions_view(run).at(0, "recoverable_us"), Cell());
   EXPECT_TRUE(summary_view(run).where("topic", "recoverable").rows.empty());
   add("eager", 500);
@@ -185,7 +185,7 @@ TEST_F(Views, TheHandicapOnThundersRegionsIsSaid) {
 }
 
 TEST_F(Views, UsersTextStaysText) {
-  run.problems.push_back({"error", "=cmd()", 1, "a \"b\",\nc\033[2J"});
+  run.problems.push_back({Severity::kError, "=cmd()", 1, "a \"b\",\nc\033[2J"});
   EXPECT_THAT(table_csv(problems_view(run)), HasSubstr("\"'=cmd()\",1,\"a \"\"b\"\",\nc"));
   EXPECT_THAT(table_text(problems_view(run)), Not(HasSubstr("\033")));
 }

@@ -107,7 +107,7 @@ class StepTest : public QObject {
     QCOMPARE(app.label("finding 1 kind"), "1. precision");
     app.find<QPushButton>("finding 1 evidence").click();
     QVERIFY(app.settle());
-    QVERIFY(app.chosen().work_kind == "matmul");
+    QVERIFY(app.chosen().work_kind == WorkKind::kMatmul);
     const SpanId kernel = *app.view.selected();
     QVERIFY(app.follow("Show it among the ops"));
     const auto& ops = app.find<TableView>("ops");
@@ -182,7 +182,7 @@ class StepTest : public QObject {
     run.real_steps = open_file(planted("none").toStdString()).real_steps;
     std::vector<OpTotal>& ops = run.real_steps.at(0).ops;
     std::erase_if(ops, [&](const OpTotal& op) {
-      return op.kind != "other" || name_of(op.phase) != region.direction || !op.source;
+      return op.kind != WorkKind::kOther || name_of(op.phase) != region.direction || !op.source;
     });
     region.source = {*ops.at(0).source};
     QVERIFY(app.open(run));

@@ -63,14 +63,14 @@ class SummaryPage : public QScrollArea {
     const std::vector<StepFigures> figures = step_figures(open->run);
     steps_->set_maker([figures, open](double width) { return steps_drawing(figures, width); });
     steps_->setVisible(!figures.empty());
-    const auto has = [&](std::string_view context) {
+    const auto has = [&](Context context) {
       return std::ranges::any_of(figures,
                                  [&](const StepFigures& step) { return step.profile->context == context; });
     };
     QStringList notes;
     if (const auto part = open->run.fact("run", kPartialStepsFact))
       notes << to_qt(*part + " alone make up a compiler's bar.");
-    if (has(kImportedContext)) notes << "A file's bar covers all of its steps.";
+    if (has(Context::kImported)) notes << "A file's bar covers all of its steps.";
     kinds_note_->setText(notes.join(' '));
     kinds_note_->setVisible(!notes.isEmpty());
     const std::vector<std::string> sentences = other_summary_sentences(open->run, results.summary);

@@ -194,14 +194,14 @@ std::optional<std::string> cause_of(const Run& run, const Comparison& comparison
   const std::string on_host =
       waits ? fmt::format(". By wall time both wait for the host: a call takes {}", wall_text(loser, winner))
             : "";
-  if (comparison.verdict->word == "same" || comparison.verdict->word == "undecided")
+  if (comparison.verdict->word == Ruling::kSame || comparison.verdict->word == Ruling::kUndecided)
     return "No firm difference" + on_host;
   const GapSplit split =
       split_device(loser, loser.cold_us, winner, winner.cold_us, start_up_us(run, *comparison.device));
   std::string sentence = device_sentence(split, loser, winner, *comparison.device);
   if (waits) return sentence + on_host;
   const auto by_wall = comparison.verdict_in(kWall);
-  if (by_wall && by_wall->word == (loser.provider == comparison.subject ? "faster" : "slower"))
+  if (by_wall && by_wall->word == (loser.provider == comparison.subject ? Ruling::kFaster : Ruling::kSlower))
     sentence += fmt::format("; but by wall time {} wins, with {}", loser.provider, wall_text(loser, winner));
   return sentence;
 }

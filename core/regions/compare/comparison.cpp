@@ -89,7 +89,7 @@ double Comparison::firm_saving_us(std::string_view provider) const {
   for (const Measurement* other : measurements) {
     const auto judged =
         judge(other->valid_durations_ns(kCold), own->valid_durations_ns(kCold), device->floor_ns);
-    if (judged && judged->word == "faster")
+    if (judged && judged->word == Ruling::kFaster)
       most_us =
           std::max(most_us, *saved_per_step_us(*region, device_us(provider), device_us(other->provider)));
   }
@@ -100,7 +100,7 @@ std::optional<Verdict> Comparison::verdict_in(std::string_view kind) const {
   if (!rival || device == nullptr) return std::nullopt;
   auto judged = judge(find(*subject)->valid_durations_ns(kind), find(*rival)->valid_durations_ns(kind),
                       device->floor_ns);
-  if (judged && is_spoiled(*this, kind)) judged->word = "undecided";
+  if (judged && is_spoiled(*this, kind)) judged->word = Ruling::kUndecided;
   return judged;
 }
 
@@ -158,9 +158,9 @@ std::vector<Comparison> compare_regions(const Run& run) {
 
 const Comparison* first_firm_gap(const std::vector<Comparison>& comparisons) {
   const auto firm = std::ranges::find_if(comparisons, [](const Comparison& entry) {
-    if (!entry.verdict || (entry.verdict->word != "faster" && entry.verdict->word != "slower")) return false;
+    if (!entry.verdict || !is_firm_gap(entry.verdict->word)) return false;
     // A script that is compiled never runs the region eagerly, so it can win nothing where eager loses.
-    const bool eager_loses = (entry.verdict->word == "slower" ? entry.subject : entry.rival) == kEager;
+    const bool eager_loses = (entry.verdict->word == Ruling::kSlower ? entry.subject : entry.rival) == kEager;
     return entry.gap_us > 0 &&
            !(eager_loses && entry.region->incumbent.value_or(std::string(kEager)) != kEager);
   });

@@ -5,14 +5,11 @@
 #include <string_view>
 #include <vector>
 
+#include "core/model/quantity_text.h"
 #include "core/model/run.h"
 #include "core/stats/verdict.h"
 
 namespace fusescope {
-
-inline std::optional<double> to_us(std::optional<double> ns) {
-  return ns ? std::optional(*ns / 1000) : std::nullopt;
-}
 
 // How the providers of one region stand. Points into the run, and uses cold device time unless named.
 struct Comparison {

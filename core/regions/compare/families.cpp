@@ -29,9 +29,10 @@ std::vector<FamilyFigures> family_figures(const Run& run) {
     if (!comparison.verdict) continue;
     const double excess_us = static_cast<double>(calls) * (*comparison.device_us(*comparison.subject) -
                                                            *comparison.device_us(*comparison.rival));
-    const double lost_us = comparison.verdict->word == "slower" ? excess_us : 0;
+    const double lost_us = comparison.verdict->word == Ruling::kSlower ? excess_us : 0;
     family.lost_us = family.lost_us.value_or(0) + lost_us;
-    family.won_us = family.won_us.value_or(0) + (comparison.verdict->word == "faster" ? -excess_us : 0);
+    family.won_us =
+        family.won_us.value_or(0) + (comparison.verdict->word == Ruling::kFaster ? -excess_us : 0);
     if (lost_us > worst_us[position->second]) {
       worst_us[position->second] = lost_us;
       family.worst = comparison;

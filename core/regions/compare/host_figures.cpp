@@ -39,7 +39,7 @@ void add_children(const HostProfile& profile, const Children& children, std::opt
 
 HostRow host_total(const HostProfile& profile) {
   HostRow row{&profile, "total"};
-  if (const auto total_ns = median(profile.samples_ns); total_ns && profile.status == kStatusOk) {
+  if (const auto total_ns = median(profile.samples_ns); total_ns && profile.status.ok()) {
     row.count = std::ssize(profile.samples_ns);
     row.total_us = *total_ns / 1000;
   }

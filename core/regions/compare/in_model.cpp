@@ -13,7 +13,7 @@ constexpr double kMarginFloors = 10;
 InModelTimes::InModelTimes(const Run& run) {
   for (const KernelProfile& profile : run.kernel_profiles) {
     for (const KernelTotal& total : profile.kernels) {
-      if (profile.context == kCapturedContext && total.region && total.total_ns)
+      if (profile.context == Context::kCaptured && total.region && total.total_ns)
         step_us_[*total.region] += *total.total_ns / 1000;
     }
   }

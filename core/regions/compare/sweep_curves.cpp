@@ -25,7 +25,7 @@ std::optional<double> finite(std::optional<double> number) {
 
 CurvePoint figures_of(const Run& run, const Device* device, const Sweep& sweep, const SweepPoint& source) {
   CurvePoint point{.source = &source, .note = source.note};
-  if (source.status != kStatusOk) return point;
+  if (!source.status.ok()) return point;
   if (finite(source.value)) point.imported = Spread{*source.value, finite(source.low), finite(source.high)};
   if (source.value > 0 && source.bytes > 0 && sweep.unit == "us")
     point.gb_per_s = Spread{static_cast<double>(*source.bytes) / 1000 / *source.value};
@@ -94,7 +94,7 @@ void add_changes(SweepCurves& all, std::size_t curve) {
   const SweepPoint* scheduled = nullptr;
   for (const CurvePoint& point : all.curves[curve].points) {
     const SweepPoint& now = *point.source;
-    if (now.status != kStatusOk) continue;
+    if (!now.status.ok()) continue;
     std::string what;
     double from_x = now.x;
     if (!now.schedulers.empty()) {

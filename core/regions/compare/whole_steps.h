@@ -8,7 +8,7 @@ namespace fusescope {
 
 // A step that fusescope timed as a whole.
 struct WholeStep {
-  std::string status{kStatusOk};
+  Status status;
   std::vector<double> steps_ns;
   bool is_quiet = true;                    // Whether no other program took the cores or the GPU
   const KernelProfile* profile = nullptr;  // Its kernels, if they are known

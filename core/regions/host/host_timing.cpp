@@ -34,7 +34,7 @@ Json dynamic_plan(const Region& region, const HostOptions& options) {
   const std::vector<Dimension> dimensions = dimensions_of(definition);
   const auto free = std::ranges::find_if(dimensions, [](const Dimension& entry) { return !entry.obstacle; });
   if (!options.dimension && free == dimensions.end())
-    return {{"obstacle", "skipped: no dimension of the region can vary"}};
+    return {{"obstacle", Status::skipped("no dimension of the region can vary")}};
   const Dimension& dimension = options.dimension ? choose_dimension(dimensions, *options.dimension) : *free;
   std::vector<std::string> resized;
   if (options.sizes.empty()) {
@@ -87,9 +87,9 @@ class HostTiming {
             "again to trace them.");
     }
     const bool any_ok =
-        std::ranges::any_of(profiles_, [](const auto& entry) { return entry.second.status == kStatusOk; });
+        std::ranges::any_of(profiles_, [](const auto& entry) { return entry.second.status.ok(); });
     if (!any_ok && !profiles_.empty())
-      throw MeasureError("No host time could be measured: " + profiles_.begin()->second.status);
+      throw MeasureError("No host time could be measured: " + profiles_.begin()->second.status.text());
   }
 
  private:

@@ -182,7 +182,7 @@ void fail_if_mostly_rejected(Measurement& measurement) {
     if (2 * series.valid_durations_ns().size() >= series.samples.size()) continue;
     const auto rejected =
         std::ranges::find_if(series.samples, [](const Sample& sample) { return !!sample.rejected; });
-    measurement.status = "most samples were invalid: " + *rejected->rejected;
+    measurement.status = Status::failed("most samples were invalid: " + *rejected->rejected);
   }
 }
 

@@ -28,14 +28,16 @@ void Capture::publish_regions() {
   const auto folded = std::ranges::count_if(regions_, [](const Region& own) { return !!own.measured_as; });
   if (has_prompt && !are_calls_final_) {
     take_problem(
-        {"info", std::string(kGenerationProblem), 1,
-         "The model seems to generate, so the calls and gaps of regions are those of one prompt plus "
-         "one decoded token."});
+        remark(kGenerationProblem,
+               "The model seems to generate, so the calls and gaps of regions are those of one prompt plus "
+               "one decoded token."));
   }
   if (folded > 0 && !are_calls_final_) {
-    take_problem({"info", "changing sizes", folded,
-                  "Some regions change their shapes from call to call. The usual size of each stands for all "
-                  "its calls. `fusescope show RUN sizes` lists the others, and --all-sizes times them."});
+    take_problem(
+        remark("changing sizes",
+               "Some regions change their shapes from call to call. The usual size of each stands for all "
+               "its calls. `fusescope show RUN sizes` lists the others, and --all-sizes times them.",
+               folded));
   }
   are_calls_final_ = true;
   for (Region& region : regions_) {

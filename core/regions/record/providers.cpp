@@ -30,13 +30,14 @@ void check_provider_names(const std::vector<std::string>& names) {
 std::vector<Problem> unmet_options(const RecordOptions& options, const std::vector<Region>& regions) {
   std::vector<Problem> problems;
   if (options.configs && std::ranges::count(regions, "cpu", &Region::device) == std::ssize(regions)) {
-    problems.push_back({"warning", "configs", 1,
-                        "--configs found nothing to time: Inductor's C++ kernels are not autotuned."});
+    problems.push_back(
+        warning("configs", "--configs found nothing to time: Inductor's C++ kernels are not autotuned."));
   }
   if (std::ranges::count(options.providers, kNvfuser) > 0 &&
       std::ranges::count(regions, "fx", &Region::origin) == std::ssize(regions)) {
-    problems.push_back({"warning", "nvfuser unavailable", 1,
-                        "nvfuser was asked for, but regions of the fx cut have no nvFuser definition."});
+    problems.push_back(
+        warning("nvfuser unavailable",
+                "nvfuser was asked for, but regions of the fx cut have no nvFuser definition."));
   }
   return problems;
 }

@@ -141,9 +141,9 @@ class Recorder {
   void do_without_regions() {
     if (steps_ && steps_->has_real_step()) {
       unsaved_.problems.push_back(
-          {"warning", "no regions", 1,
-           "No fusion region was found, so the run has only the real step. The model holds only views "
-           "and library calls, such as matmul, or could not be traced."});
+          warning("no regions",
+                  "No fusion region was found, so the run has only the real step. The model holds only views "
+                  "and library calls, such as matmul, or could not be traced."));
       return observer_.on_notice(unsaved_.problems.back().message);
     }
     throw MeasureError(
@@ -234,7 +234,7 @@ class Recorder {
   void conclude() {
     if (is_capturing()) keep_interrupted_capture();
     if (steps_ && is_complete()) unsaved_.facts.push_back(whole_step_fact(true));
-    unsaved_.facts.push_back({"run", "status", is_complete() ? "complete" : "stopped"});
+    unsaved_.facts.push_back(ending_fact(is_complete()));
     save();
     if (!is_complete())
       return observer_.on_notice(fmt::format("Stopped. The run keeps what was measured. {}", kResumeAdvice));

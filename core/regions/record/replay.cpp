@@ -103,9 +103,9 @@ class Replayer {
       throw MeasureError("Nothing could be measured, so nothing was written. " +
                          (unsaved_.measurements.empty()
                               ? std::string("None of those providers can run these regions.")
-                              : "The first reason: " + unsaved_.measurements.front().status));
+                              : "The first reason: " + unsaved_.measurements.front().status.text()));
     }
-    writer_->commit({.facts = {{"run", "status", is_whole ? "complete" : "stopped"}}});
+    writer_->commit({.facts = {ending_fact(is_whole)}});
     if (!is_whole)
       observer_.on_notice(
           "Stopped. The run keeps what was measured. The same command with --resume completes it.");

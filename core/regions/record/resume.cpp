@@ -91,12 +91,11 @@ void fit_to_earlier(const Run& earlier, Run& addition) {
       return known.region == measurement.region && known.ok();
     };
     if (!measurement.ok() || std::ranges::none_of(earlier.measurements, is_rival)) continue;
-    addition.problems.push_back(
-        {"warning", "timed apart", 1,
-         fmt::format(
-             "{} on region {} was timed by --resume, and not beside the other providers. If the "
-             "machine's speed changed in between, so did the ratio. Record anew before you report it.",
-             measurement.provider, measurement.region)});
+    addition.problems.push_back(warning(
+        "timed apart",
+        fmt::format("{} on region {} was timed by --resume, and not beside the other providers. If the "
+                    "machine's speed changed in between, so did the ratio. Record anew before you report it.",
+                    measurement.provider, measurement.region)));
   }
 }
 

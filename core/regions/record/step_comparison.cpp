@@ -25,9 +25,9 @@ StepComparison::StepComparison(const RecordOptions& options, const RecordObserve
   Run own = start.script.take_news();
   has_real_step_ = !own.real_steps.empty();
   if (const auto& failure = start.script.failure()) {
-    own.problems.push_back(
-        {"warning", "script failed", 1,
-         fmt::format("The command failed with {} before its real step was traced in full.", *failure)});
+    own.problems.push_back(warning(
+        "script failed",
+        fmt::format("The command failed with {} before its real step was traced in full.", *failure)));
   } else if (has_real_step_) {
     Json report = start.script.message("real_step");
     report["free_gpu_bytes"] = start.script.free_gpu_bytes();
@@ -36,7 +36,7 @@ StepComparison::StepComparison(const RecordOptions& options, const RecordObserve
     has_room_ &= !start.script.has_ranks();  // They would ask for the same port.
   } else {
     own.problems.push_back(
-        {"info", "real step", 1, "The real step was not traced, since the script made no step."});
+        remark("real step", "The real step was not traced, since the script made no step."));
   }
   own.kernel_profiles.clear();
   news_.append(std::move(own));
@@ -109,7 +109,7 @@ void StepComparison::take(const Running& ended) {
     profile = failed_step_profile(provider, "the script failed with " + *script.failure());
   if (const Json aside = script.message("aside"); !aside.is_null())
     profile = failed_step_profile(provider, aside.at("reason"));
-  if (profile.status == kStatusOk && script.message("trials").is_object()) {
+  if (profile.status.ok() && script.message("trials").is_object()) {
     for (Trial trial : script.message("trials").at("trials")) {
       trial.candidate = provider;
       news_.trials.push_back(std::move(trial));
@@ -117,9 +117,8 @@ void StepComparison::take(const Running& ended) {
   }
   if (!ended.wanted.gives_step) return;
   for (const Problem& problem : traced.problems) {
-    if (problem.kind == kUnsteadyStepProblem && profile.status == kStatusOk)
-      news_.problems.push_back(
-          {"warning", "whole step", 1, fmt::format("Under {}: {}", provider, problem.message)});
+    if (problem.kind == kUnsteadyStepProblem && profile.status.ok())
+      news_.problems.push_back(warning("whole step", fmt::format("Under {}: {}", provider, problem.message)));
   }
   news_.kernel_profiles.push_back(std::move(profile));
 }

@@ -88,7 +88,7 @@ std::vector<Json> Worker::receive() {
     if (event == "working") {
       provider_ = message.at("provider").get<std::optional<std::string>>();
     } else if (event == "fatal") {
-      last_words_ = message.at("reason");
+      last_words_ = message.at("reason").get<Status>();
     } else if (event == "ready") {
       started_ = true;
       task_.reset();
@@ -99,23 +99,26 @@ std::vector<Json> Worker::receive() {
   return results;
 }
 
-std::optional<std::string> Worker::check_lost(double timeout_s) {
+std::optional<Status> Worker::check_lost(double timeout_s) {
   if (last_words_) {
     process_->kill();
     return last_words_;
   }
   if (const auto exit = process_->poll()) {
     was_killed_ = exit->signal == SIGKILL || exit->signal == SIGTERM;
-    if (was_killed_) return "was killed by " + exit->description + ", perhaps for want of memory";
+    if (was_killed_)
+      return Status::failed("was killed by " + exit->description + ", perhaps for want of memory");
     const std::string output = last_line_of(log_);
-    return fmt::format("crashed with {}{}{}", exit->description, output.empty() ? "" : ": ", output);
+    return Status::failed(
+        fmt::format("crashed with {}{}{}", exit->description, output.empty() ? "" : ": ", output));
   }
   if (!started_) timeout_s = std::max(timeout_s, kLeastStartTimeoutS);
   if (idle() || std::chrono::steady_clock::now() - last_heard_ < std::chrono::duration<double>(timeout_s)) {
     return std::nullopt;
   }
   process_->kill();
-  return fmt::format("hung: no progress for {:g} s. If it is only slow, raise --timeout", timeout_s);
+  return Status::failed(
+      fmt::format("hung: no progress for {:g} s. If it is only slow, raise --timeout", timeout_s));
 }
 
 }  // namespace fusescope

@@ -22,7 +22,7 @@ class Worker {
   // The messages that carry results. Those about the worker's own state are taken in here.
   [[nodiscard]] std::vector<Json> receive();
   // Why the worker is gone, if it has died or has now been killed for hanging.
-  [[nodiscard]] std::optional<std::string> check_lost(double timeout_s);
+  [[nodiscard]] std::optional<Status> check_lost(double timeout_s);
 
   [[nodiscard]] bool started() const { return started_; }
   // From outside, so that what it worked on may be blameless.
@@ -44,7 +44,7 @@ class Worker {
   std::chrono::steady_clock::time_point last_heard_ = std::chrono::steady_clock::now();
   std::optional<Task> task_;
   std::optional<std::string> provider_;
-  std::optional<std::string> last_words_;
+  std::optional<Status> last_words_;
   bool started_ = false;
   bool was_killed_ = false;
 };

@@ -80,14 +80,14 @@ void WorkerPool::wait() const {
 bool WorkerPool::follow(int number, Worker& worker, Run& results) {
   const bool had_task = worker.task().has_value();
   // Asked first, so that all it wrote before it died is read below.
-  const std::optional<std::string> lost = worker.check_lost(timeout_s_);
+  const std::optional<Status> lost = worker.check_lost(timeout_s_);
   for (const Json& message : worker.receive()) take(message.at("run"), results);
   if (had_task && !worker.task()) schedule_.finish_task(number);
   if (!lost) return true;
   const bool gets_second_try =
       worker.was_killed() && interrupted_.insert(worker.task() ? worker.task()->region : "").second;
   if (!worker.started() && !gets_second_try)
-    throw MeasureError("A worker could not start: it " + *lost + ". Run `fusescope doctor`.");
+    throw MeasureError("A worker could not start: it " + lost->text() + ". Run `fusescope doctor`.");
   if (worker.task() && !gets_second_try) take(blame(worker, *lost), results);
   schedule_.lose(number);
   return false;
@@ -103,15 +103,15 @@ void WorkerPool::take(Run part, Run& results) {
 }
 
 // If the reference or the region's inputs are at fault, no provider can be checked.
-Run WorkerPool::blame(const Worker& worker, const std::string& reason) const {
+Run WorkerPool::blame(const Worker& worker, const Status& lost) const {
   const Task& task = *worker.task();
   const std::optional<std::string>& provider = worker.provider();
   const bool only_one = provider && provider != kEager && !settled_.contains({task.region, *provider});
   Run failures;
   for (const std::string& name : task.providers) {
     if (only_one && name != provider) continue;
-    const std::string status =
-        provider == kEager && name != kEager ? "no reference: eager " + reason : reason;
+    const Status status =
+        provider == kEager && name != kEager ? Status::failed("no reference: eager " + lost.text()) : lost;
     failures.measurements.push_back({.region = task.region, .provider = name, .status = status});
   }
   return failures;

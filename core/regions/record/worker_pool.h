@@ -41,7 +41,7 @@ class WorkerPool {
   // Returns whether the worker is still there.
   bool follow(int number, Worker& worker, Run& results);
   void take(Run part, Run& results);
-  [[nodiscard]] Run blame(const Worker& worker, const std::string& reason) const;
+  [[nodiscard]] Run blame(const Worker& worker, const Status& lost) const;
 
   const Workspace& workspace_;
   double timeout_s_;

@@ -92,7 +92,7 @@ std::string sweep_copy(const CopySweepOptions& options, const RecordObserver& ob
         if (options.add) results.facts.clear();
         points.add(results);
       });
-  if (!options.add) writer->commit({.facts = {{"run", "status", is_whole ? "complete" : "stopped"}}});
+  if (!options.add) writer->commit({.facts = {ending_fact(is_whole)}});
   points.check_any_measured();
   return sweep.name;
 }

@@ -41,7 +41,7 @@ std::vector<SweepPoint> points_of(const Measurement& measurement, double x, std:
     if (!measurement.ok()) continue;
     const Series* series = measurement.find_series(cache);
     if (series == nullptr) {
-      point.status = "skipped: this device cannot flush its cache";
+      point.status = Status::skipped("this device cannot flush its cache");
       continue;
     }
     if (!measurement.kernels.empty()) point.kernels = std::ssize(measurement.kernels);
@@ -58,10 +58,10 @@ std::string unused_sweep_name(const Run& run, const std::string& wanted) {
   return name;
 }
 
-std::optional<std::string> lack_of_memory(double needed_bytes, std::optional<std::int64_t> free_bytes) {
+std::optional<Status> lack_of_memory(double needed_bytes, std::optional<std::int64_t> free_bytes) {
   if (!free_bytes || needed_bytes <= kUsableShare * static_cast<double>(*free_bytes)) return std::nullopt;
-  return fmt::format("skipped: it needs about {:.1f} GB of memory, and {:.1f} GB are free",
-                     needed_bytes / 1e9, static_cast<double>(*free_bytes) / 1e9);
+  return Status::skipped(fmt::format("it needs about {:.1f} GB of memory, and {:.1f} GB are free",
+                                     needed_bytes / 1e9, static_cast<double>(*free_bytes) / 1e9));
 }
 
 }  // namespace fusescope

@@ -19,7 +19,7 @@ namespace fusescope {
 [[nodiscard]] std::string unused_sweep_name(const Run& run, const std::string& wanted);
 
 // The status of a point that needs more memory than is free.
-[[nodiscard]] std::optional<std::string> lack_of_memory(double needed_bytes,
-                                                        std::optional<std::int64_t> free_bytes);
+[[nodiscard]] std::optional<Status> lack_of_memory(double needed_bytes,
+                                                   std::optional<std::int64_t> free_bytes);
 
 }  // namespace fusescope

@@ -76,7 +76,7 @@ std::string sweep_region(const SweepOptions& options, const std::string& region_
       (resized[std::to_string(size)] = region).definition = json_text(at_size);
       pool.add(std::to_string(size), providers);
     } catch (const InputError& error) {
-      points.add_failure(size, providers, error.what());
+      points.add_failure(size, providers, Status::failed(error.what()));
     }
   }
 

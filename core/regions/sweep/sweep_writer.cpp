@@ -34,13 +34,13 @@ void SweepWriter::add(const Run& results) {
     }
     any_ok_ |= measurement.ok();
     if (!measurement.ok() && !failure_)
-      failure_ = measurement.provider + " at " + measurement.region + ": " + measurement.status;
+      failure_ = measurement.provider + " at " + measurement.region + ": " + measurement.status.text();
   }
   writer_.commit(part);
 }
 
 void SweepWriter::add_failure(std::int64_t size, const std::vector<std::string>& providers,
-                              const std::string& status) {
+                              const Status& status) {
   Run results;
   for (const std::string& provider : providers)
     results.measurements.push_back({std::to_string(size), provider, status});

@@ -12,7 +12,7 @@ class SweepWriter {
 
   // The bytes of a size are those of the region that has its name.
   void add(const Run& results);
-  void add_failure(std::int64_t size, const std::vector<std::string>& providers, const std::string& status);
+  void add_failure(std::int64_t size, const std::vector<std::string>& providers, const Status& status);
   // Throws MeasureError, with a reason, if there are points and none has times.
   void check_any_measured() const;
 

@@ -89,7 +89,7 @@ CREATE TABLE delays (
   module TEXT, count REAL NOT NULL, cost_ns REAL NOT NULL);
 CREATE TABLE compile_events (
   owner TEXT NOT NULL REFERENCES real_steps, event TEXT NOT NULL, source JSON, reason TEXT NOT NULL,
-  count INTEGER NOT NULL, time_ns REAL);
+  count INTEGER NOT NULL, time_ns REAL, hit_limit BOOLEAN NOT NULL DEFAULT 0);
 CREATE TABLE traces (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, rank INTEGER);
 CREATE TABLE labels (
   trace INTEGER NOT NULL REFERENCES traces, id INTEGER NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL,

@@ -136,6 +136,7 @@ class CompileEvents(contextlib.ExitStack):
         if result[0] and self._recompile is not None:
             limit = getattr(torch._dynamo.config, result[1])
             self._recompile["reason"] = f"The recompile limit of {limit} was hit. {self._recompile['reason']}"
+            self._recompile["hit_limit"] = True
 
     def _graph_breaks(self, _: None, *args: Any, **kwargs: Any) -> None:
         reason = kwargs["reason"] if "reason" in kwargs else args[2]
