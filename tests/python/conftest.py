@@ -18,23 +18,25 @@ if WORKER:
     os.environ["TORCHINDUCTOR_VEC_ISA_OK"] = "0"
 
 
-def recorded_once(tmp_path_factory, script):
-    """With its whole step, on the CPU, for all workers. Tests that add to it work on a copy."""
+def recorded_once(tmp_path_factory, script, whole_step):
+    """On the CPU, for all workers. Tests that add to it work on a copy."""
     base = tmp_path_factory.getbasetemp()
     run = (base.parent if WORKER else base) / script.stem / "run.fusescope"
     run.parent.mkdir(exist_ok=True)
     with (run.parent / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not run.exists():
-            shutil.move(record(tmp_path_factory.mktemp("draft"), script, whole_step=True, **CPU_ONLY), run)
+            shutil.move(
+                record(tmp_path_factory.mktemp("draft"), script, whole_step=whole_step, **CPU_ONLY), run
+            )
     return run
 
 
 @pytest.fixture(scope="session")
 def decoder(tmp_path_factory):
-    return recorded_once(tmp_path_factory, DECODER)
+    return recorded_once(tmp_path_factory, DECODER, whole_step=True)
 
 
 @pytest.fixture(scope="session")
 def small(tmp_path_factory):
-    return recorded_once(tmp_path_factory, SMALL_TRAIN)
+    return recorded_once(tmp_path_factory, SMALL_TRAIN, whole_step=False)

@@ -1,15 +1,19 @@
 """Runs a script in a fork of a process that has imported torch, which saves seconds in each test."""
 
+import atexit
+import functools
 import multiprocessing
 import os
 import runpy
+import signal
 import sys
 import tempfile
 from pathlib import Path
 from subprocess import CompletedProcess
 
 import torch
-from support import plan_of
+from agents import messages
+from support import CPU_ONLY, plan_of
 from torch.utils._pytree import tree_flatten_with_path
 
 _FORKS = multiprocessing.get_context("forkserver")
@@ -22,7 +26,7 @@ def _leave_out_code_generation():
     torch._inductor.compile_fx.compile_fx = lambda graph, inputs, **_: aot_eager(graph, inputs)
 
 
-def _run(folder, command, plan, generates_code, outputs, variables):
+def _run(folder, command, settings, generates_code, outputs, variables):
     os.environ.update(variables)
     os.chdir(folder)
     multiprocessing.set_start_method("fork", force=True)
@@ -30,29 +34,58 @@ def _run(folder, command, plan, generates_code, outputs, variables):
         os.dup2(os.open(path, os.O_WRONLY), descriptor)
     if not generates_code:
         _leave_out_code_generation()
-    if plan:
+    atexit._clear()
+    if settings:
         from fusescope.agent.startup import start_agent
 
-        start_agent({"plan": plan})
+        start_agent(settings)
     sys.argv = command
     runpy.run_path(command[0], run_name="__main__")
+    atexit._run_exitfuncs()  # A fork leaves them out.
 
 
-def run(folder, *command, plan=None, generates_code=False, status=0, **variables):
-    """`plan` may be the switches alone."""
+def _start(folder, command, settings, generates_code, variables):
     Path(folder).mkdir(exist_ok=True)
     command = [*map(str, command)]
-    plan = plan and (plan if "format" in plan else plan_of(plan))
     with tempfile.NamedTemporaryFile("r") as stdout, tempfile.NamedTemporaryFile("r") as stderr:
-        outputs = stdout.name, stderr.name
-        process = _FORKS.Process(
-            target=_run, args=(folder, command, plan, generates_code, outputs, variables)
-        )
+        arguments = folder, command, settings, generates_code, (stdout.name, stderr.name), variables
+        process = _FORKS.Process(target=_run, args=arguments)
         process.start()
         process.join()
-        done = CompletedProcess(command, process.exitcode, stdout.read(), stderr.read())
-    assert done.returncode == status, done.stdout + done.stderr
+        return CompletedProcess(command, process.exitcode, stdout.read(), stderr.read())
+
+
+def run(folder, *command, plan=None, generates_code=False, **variables):
+    """`plan` may be the switches alone."""
+    settings = plan and {"plan": plan if "format" in plan else plan_of(plan)}
+    done = _start(folder, command, settings, generates_code, variables)
+    assert done.returncode == 0, done.stdout + done.stderr
     return done
+
+
+def _watched(folder, command, task):
+    """The agent's messages, by their event. With no command to end it, the script ends itself."""
+    spool = Path(tempfile.mkdtemp(dir=folder), "spool")
+    spool.mkdir()
+    done = _start(folder, command, task | {"spool": str(spool)}, True, CPU_ONLY)
+    assert done.returncode in (0, -signal.SIGKILL), done.stderr
+    return functools.partial(messages, spool)
+
+
+def traced(folder, *command):
+    """The run, and the problems that the command would add to it."""
+    task = {"task": "trace", "steps": None, "script_steps": None, "plan": None}
+    sent = _watched(folder, command, task | dict.fromkeys(["eager", "waits_for_turn", "times_graphs"], False))
+    return sent("real_step")[0]["run"], [own["problem"] for own in sent("problem")]
+
+
+def captured(folder, *command, steps=2, regions="fx"):
+    """The regions, each with its calls in the last step, and the problems."""
+    task = {"task": "capture", "steps": steps, "regions": regions, "reference": None, "times_regions": False}
+    sent = _watched(folder, command, task)
+    calls = next((own["calls"] for own in reversed(sent("calls"))), {})
+    found = [own["region"] | {"calls": calls.get(own["region"]["id"], 0)} for own in sent("region")]
+    return found, [own["problem"] for own in sent("problem")]
 
 
 def assert_same_files(plain, planned, tolerance):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import forked
 import pytest
 import torch
 from agents import capturing
@@ -18,9 +19,9 @@ def messages(run, kind):
 
 
 def test_a_gradient_penalty_is_recorded_and_listed(tmp_path):
-    run = record(tmp_path, *EAGER, CASES / "double_backward.py", **CPU_ONLY)
-    assert "create_graph=True" in messages(run, "not captured")
-    assert {row["direction"] for row in view(run) if row["calls"]} == {"forward", "backward"}
+    regions, [problem] = forked.captured(tmp_path, CASES / "double_backward.py")
+    assert "create_graph=True" in problem["message"]
+    assert {row["direction"] for row in regions if row["calls"]} == {"forward", "backward"}
 
 
 class Critic(nn.Module):
@@ -52,6 +53,7 @@ def test_second_gradients_are_the_scripts_own(tmp_path, monkeypatch, source, dro
     assert "create_graph=True" in next(tmp_path.glob("*.jsonl")).read_text()
 
 
+@pytest.mark.slow
 def test_a_model_under_torch_func_still_gets_its_real_step(tmp_path):
     script = write_script(
         tmp_path,
@@ -98,8 +100,9 @@ def test_replicas_in_threads_do_not_fail(tmp_path, wrapper):
             optimizer.step()
         """,
     )
-    run = record(tmp_path, *EAGER, script, whole_step=True, **CPU_ONLY)
-    assert view(run, "problems", severity="error") == view(run, "problems", kind="script failed") == []
+    _, problems = forked.captured(tmp_path, script)
+    run, more = forked.traced(tmp_path, script)
+    assert [own for own in problems + more if own["severity"] == "error"] == []
     assert view(run, "phases")[0]["step_us"] > 0
 
 

@@ -1,24 +1,24 @@
-"""What capture makes of the ways in which scripts are written. Eager alone keeps most of these quick."""
+"""What capture makes of the ways in which scripts are written."""
 
 import importlib.util
 import json
 import sys
 
+import forked
 import pytest
 import torch
+from agents import assert_each_runs
 from support import HF_TRAIN, assert_all_measured, cli, record, view, write_script
 
 import fusescope
 from fusescope import availability
 
 
-def regions_of(tmp_path, source, *options):
-    run = record(
-        tmp_path, "--providers", "eager", "--regions", "fx", *options, write_script(tmp_path, source)
-    )
-    assert_all_measured(run, ["eager"])
-    assert view(run, "problems", kind="not captured") == []
-    return sorted((row["direction"], " ".join(row["ops"]), row["calls"]) for row in view(run))
+def regions_of(tmp_path, source, **options):
+    regions, problems = forked.captured(tmp_path, write_script(tmp_path, source), **options)
+    assert_each_runs(regions)
+    assert problems == []
+    return sorted((row["direction"], " ".join(row["ops"]), row["calls"]) for row in regions)
 
 
 def test_inference_with_a_graph_break_is_stopped(tmp_path):
@@ -59,7 +59,7 @@ def test_calls_count_the_last_step_and_dynamic_sizes_become_fixed(tmp_path):
         for length in (8, 16, 32, 64):
             function(torch.rand(length))
     """
-    found = regions_of(tmp_path, source, "--steps", "3", "--all-sizes")
+    found = regions_of(tmp_path, source, steps=3)
     assert found == [("forward", "exp", 0)] * 2 + [("forward", "exp", 1)]
 
 
@@ -85,8 +85,8 @@ def test_the_incumbent_is_right_where_only_parts_are_compiled(tmp_path, compiled
         while True:
             model(torch.rand(8))
     """
-    run = record(tmp_path, "--providers", "eager", write_script(tmp_path, source))
-    found = sorted((row["ops"], row["incumbent"], row["calls"]) for row in view(run))
+    regions, _ = forked.captured(tmp_path, write_script(tmp_path, source))
+    found = sorted((row["ops"], row["incumbent"], row["calls"]) for row in regions)
     assert found == [(["sin"], "inductor", 2), (["tanh"], "eager", 1)]
 
 
@@ -101,12 +101,13 @@ def test_thunders_entry_points_are_cut_by_fx_without_a_gpu(tmp_path):
             x = torch.rand(4, 8)
             model(graph(function(x))).sum().backward()
     """
-    run = record(tmp_path, "--providers", "eager", write_script(tmp_path, source), CUDA_VISIBLE_DEVICES="")
-    found = sorted((row["ops"], row["calls"]) for row in view(run, origin="fx"))
+    regions, [problem] = forked.captured(tmp_path, write_script(tmp_path, source), regions="auto")
+    found = sorted((row["ops"], row["calls"]) for row in regions if row["origin"] == "fx")
     assert found == [(["cos"], 1), (["sin"], 1), (["tanh"], 1), (["tanh_backward"], 1)]
-    assert "nvFuser needs a GPU" in view(run, "problems", kind="nvfuser unavailable")[0]["message"]
+    assert "nvFuser needs a GPU" in problem["message"]
 
 
+@pytest.mark.slow
 def test_dropout_and_batch_norm_train_under_both_providers(tmp_path):
     source = """
         import torch
@@ -124,6 +125,7 @@ def test_dropout_and_batch_norm_train_under_both_providers(tmp_path):
     assert view(run, "problems", kind="unchecked")
 
 
+@pytest.mark.slow
 def test_a_norm_under_autocast_passes_the_check():
     norm = torch.nn.LayerNorm(64)
     with torch.autocast("cpu", torch.bfloat16):
@@ -151,17 +153,14 @@ def test_any_command_works_with_the_users_own_sitecustomize(tmp_path):
     assert [row["bytes"] for row in view(tmp_path / "run.fusescope")] == [2 * 24 * 4]
 
 
-def test_a_hugging_face_model_keeps_token_ids_but_no_weights(tmp_path):
+def test_a_hugging_face_model_is_captured_whole(tmp_path):
     pytest.importorskip("transformers")
-    run = record(tmp_path, "--providers", "eager", HF_TRAIN, "gpt2", CUDA_VISIBLE_DEVICES="")
-    assert_all_measured(run, ["eager"])
-    assert view(run, "problems", kind="not captured") == []
-    opened = fusescope.open(run)
-    inputs = [
-        x for row in opened.view() for x in json.loads(opened.region(row["region"])["definition"])["inputs"]
-    ]
-    kept = {value["tensor"]["dtype"] for value in inputs if "data" in value["contents"]}
-    assert kept == {"int64", "bool"}
+    regions, problems = forked.captured(tmp_path, HF_TRAIN, "gpt2")
+    assert_each_runs(regions)
+    assert problems == []
+    inputs = [own for region in regions for own in json.loads(region["definition"])["inputs"]]
+    assert {"int64", "float32"} <= {own["tensor"]["dtype"] for own in inputs}
+    assert not any("data" in own["contents"] for own in inputs)
 
 
 def test_record_takes_a_bare_function_and_leaves_torch_as_it_was():

@@ -2,10 +2,11 @@
 
 import sys
 
+import forked
 import pytest
 import torch
 from agents import capturing
-from support import CASES, CPU_ONLY, record, view
+from support import CASES
 from torch import nn
 
 import fusescope
@@ -35,15 +36,15 @@ def test_record_leaves_the_model_as_one_call_would():
     torch.testing.assert_close(outcome(recorded), outcome(lambda step, x: step(x)))
 
 
+@pytest.mark.slow
 def test_a_function_is_timed_under_each_compiler():
     run = fusescope.record(lambda x: x.sin() + 1, torch.randn(64, 64), providers=["eager"], whole_step=True)
     assert {row["provider"] for row in run.view("steps") if row["step_us"]} == {"eager", "inductor"}
 
 
 def test_a_counter_on_the_module_invents_no_regions_or_failures(tmp_path):
-    run = record(tmp_path, "--providers", "eager", CASES / "recompiles.py", **CPU_ONLY)
-    assert len(view(run)) == 4
-    assert {row["status"] for row in view(run, "timings")} == {"ok"}
+    regions, problems = forked.captured(tmp_path, CASES / "recompiles.py")
+    assert (len(regions), problems) == (4, [])
 
 
 @pytest.mark.parametrize("closes_in_a_call", [False, True])

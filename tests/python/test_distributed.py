@@ -11,7 +11,8 @@ from support import CPU_ONLY, DDP_TRAIN, cli, record, torchrun, view, write_scri
 TORCHRUN = torchrun(2)
 
 
-@pytest.mark.parametrize("flags", [[], pytest.param(["--compile"], marks=pytest.mark.slow)])
+@pytest.mark.parametrize("flags", [[], ["--compile"]])
+@pytest.mark.slow
 def test_ranks_are_told_apart_and_equal_regions_measured_once(tmp_path, flags):
     run = record(tmp_path, "--providers", "eager", *TORCHRUN, DDP_TRAIN, *flags, whole_step=True, **CPU_ONLY)
     regions = view(run)
@@ -24,6 +25,7 @@ def test_ranks_are_told_apart_and_equal_regions_measured_once(tmp_path, flags):
     assert {row["provider"] for row in view(run, "steps") if row["step_us"]} == {"eager", "inductor"}
 
 
+@pytest.mark.slow
 def test_thunder_traces_around_collectives(tmp_path):
     """Without a GPU it makes no regions, but it does trace, and must not fall back to fx."""
     pytest.importorskip("thunder")

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 
+import pytest
 from support import CASES, COMMAND, CPU_ONLY, cli, torchrun, view, write_script
 
 # With real writes, a handler that ran would leave its file.
@@ -62,6 +63,7 @@ def in_shell(script):
     return ["--", "bash", "-c", f"trap 'touch saved-trap' EXIT; {python} | cat; touch saved-shell"]
 
 
+@pytest.mark.slow
 def test_a_checkpoint_is_left_alone(tmp_path):
     (tmp_path / "last.pt").write_text("trained")
     said = cli("record", *QUICK, CASES / "saves_at_exit.py", "0", cwd=tmp_path, **CPU_ONLY).stderr
@@ -69,6 +71,7 @@ def test_a_checkpoint_is_left_alone(tmp_path):
     assert "counters" not in said
 
 
+@pytest.mark.slow
 def test_verify_leaves_a_checkpoint_alone(tmp_path):
     (tmp_path / "plan.json").write_text(json.dumps({"format": 1}))
     cli("apply", "plan.json", "--verify", CASES / "saves_at_exit.py", "0", cwd=tmp_path, **CPU_ONLY)

@@ -70,6 +70,7 @@ FAILS_WHEN_COMPILED = """
 """
 
 
+@pytest.mark.slow
 def test_a_crash_under_one_compiler_costs_only_its_step(tmp_path):
     script = write_script(tmp_path, FAILS_WHEN_COMPILED)
     run = record(tmp_path, "--providers", "eager", script, whole_step=True, **CPU_ONLY)

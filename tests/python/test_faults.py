@@ -74,6 +74,7 @@ def test_a_busy_machine_is_noticed():
     assert "busy machine" in [row["kind"] for row in result.problems]
 
 
+@pytest.mark.slow
 def test_an_untested_torch_gets_a_warning_and_no_traceback(tmp_path):
     source = """
         import os
@@ -99,7 +100,10 @@ def test_an_untested_torch_gets_a_warning_and_no_traceback(tmp_path):
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ("import torch\ntorch.nn.Tanh()(torch.rand(2))\nraise KeyError('typo')", "failed with exit status 1"),
+        (
+            "import torch\ntorch.nn.Tanh()(torch.rand(2))\nraise KeyError('typo')",
+            "failed with KeyError: 'typo'",
+        ),
         ("print('hello')", "did no tensor work"),
         ("import torch\ntorch.rand(3).sin()", "fusescope.record(fn, *args)"),
     ],

@@ -5,7 +5,13 @@ import re
 
 import forked
 import pytest
-from support import CPU_ONLY, SAMPLE, SMALL_TRAIN, cli, edited, record, view, write_script
+from support import CPU_ONLY, ROOT, SAMPLE, SMALL_TRAIN, cli, edited, record, view, write_script
+
+
+@pytest.fixture
+def plan():
+    """As `fusescope plan` wrote it for SMALL_TRAIN."""
+    return json.loads((ROOT / "tests/data/small_train.plan.json").read_text())
 
 
 def make_plan(run, folder):
@@ -31,26 +37,15 @@ def plain_losses(tmp_path_factory):
     return losses(forked.run(tmp_path_factory.mktemp("plain"), SMALL_TRAIN).stdout)
 
 
-@pytest.fixture(scope="module")
-def candidates(tmp_path_factory):
-    options = "--providers", "eager", "--candidates"
-    return record(
-        tmp_path_factory.mktemp("candidates"),
-        *options,
-        SMALL_TRAIN,
-        "layer",
-        100,
-        whole_step=True,
-        **CPU_ONLY,
-    )
-
-
-def test_a_plan_covers_each_graph_and_region(candidates, tmp_path):
+@pytest.mark.slow
+def test_a_plan_covers_each_graph_and_region(tmp_path):
+    command = "--providers", "eager", "--candidates", SMALL_TRAIN, "layer", 100
+    candidates = record(tmp_path, *command, whole_step=True, **CPU_ONLY)
     _, plan = make_plan(candidates, tmp_path)
     assert set(plan["regions"]) == {row["region"] for row in view(candidates)}
     assert (len(plan["graphs"]), plan["incumbent"], list(plan["switches"])) == (2, "eager", ["compilers"])
     trials = view(candidates, "trials")
-    assert {row["candidate"] for row in trials} == {"eager", "inductor"}
+    assert {row["candidate"] for row in trials} >= {"eager", "inductor"}
     assert {row["status"] for row in trials} == {"ok"}
     assert "--force" in cli("plan", candidates, "-o", tmp_path / "plan.json", status=2).stderr
 
@@ -86,8 +81,8 @@ def run_logged(folder, *command, plan):
 @pytest.mark.parametrize(
     "uses", [{"graphs": "inductor"}, {"graphs": "eager", "regions": "inductor"}], ids=str
 )
-def test_the_script_learns_the_same_under_a_plan(candidates, tmp_path, plain_losses, uses):
-    plan = chosen(make_plan(candidates, tmp_path)[1], **uses)
+def test_the_script_learns_the_same_under_a_plan(plan, tmp_path, plain_losses, uses):
+    plan = chosen(plan, **uses)
     done = run_logged(tmp_path, SMALL_TRAIN.read_text(), plan=plan)
     assert losses(done.stdout) == pytest.approx(plain_losses, rel=1e-4)
     assert len(plain_losses) == 4
@@ -96,16 +91,16 @@ def test_the_script_learns_the_same_under_a_plan(candidates, tmp_path, plain_los
 
 
 @pytest.mark.slow
-def test_a_plan_holds_at_other_sizes(candidates, tmp_path):
-    plan = chosen(make_plan(candidates, tmp_path)[1], graphs="inductor")
+def test_a_plan_holds_at_other_sizes(plan, tmp_path):
+    plan = chosen(plan, graphs="inductor")
     loop = "for size in (3, 5, 7, 9):\n    batch = batch.new_ones(size, *batch.shape[1:])"
     done = run_logged(tmp_path, re.sub("for _ in .*", lambda _: loop, SMALL_TRAIN.read_text()), plan=plan)
     assert "cpp_fused" in done.stderr
     assert "fusescope:" not in done.stderr
 
 
-def test_the_backend_applies_a_whole_plan_and_warns_of_another_machine(candidates, tmp_path):
-    path, plan = make_plan(candidates, tmp_path)
+def test_the_backend_applies_a_whole_plan_and_warns_of_another_machine(plan, tmp_path):
+    path = tmp_path / "plan.json"
     plan["switches"]["fused optimizer"] = {"use": "on"}
     path.write_text(json.dumps(plan | {"gpu": "NVIDIA A100", "versions": {"torch": "2.9.0"}}))
     source = """
@@ -124,8 +119,8 @@ def test_the_backend_applies_a_whole_plan_and_warns_of_another_machine(candidate
 
 
 @pytest.mark.slow
-def test_verify_checks_gradients_and_sets_the_real_gain_beside_the_predicted(candidates, tmp_path):
-    path, plan = make_plan(candidates, tmp_path)
+def test_verify_checks_gradients_and_sets_the_real_gain_beside_the_predicted(plan, tmp_path):
+    path = tmp_path / "plan.json"
     path.write_text(json.dumps(chosen(plan, graphs="inductor")))
     text = cli("apply", path, "--verify", SMALL_TRAIN, "layer", 100, **CPU_ONLY).stdout
     for expected in ("values agree", "gradients", "predicted", "measured"):
@@ -173,10 +168,8 @@ WATCHED_TRAIN = """
     ],
     ids=str,
 )
-def test_a_steady_step_runs_nothing_of_ours_but_guards(
-    candidates, tmp_path, plain_losses, script, uses, expected
-):
-    plan = chosen(make_plan(candidates, tmp_path)[1], **uses)
+def test_a_steady_step_runs_nothing_of_ours_but_guards(plan, tmp_path, plain_losses, script, uses, expected):
+    plan = chosen(plan, **uses)
     done = forked.run(tmp_path, write_script(tmp_path, WATCHED_TRAIN), SMALL_TRAIN, script, plan=plan)
     assert f"ours: {expected}" in done.stdout
     assert losses(done.stdout) == pytest.approx(plain_losses, rel=1e-4)

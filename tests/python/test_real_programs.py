@@ -33,6 +33,7 @@ def test_every_region_and_the_step_are_measured(tmp_path, case):
     assert {row["provider"] for row in view(run, "steps")} >= {"eager", "inductor"}
 
 
+@pytest.mark.slow
 def test_what_is_not_captured_is_listed_with_its_share(tmp_path):
     run = record(tmp_path, "--providers", "eager", PROGRAMS, "untraceable", whole_step=True)
     (problem,) = view(run, "problems", kind="not captured")

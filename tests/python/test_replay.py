@@ -106,6 +106,7 @@ def test_what_a_replay_was_not_asked_for_is_not_lost(small, tmp_path):
     assert not {"lost", "removed", "failed"} & {row["verdict"] for row in diff_rows(small, tmp_path / "new")}
 
 
+@pytest.mark.slow
 def test_a_stopped_replay_is_resumed(run, sine, tmp_path):
     hold = tmp_path / "hold"
     hold.touch()

@@ -126,7 +126,10 @@ class Recording:
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("victim", ["recorder", "worker", "script", "ctrl-c"])
+@pytest.mark.parametrize(
+    "victim",
+    ["recorder", *(pytest.param(own, marks=pytest.mark.slow) for own in ("worker", "script", "ctrl-c"))],
+)
 def test_a_kill_at_a_random_point_loses_nothing_that_was_finished(tmp_path, victim, seed):
     choices = random.Random(f"{victim} {seed}")
     recording = Recording(tmp_path)
@@ -172,6 +175,7 @@ def test_a_full_disk_and_a_second_recorder_leave_the_run_whole(tmp_path):
     assert recording.resume() == 0
 
 
+@pytest.mark.slow
 def test_a_recording_killed_in_the_whole_step_and_short_of_memory_is_completed(tmp_path):
     recording = Recording(tmp_path, SCRIPT.replace(f"range({REGIONS})", "range(1)"), options=())
     with recording.started() as recorder:

@@ -3,9 +3,10 @@
 import itertools
 import types
 
+import forked
 import pytest
 import torch
-from support import CASES, CPU_ONLY, cli, record, view
+from support import CASES, CPU_ONLY, cli, view
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from fusescope.watch import steps
@@ -32,10 +33,11 @@ def new_optimizer():
 
 
 def test_a_skipped_step_is_a_step(tmp_path):
-    run = record(tmp_path, "--providers", "eager", CASES / "skipped_step.py", **CPU_ONLY)
-    assert {row["calls"] for row in view(run)} == {1}
+    regions, _ = forked.captured(tmp_path, CASES / "skipped_step.py")
+    assert {row["calls"] for row in regions} == {1}
 
 
+@pytest.mark.slow
 def test_an_optimizer_that_never_steps_is_given_up(tmp_path):
     options = ["--no-whole-step", "--providers", "eager"]
     said = cli("record", *options, CASES / "never_steps.py", cwd=tmp_path, **CPU_ONLY).stderr

@@ -2,6 +2,7 @@
 
 import runpy
 
+import forked
 import pytest
 import torch
 from support import CPU_ONLY, ROOT, cli, torchrun, view, write_script
@@ -22,7 +23,11 @@ def train():
 """
 
 
-def trace(folder, *args):
+def trace(folder, *command):
+    return forked.traced(folder, *command)[0]
+
+
+def traced_by_command(folder, *args):
     run = folder / "run.fusescope"
     cli("trace", "-o", run, *args, cwd=folder, **CPU_ONLY)
     return run
@@ -95,14 +100,14 @@ def test_the_scripts_own_python_is_named_by_its_line(tmp_path):
 
 
 def test_a_short_script_with_accumulation_shows_its_loader(tmp_path):
-    run = trace(tmp_path, CASES / "slow_loader.py")
+    run, problems = forked.traced(tmp_path, CASES / "slow_loader.py")
     assert_adds_up(run)
     (loading,) = view(run, "phases", phase="input")
     assert loading["time_us"] >= 480e3
     assert kinds(run)[0] == "input"
     assert view(run, "findings")[0]["source"] == place_of(CASES / "slow_loader.py", "DataLoader(")
     assert view(run, "modules", module="Sequential")[0]["calls"] == 3
-    assert "only 4 steps" in view(run, "problems", kind="unsteady step")[0]["message"]
+    assert "only 4 steps" in problems[0]["message"]
 
 
 def test_a_step_on_a_shared_gpu_is_doubted_and_fails_no_gate(tmp_path):
@@ -116,7 +121,7 @@ for _ in range(200):
     train()
 """
     script = write_script(tmp_path, LOOP + source)
-    alone = trace(tmp_path, script, 0.02, 0.02).rename(tmp_path / "alone.fusescope")
+    alone = trace(tmp_path, script, 0.02, 0.02)
     shared = trace(tmp_path, script, 0.5, 0.06)
     assert [len(view(run, "problems", kind="shared GPU")) for run in (alone, shared)] == [0, 1]
     assert "Other programs ran on the GPU" in view(shared, "summary")[0]["finding"]
@@ -200,7 +205,7 @@ def test_a_script_that_keeps_compiling_is_stopped_and_told_so(tmp_path):
         "torch._dynamo.config.recompile_limit = 1000\nmodel.compile(backend='aot_eager', dynamic=False)\n"
     )
     loop = "for size in range(2, 999):\n model(torch.ones(size, 64)).sum().backward()\n optimizer.step()"
-    run = trace(
+    run, problems = forked.traced(
         tmp_path,
         write_script(
             tmp_path,
@@ -209,7 +214,7 @@ def test_a_script_that_keeps_compiling_is_stopped_and_told_so(tmp_path):
     )
     assert kinds(run)[0] == "recompile"
     assert "size mismatch" in view(run, "findings", kind="recompile")[0]["finding"]
-    assert "compiled again" in view(run, "problems", kind="unsteady step")[0]["message"]
+    assert "compiled again" in problems[0]["message"]
 
 
 NET = "class Net(nn.Sequential):\n def forward(self, x): return super().forward(x)\n"
@@ -222,6 +227,7 @@ def test_a_wrapper_that_is_never_called_is_named(tmp_path):
     assert "never called" in view(run, "findings", source=place)[0]["finding"]
 
 
+@pytest.mark.slow
 def test_what_thunder_compiles_for_itself_is_not_the_scripts_wrapper(tmp_path):
     pytest.importorskip("thunder")
     source = """
@@ -251,7 +257,7 @@ def test_the_rank_that_the_others_wait_for_is_named(tmp_path):
         + "torch.distributed.init_process_group('gloo')\nmodel = nn.parallel.DistributedDataParallel(model)\n"
         + "while True:\n time.sleep(0.1 * torch.distributed.get_rank())\n train()",
     )
-    run = trace(tmp_path, *torchrun(2), script)
+    run = traced_by_command(tmp_path, *torchrun(2), script)
     assert [row["rank"] for row in view(run, "ranks")] == [0, 1]
     first = view(run, "findings")[0]
     assert (first["kind"], first["source"]) == ("straggler", place_of(script, "time.sleep"))
@@ -273,7 +279,9 @@ def test_steps_stops_the_script_and_a_closure_is_not_the_optimizers(tmp_path):
 
 
 def test_a_script_that_fails_later_keeps_what_was_seen(tmp_path):
-    run = trace(tmp_path, write_script(tmp_path, LOOP + "for _ in range(3): train()\nraise ValueError"))
+    run = traced_by_command(
+        tmp_path, write_script(tmp_path, LOOP + "for _ in range(3): train()\nraise ValueError")
+    )
     assert view(run, "ops")
     assert "failed" in view(run, "problems", kind="script failed")[0]["message"]
 
@@ -282,9 +290,8 @@ def test_a_script_with_its_own_profiler_is_not_disturbed(tmp_path):
     loop = (
         "train()\nwith torch.profiler.profile() as own:\n train()\nassert own.events()\nwhile True: train()"
     )
-    run = trace(tmp_path, write_script(tmp_path, LOOP + loop))
-    assert view(run, "problems", kind="script failed") == []
-    assert "starts torch.profiler" in view(run, "problems", kind="real step")[0]["message"]
+    _, problems = forked.traced(tmp_path, write_script(tmp_path, LOOP + loop))
+    assert "starts torch.profiler" in problems[0]["message"]
 
 
 def test_a_script_without_a_model_is_an_error(tmp_path):

@@ -54,6 +54,7 @@ def run_under(folder, switches, source):
     return forked.run(folder, write_script(folder, source), plan=switches)
 
 
+@pytest.mark.slow
 def test_a_neighbour_that_comes_after_the_first_start_is_named(tmp_path):
     """The probe's reply is made up. tests/gpu/test_shared_gpu.py has a real neighbour."""
     source = """
@@ -94,6 +95,7 @@ def test_a_slow_optimizer_is_fused_and_keeps_its_losses(tmp_path):
 
 
 @pytest.mark.all_cores
+@pytest.mark.slow
 def test_a_switch_that_gives_wrong_values_is_rejected(tmp_path):
     wrong = "real = torch._fused_adamw_\n"
     wrong += "torch._fused_adamw_ = lambda *args, lr, **others: real(*args, lr=1.1 * lr, **others)"
@@ -104,6 +106,7 @@ def test_a_switch_that_gives_wrong_values_is_rejected(tmp_path):
 
 
 @pytest.mark.all_cores
+@pytest.mark.slow
 def test_a_script_with_nothing_to_win_gets_an_empty_plan(tmp_path):
     source = SLOW_OPTIMIZER.replace("randn(1, 8)", "randn(256, 8)").replace("square().mean()", "sum()")
     plan, _, done = tune(tmp_path, source, arguments=["fused"])
@@ -143,6 +146,7 @@ def test_a_script_that_fails_is_not_tuned(tmp_path):
     assert not list(tmp_path.glob("*.plan.*"))
 
 
+@pytest.mark.slow
 def test_verify_tells_dropout_from_a_fault(tmp_path):
     source = SLOW_OPTIMIZER.replace("2048), torch.nn.Linear(2048, 2048)", "64), torch.nn.Dropout(0.5)")
     plan = tmp_path / "plan.json"
@@ -191,6 +195,7 @@ def test_workers_go_only_where_they_give_the_same_batches(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_a_loader_that_has_no_name_is_given_workers(tmp_path):
     source = """
         import time, torch
