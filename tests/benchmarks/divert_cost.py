@@ -3,8 +3,7 @@
     python tests/benchmarks/divert_cost.py FOLDER [--pairs N] [-- MORE OPTIONS FOR main.py]
 
 FOLDER holds the example as imagenet/main.py, and its data as pictures/. Plain and diverted runs take turns,
-and
-nothing traces either. It exits with 1 if it misses a target.
+and nothing traces either. It exits with 1 if it misses a target.
 """
 
 import argparse

@@ -3,8 +3,7 @@
     python tests/benchmarks/regenerated_indices.py
 
 The tokens follow Zipf's law, as text does, and the ends of the rows are padding. It needs transformers, and a
-GPU
-to itself. It exits with 1 if a time is off by more than 3%.
+GPU to itself. It exits with 1 if a time is off by more than 3%.
 """
 
 import json

@@ -26,5 +26,5 @@ def test_the_plan_gives_the_same_gradients(nvfuser, tmp_path):
     cli("plan", SAMPLE, "-o", tmp_path / "plan.json")
     done = cli("apply", tmp_path / "plan.json", "--verify", HF_TRAIN, "llama")
     print(done.stdout)
-    assert "agree with eager's" in done.stdout
+    assert "values agree" in done.stdout
     assert "does not know" not in done.stderr

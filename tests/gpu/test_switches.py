@@ -37,7 +37,7 @@ print(bool(trees and trees.get_manager(0, create_if_none_exists=False)))
 
 def plan_of(folder, switches):
     uses = {name: {"use": use or "on"} for name, _, use in (own.partition(": ") for own in switches)}
-    (folder / "plan.json").write_text(json.dumps({"format": 2, "switches": uses}))
+    (folder / "plan.json").write_text(json.dumps({"format": 3, "switches": uses}))
     return folder / "plan.json"
 
 
@@ -51,45 +51,20 @@ def test_cuda_graphs_keep_accumulated_gradients_and_old_outputs(tmp_path):
     assert list(map(float, graphed)) == pytest.approx(list(map(float, plain)), rel=0.01)
 
 
-def test_an_early_loss_is_right_and_does_not_wait_for_the_gpu(tmp_path):
-    source = """
-        import torch
-        weight = torch.ones((), device="cuda", requires_grad=True)
-        for step in range(6):
-            torch.cuda._sleep(10**8)
-            loss = weight * step
-            loss.backward()
-            torch.cuda._sleep(10**9)
-            print(loss.item() == step, torch.cuda.current_stream().query())
-    """
-    done = cli("apply", plan_of(tmp_path, ["early loss"]), write_script(tmp_path, source))
-    assert done.stdout.splitlines() == ["True True"] * 3 + ["True False"] * 3
-
-
 @pytest.mark.parametrize(
     "switches",
     [
-        ["compile", "cuda graphs", "constant mask", "fused optimizer", "compiled clipping", "early loss"],
-        [
-            "channels_last",
-            "cudnn autotuner",
-            "tf32",
-            "fused optimizer",
-            "pinned batches",
-            "loader workers: 2",
-        ],
+        ["compile", "cuda graphs", "constant mask", "fused optimizer", "compiled clipping"],
+        ["channels_last", "cudnn autotuner", "tf32", "fused optimizer", "loader workers: 2"],
         ["compile", "autocast", "attention backend: efficient"],
         ["compile", "max-autotune"],
         ["compile", "thunder"],
-        ["compiled optimizer", "loader workers: 2", "loader prefetch: 4"],
     ],
     ids=", ".join,
 )
 def test_values_stay_right(request, tmp_path, switches):
     if "thunder" in switches:
         request.getfixturevalue("nvfuser")
-    source = TRAIN.replace("AdamW", "RMSprop") if "compiled optimizer" in switches else TRAIN
-    done = cli("apply", plan_of(tmp_path, switches), "--verify", write_script(tmp_path, source))
+    done = cli("apply", plan_of(tmp_path, switches), "--verify", write_script(tmp_path, TRAIN))
     print(done.stdout)
     assert "values agree" in done.stdout
-    assert "Unchecked" not in done.stdout

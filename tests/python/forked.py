@@ -16,7 +16,8 @@ from agents import messages
 from support import CPU_ONLY, plan_of
 from torch.utils._pytree import tree_flatten_with_path
 
-_FORKS = multiprocessing.get_context("forkserver")
+# Importing the compiler starts a GPU's driver, which a fork cannot use.
+_FORKS = multiprocessing.get_context("spawn" if torch.cuda.is_available() else "forkserver")
 _FORKS.set_forkserver_preload(["torch._inductor.compile_fx", "fusescope.switches.backend", __name__])
 
 

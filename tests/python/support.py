@@ -1,5 +1,6 @@
 """Runs the installed command as a user would."""
 
+import hashlib
 import json
 import os
 import re
@@ -109,7 +110,11 @@ def fingerprint(folder):
     paths = [Path(folder), *Path(folder).rglob("*")]
     return {
         str(path): (status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        + ((path.read_bytes(),) if stat.S_ISREG(status.st_mode) and status.st_size < 1 << 24 else ())
+        + (
+            (hashlib.sha256(path.read_bytes()).hexdigest(),)
+            if stat.S_ISREG(status.st_mode) and status.st_size < 1 << 24
+            else ()
+        )
         for path in paths
         if (status := path.lstat())
     }

@@ -16,6 +16,7 @@ from torch import nn
 from torch.nn.utils import prune
 
 STEPS, FIRST_CHANGE, WIDTH = 36, 8, 8
+EPSILON = 1e-4  # With less, Adam makes a whole step of the rounding in a gradient that should be 0.
 
 
 class Net(nn.Module):
@@ -62,8 +63,8 @@ class Training:
         self.model.first[0].requires_grad_(draw.random() < 0.5)
         self.optimizer = draw.choice([
             lambda weights: torch.optim.SGD(weights, 0.03, momentum=0.9, weight_decay=0.01),
-            lambda weights: torch.optim.Adam(weights, 0.01),
-            lambda weights: torch.optim.AdamW(weights, 0.01, weight_decay=0.1),
+            lambda weights: torch.optim.Adam(weights, 0.01, eps=EPSILON),
+            lambda weights: torch.optim.AdamW(weights, 0.01, eps=EPSILON, weight_decay=0.1),
         ])(self.model.parameters())  # fmt: skip
         is_scaled = draw.random() < 0.3 and torch.get_default_dtype() == torch.float32
         self.scaler = torch.amp.GradScaler(device, init_scale=4.0, enabled=is_scaled)
@@ -219,6 +220,9 @@ def main(seed, device="cpu", dtype="float64"):
         training._step()
     parts = {"model": training.model, "optimizer": training.optimizer, "average": training.average}
     torch.save(training.log | {name: own.state_dict() for name, own in parts.items() if own}, "result.pt")
+    trees = sys.modules.get("torch._inductor.cudagraph_trees")
+    if device == "cuda" and trees and trees.get_manager(0, create_if_none_exists=False):
+        print("CUDA graphs were recorded.")
 
 
 if __name__ == "__main__":

@@ -109,8 +109,8 @@ void StepComparison::take(const Running& ended) {
     profile = failed_step_profile(provider, "the script failed with " + *script.failure());
   if (const Json aside = script.message("aside"); !aside.is_null())
     profile = failed_step_profile(provider, aside.at("reason"));
-  if (profile.status.ok() && script.message("trials").is_object()) {
-    for (Trial trial : script.message("trials").at("trials")) {
+  if (const Json graphs = script.message("trials"); profile.status.ok() && graphs.is_object()) {
+    for (Trial trial : graphs.at("trials")) {
       trial.candidate = provider;
       news_.trials.push_back(std::move(trial));
     }

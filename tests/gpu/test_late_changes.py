@@ -1,0 +1,47 @@
+"""The drawn trainings of tests/python/test_late_changes.py, under the switches that need a GPU."""
+
+import forked
+import pytest
+from support import LATE_CHANGES
+
+GRAPHED = ["compile", "cuda graphs", "constant mask", "fused optimizer", "compiled clipping"]
+EAGER = {"channels_last": "on", "cudnn autotuner": "on", "fused optimizer": "on", "loader workers": "2"}
+SEEDS_FOR_ALL_CHANGES = 8
+EXACT = {"NVIDIA_TF32_OVERRIDE": "0"}  # Convolutions would round by their layout.
+
+
+def assert_trains_alike(folder, seed, dtype, plan, tolerance, **variables):
+    command = LATE_CHANGES, seed, "cuda", dtype
+    forked.run(folder / "plain", *command, **variables)
+    done = forked.run(folder / "planned", *command, plan=plan, generates_code=True, **variables)
+    print(done.stdout, done.stderr)
+    assert "failed" not in done.stderr
+    forked.assert_same_files(folder / "plain", folder / "planned", tolerance)
+    return done.stdout
+
+
+@pytest.mark.parametrize("seed", range(2 * SEEDS_FOR_ALL_CHANGES))
+def test_under_cuda_graphs(tmp_path, seed):
+    """In float64 a fault stands out from rounding. Gradient scalers and fused attention need float32."""
+    dtype, tolerance = ("float64", 1e-6) if seed < SEEDS_FOR_ALL_CHANGES else ("float32", 5e-3)
+    said = assert_trains_alike(tmp_path, seed, dtype, GRAPHED, tolerance, **EXACT)
+    assert "CUDA graphs were recorded" in said
+
+
+@pytest.mark.parametrize("seed", range(SEEDS_FOR_ALL_CHANGES))
+def test_under_the_switches_for_eager_code(tmp_path, seed):
+    assert_trains_alike(tmp_path, seed, "float64", EAGER | {"attention backend": "efficient"}, 1e-6)
+
+
+@pytest.mark.parametrize("switch", ["thunder", "max-autotune"])
+@pytest.mark.parametrize("seed", range(SEEDS_FOR_ALL_CHANGES))
+def test_under_other_compilers(request, tmp_path, seed, switch):
+    if switch == "thunder":
+        request.getfixturevalue("nvfuser")
+    assert_trains_alike(tmp_path, seed, "float64", ["compile", switch], 1e-6)
+
+
+@pytest.mark.parametrize("seed", range(SEEDS_FOR_ALL_CHANGES))
+def test_under_lower_precision(tmp_path, seed):
+    """Values move with bfloat16's rounding. The order of data, and the form of what is saved, must not."""
+    assert_trains_alike(tmp_path, seed, "float32", ["autocast", "tf32", "fused optimizer"], 0.2)
