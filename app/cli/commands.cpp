@@ -81,7 +81,7 @@ void report_command(const std::string& run, std::string output, const std::strin
 void gui_command(const std::vector<std::string>& arguments) {
   if (!fs::exists(gui_executable())) {
     throw InputError(
-        "This fusescope was built without Qt. Install qt6-base-dev and qt6-charts-dev and build it again, or "
+        "This fusescope was built without Qt. Install qt6-base-dev and qt6-svg-dev and build it again, or "
         "use "
         "`fusescope report`.");
   }

@@ -9,8 +9,6 @@
 #include "core/model/error.h"
 #include "core/system/standard_output.h"
 #include "ui/pages/main_window.h"
-#include "ui/pages/pages.h"
-#include "ui/pages/remember.h"
 #include "ui/widgets/saving.h"
 #include "ui/widgets/theme.h"
 
@@ -18,14 +16,14 @@ namespace fusescope::ui {
 namespace {
 
 constexpr int kBadInput = 2;
-constexpr int kSettleMs = 100;  // Layouts and charts place themselves over a few turns of the event loop.
+constexpr int kSettleMs = 100;  // Layouts place themselves over a few turns of the event loop.
 constexpr QSize kDefaultSize(1440, 900);
 
 struct Arguments {
   std::vector<std::string> files;
   std::string baseline;
   std::string theme;
-  std::string page = kPages.front().name;
+  std::string page = fusescope::page::kPages.front().name;
   std::string screenshot;
   std::vector<int> size;
   bool sample = false;
@@ -34,8 +32,8 @@ struct Arguments {
 
 void add_options(CLI::App& app, Arguments& arguments) {
   std::vector<std::string> pages;
-  pages.reserve(kPages.size());
-  for (const PageKind& kind : kPages) pages.emplace_back(kind.name);
+  pages.reserve(page::kPages.size());
+  for (const page::Page& kind : page::kPages) pages.emplace_back(kind.name);
   pages.emplace_back("record");
   CLI::Option* run = app.add_option("run", arguments.files, "A run, or files to import");
   app.add_option("--baseline", arguments.baseline, "A run or file for the Diff page");
@@ -103,7 +101,7 @@ int show_window(const Arguments& arguments) {
   window.session().set_baseline(QString::fromStdString(arguments.baseline));
   window.resize(screenshot.isEmpty() ? kDefaultSize.boundedTo(window.screen()->availableSize())
                                      : kDefaultSize);
-  if (screenshot.isEmpty()) remember(window, settings);
+  if (screenshot.isEmpty()) window.remember(settings);
   if (!arguments.size.empty()) window.resize(arguments.size[0], arguments.size[1]);
   if (!arguments.theme.empty()) apply_theme(QString::fromStdString(arguments.theme));
   if (!screenshot.isEmpty()) {

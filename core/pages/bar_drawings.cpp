@@ -7,7 +7,6 @@
 
 #include "core/model/strings.h"
 #include "core/pages/colors.h"
-#include "core/pages/plot_parts.h"
 #include "core/regions/compare/region_name.h"
 #include "core/views/table.h"
 #include "core/views/wording.h"
@@ -20,23 +19,7 @@ using Anchor = DrawnText::Anchor;
 
 constexpr double kMarginPixels = 6;
 constexpr double kRowPixels = 19;
-
-void add_kinds_legend(const std::vector<StepFigures>& steps, Drawing& drawing) {
-  double x = kMarginPixels;
-  for (const WorkKind kind : all_values<WorkKind>()) {
-    if (std::ranges::none_of(steps, [&](const StepFigures& step) { return step.kind_us(kind) > 0; }))
-      continue;
-    const double width = text_width(name_of(kind)) + 2 * kBoxPadding;
-    if (x + width > drawing.width) {
-      x = kMarginPixels;
-      drawing.height += kRowPixels + 3;
-    }
-    drawing.boxes.push_back(
-        {{x, drawing.height}, width, kRowPixels, work_color(kind), {std::string(name_of(kind))}});
-    x += width + kMarginPixels;
-  }
-  drawing.height += kRowPixels + kMarginPixels;
-}
+constexpr double kBarPixels = 38;
 
 // Names repeat, so the start of the id always follows.
 std::string region_label(const Region& region, const std::string& name, double width) {
@@ -46,8 +29,48 @@ std::string region_label(const Region& region, const std::string& name, double w
 
 }  // namespace
 
+Drawing phases_drawing(const RealStep& step, double width) {
+  constexpr double kStripPixels = 6;
+  constexpr double kKeyPixels = 10;
+  if (step.step_ns() <= 0) return {};
+  Drawing drawing{"The phases of the step", width, kMarginPixels + kBarPixels + kStripPixels + 2};
+  Legend legend(drawing);
+  const auto add_strip = [&](DrawnPoint at, double length) {
+    drawing.paths.push_back({DrawnPath::Kind::kLine, {at, {at.x + length, at.y}}, "", 0.7, kStripPixels - 2});
+  };
+  const std::string idle_name = step.is_on_cpu() ? "no op works" : "GPU idle";
+  const double pixels_per_ns = (width - 2 * kMarginPixels) / step.step_ns();
+  double x = kMarginPixels;
+  for (const PhaseTotal& phase : step.phases) {
+    if (phase.time_ns <= 0) continue;
+    const double bar = phase.time_ns * pixels_per_ns;
+    const std::string name(name_of(phase.phase));
+    const std::string time = time_text(phase.time_ns / 1e3);
+    const std::string share = fmt::format("{} {:.0f}%", name, 100 * phase.time_ns / step.step_ns());
+    std::string tip = fmt::format("{}: {}", share, time);
+    if (phase.device_ns) {
+      const double idle_ns = std::clamp(phase.time_ns - *phase.device_ns, 0.0, phase.time_ns);
+      tip += fmt::format("\n{}: {}", idle_name, time_text(idle_ns / 1e3));
+      add_strip({x, kMarginPixels + kBarPixels + kStripPixels - 1}, idle_ns * pixels_per_ns);
+    }
+    const auto whole = [&](const std::string& text) {
+      return text_width(text) + 2 * kBoxPadding <= bar ? text : "";
+    };
+    drawing.boxes.push_back({{x, kMarginPixels},
+                             bar,
+                             kBarPixels,
+                             phase_color(phase.phase),
+                             {whole(name), whole(time)},
+                             tip,
+                             &phase - step.phases.data()});
+    legend.add_color(share, phase_color(phase.phase), tip);
+    x += bar;
+  }
+  if (!drawing.paths.empty()) add_strip(legend.add(idle_name, kKeyPixels), kKeyPixels);
+  return drawing;
+}
+
 Drawing steps_drawing(const std::vector<StepFigures>& steps, double width) {
-  constexpr double kBarPixels = 38;
   Drawing drawing{"The step under each provider", width, kMarginPixels};
   double longest_us = 0;
   double label_width = text_width("000.0 ms");
@@ -78,16 +101,21 @@ Drawing steps_drawing(const std::vector<StepFigures>& steps, double width) {
     }
     drawing.height += kBarPixels + kMarginPixels;
   }
-  add_kinds_legend(steps, drawing);
+  Legend legend(drawing);
+  for (const WorkKind kind : all_values<WorkKind>()) {
+    if (std::ranges::any_of(steps, [&](const StepFigures& step) { return step.kind_us(kind) > 0; }))
+      legend.add_color(std::string(name_of(kind)), work_color(kind));
+  }
   return drawing;
 }
 
-std::vector<RatioRow> ratio_rows(const std::vector<Comparison>& comparisons, std::string_view kind) {
+std::vector<RatioRow> ratio_rows(std::span<const Comparison> comparisons, std::string_view kind) {
   std::vector<RatioRow> rows;
   for (const Comparison& comparison : comparisons) {
     const auto verdict = kind == kCold ? comparison.verdict : comparison.verdict_in(kind);
     if (verdict && verdict->ratio > 0)
-      rows.push_back({&comparison, *verdict, region_name(*comparison.region)});
+      rows.push_back({&comparison, *verdict, region_name(*comparison.region),
+                      static_cast<std::size_t>(&comparison - comparisons.data())});
   }
   return rows;
 }
@@ -112,7 +140,7 @@ Drawing ratios_drawing(const std::vector<RatioRow>& rows, double width) {
        Anchor::kEnd},
       {{centre + kMarginPixels, kLinePixels},
        fitted((is_one_pair ? *first.rival : "rival") + " wins", width - centre - kMarginPixels)}};
-  for (const auto& [comparison, verdict, name] : rows) {
+  for (const auto& [comparison, verdict, name, position] : rows) {
     const double y = drawing.height;
     const double end = x_of(*verdict.ratio);
     std::string tip = fmt::format("{} ({})\n{}, ratio {:.3f}", name, comparison->region->id,
@@ -142,7 +170,7 @@ Drawing ratios_drawing(const std::vector<RatioRow>& rows, double width) {
                              "none",
                              {region_label(*comparison->region, name, label_width - kBoxPadding)},
                              tip,
-                             comparison->region->id});
+                             position});
     drawing.texts.push_back(
         {{width - kMarginPixels, y + kLinePixels - 2}, fmt::format("{:.2f}", *verdict.ratio), Anchor::kEnd});
     drawing.height += kRowPixels;

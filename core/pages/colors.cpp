@@ -1,9 +1,9 @@
 #include "core/pages/colors.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "core/ops/work_kind.h"
-#include "core/pages/drawing.h"
 
 namespace fusescope {
 
@@ -24,6 +24,29 @@ std::string_view cause_color(Cause cause) {
                                kViolet,     kPalette[1], kPalette[5], kGrey};
   static_assert(kColors.size() == kCountOf<Cause>);
   return kColors.at(static_cast<std::size_t>(cause));
+}
+
+std::string_view span_color(const SpanName& name) {
+  if (name.kind == LaneKind::kIdle) return cause_color(name.cause);
+  if (name.kind == LaneKind::kPhases) return phase_color(name.phase);
+  if (name.kind == LaneKind::kWork) return work_color(name.work_kind);
+  if (name.kind == LaneKind::kSteps) return kGrey;
+  // Without digits, so that the layers of a model look alike.
+  std::size_t hash = 0;
+  for (const unsigned char c : name.text) hash = c >= '0' && c <= '9' ? hash : 31 * hash + c;
+  return kPalette.at(hash % kPalette.size());
+}
+
+MarkerStyle style_of(const std::string& provider, const std::vector<std::string>& providers) {
+  constexpr std::array kUsual{kNvfuser, kInductor, kEager};
+  const auto is_usual = [&](const std::string& name) { return std::ranges::count(kUsual, name) > 0; };
+  std::size_t index = std::ranges::find(kUsual, provider) - kUsual.begin();
+  if (!is_usual(provider)) {
+    if (std::ranges::none_of(providers, is_usual)) index = 0;
+    index += std::count_if(providers.begin(), std::ranges::find(providers, provider), std::not_fn(is_usual));
+  }
+  constexpr std::size_t kShapes = 4;
+  return {kPalette.at(index % kPalette.size()), static_cast<Shape>(index % kShapes)};
 }
 
 }  // namespace fusescope

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <string_view>
-
-#include "core/model/real_step.h"
+#include "core/pages/plot.h"
+#include "core/timeline/timeline.h"
 
 // One thing has one colour in every picture.
 namespace fusescope {
@@ -10,5 +9,9 @@ namespace fusescope {
 [[nodiscard]] std::string_view work_color(WorkKind kind);
 [[nodiscard]] std::string_view phase_color(Phase phase);
 [[nodiscard]] std::string_view cause_color(Cause cause);
+// Gaps go by their cause, phases and kernels as in the other pictures, and the rest by name.
+[[nodiscard]] std::string_view span_color(const SpanName& name);
+// The three usual providers look the same in every run.
+[[nodiscard]] MarkerStyle style_of(const std::string& provider, const std::vector<std::string>& providers);
 
 }  // namespace fusescope

@@ -2,6 +2,9 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +30,9 @@ struct DrawnPoint {
   double y = 0;
 };
 
+enum class Shape : std::uint8_t { kCircle, kSquare, kTriangle, kDiamond };
+
+// Whatever can be pointed at: a bar, a node, a plot's marker or a legend's entry.
 struct DrawnBox {
   DrawnPoint corner;
   double width = 0;
@@ -34,8 +40,16 @@ struct DrawnBox {
   std::string_view color;
   std::vector<std::string> lines;  // They fit, as fitted() leaves them.
   std::string tip;
-  std::string key;                // Set if it can be selected
-  std::vector<std::string> tags;  // Boxes that share one light up together.
+  std::optional<std::size_t> row;   // What a click chooses
+  std::vector<std::size_t> lit_by;  // Other rows whose choice lights it
+  Shape shape = Shape::kSquare;
+  double opacity = kBoxOpacity;
+  std::optional<std::size_t> series;   // It is hidden with that.
+  std::optional<std::size_t> toggles;  // The series that a click hides or shows
+
+  // Of any shape but a circle.
+  [[nodiscard]] std::vector<DrawnPoint> outline() const;
+  [[nodiscard]] DrawnPoint baseline_of(std::size_t line) const;
 };
 
 struct DrawnPath {
@@ -46,8 +60,7 @@ struct DrawnPath {
   double opacity = 1;
   double width = 1;
   std::vector<double> dashes;
-  std::string tip;
-  std::string group;  // What a legend entry turns on and off
+  std::optional<std::size_t> series;
 };
 
 struct DrawnText {
@@ -55,7 +68,6 @@ struct DrawnText {
   DrawnPoint at;  // On the baseline
   std::string text;
   Anchor anchor = Anchor::kStart;
-  std::string toggles;  // A group
 };
 
 struct Drawing {
@@ -65,13 +77,34 @@ struct Drawing {
   std::vector<DrawnPath> paths;
   std::vector<DrawnBox> boxes;
   std::vector<DrawnText> texts;
+  std::function<double(double x)> axis_at;  // Set if a range of its x axis can be zoomed in on
+};
+
+// What a picture is made for.
+struct Canvas {
+  double width = 900;
+  double height = 400;  // Only plots fill it.
+  std::size_t most_rows = SIZE_MAX;
+  std::set<std::size_t> hidden_series;
+  std::optional<std::pair<double, double>> zoom;  // On the x axis
 };
 
 [[nodiscard]] double text_width(std::string_view text);
 // Cut short to fit, or empty if next to nothing would be left.
 [[nodiscard]] std::string fitted(std::string_view text, double width);
 
-// A file of its own, and also an element for a page.
-[[nodiscard]] std::string drawing_svg(const Drawing& drawing);
+// Adds entries to a legend at the foot of a drawing, which grows by a line when one is full.
+class Legend {
+ public:
+  explicit Legend(Drawing& drawing) : drawing_(drawing), x_(drawing.width) {}
+
+  // Returns the left end of the room that it leaves for a swatch. The entry is the drawing's last box.
+  DrawnPoint add(const std::string& text, double swatch_pixels, const std::string& tip = "");
+  void add_color(const std::string& text, std::string_view color, const std::string& tip = "");
+
+ private:
+  Drawing& drawing_;
+  double x_;
+};
 
 }  // namespace fusescope

@@ -53,7 +53,7 @@ class FlamePainter {
                                 {fitted(label, width - 2 * kBoxPadding)},
                                 fmt::format("{}\n{} of its own, entered {}", label, time_text(*row.self_us),
                                             counted(*row.count, "time")),
-                                std::to_string(index)});
+                                index});
       drawing_.height = std::max(drawing_.height, y + kFrameRowPixels);
     }
     for (std::size_t child = index + 1; child < rows_.size() && rows_[child].depth > row.depth; ++child) {

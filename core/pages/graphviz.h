@@ -1,33 +1,19 @@
 #pragma once
 
-#include <optional>
-
 #include "core/pages/drawing.h"
 
 // Graphviz is told sizes and positions only, so no text of a run ever reaches it.
 namespace fusescope {
 
-struct LayoutNode {
-  DrawnPoint size;
-  DrawnPoint centre;
-};
-
-struct LayoutEdge {
+// Between two boxes of a drawing.
+struct Arrow {
   std::size_t from = 0;
   std::size_t to = 0;
-  DrawnPoint label_size;  // 0 for none
-  DrawnPoint label_centre;
-  std::vector<DrawnPoint> spline;
-  std::optional<DrawnPoint> arrow_tip;
+  std::vector<std::string> label;
 };
 
-struct Layout {
-  std::vector<LayoutNode> nodes;
-  std::vector<LayoutEdge> edges;
-  DrawnPoint size;
-};
-
-// Fills in the positions, with one run of `dot`. Throws Error, with the remedy, if that is missing or fails.
-void lay_out(std::vector<Layout>& graphs);
+// Fits each box to its lines, places it, and draws the arrows. Throws Error, with the remedy, if `dot` is
+// missing or fails.
+void lay_out(Drawing& graph, const std::vector<Arrow>& arrows);
 
 }  // namespace fusescope

@@ -47,11 +47,11 @@ void add_op_points(Plot& plot, const RealStep& step, std::string_view missing,
       continue;
     }
     longest_ns = std::max(longest_ns, op.device_ns);
-    points[name_of(op.kind)].push_back({at.x, at.y, row, "", op_tip(op, roofline)});
+    points[name_of(op.kind)].push_back({at.x, at.y, row, op_tip(op, roofline)});
   }
   for (auto& [kind, own] : points) {
     for (PlotPoint& point : own) {
-      const double pixels = kWidestOpPixels * std::sqrt(step.ops[point.row].device_ns / longest_ns);
+      const double pixels = kWidestOpPixels * std::sqrt(step.ops[*point.row].device_ns / longest_ns);
       point.pixels = 2 * static_cast<int>(std::lround(std::max(kNarrowestOpPixels, pixels) / 2));
     }
     plot.series.push_back({std::string(kind), {work_color(*named<WorkKind>(kind))}, std::move(own)});

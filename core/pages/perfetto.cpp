@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <iterator>
-
 #include "core/model/json.h"
 #include "core/timeline/timeline_queries.h"
 
@@ -14,10 +12,7 @@ constexpr std::string_view kPerfettoStart = R"({"otherData":{"writer":"fusescope
 
 class PerfettoWriter {
  public:
-  explicit PerfettoWriter(const Timeline& timeline) : timeline_(timeline), text_(kPerfettoStart) {
-    for (const SpanName& name : timeline.names)
-      names_.push_back(json_text(name.kind == LaneKind::kIdle ? name.full : name.text));
-  }
+  explicit PerfettoWriter(const Timeline& timeline) : timeline_(timeline), text_(kPerfettoStart) {}
 
   std::string write() {
     for (std::size_t process = 0; process < timeline_.processes.size(); ++process) {
@@ -37,24 +32,26 @@ class PerfettoWriter {
     return (lane + 1) * kTracksPerLane + (timeline_.lanes[lane].kind == LaneKind::kWork ? row : 0);
   }
 
+  // Event by event, since one document of them all would take many times the memory.
+  void add(const Json& event) { text_.append("\n").append(json_text(event)).append(","); }
+
   void add_metadata(const char* name, std::size_t process, std::size_t track, const Json& arguments) {
-    text_ +=
-        "\n" +
-        json_text({{"ph", "M"}, {"name", name}, {"pid", process + 1}, {"tid", track}, {"args", arguments}}) +
-        ",";
+    add({{"ph", "M"}, {"name", name}, {"pid", process + 1}, {"tid", track}, {"args", arguments}});
   }
 
-  void add_event(std::string_view head, const SpanId& id, std::string_view rest) {
-    fmt::format_to(std::back_inserter(text_), "\n{{{},\"pid\":{},\"tid\":{},\"ts\":{:.3f}{}}},", head,
-                   timeline_.lanes[id.lane].process + 1, track_of(id.lane, id.row),
-                   static_cast<double>(timeline_.at(id).from_ns) / 1e3, rest);
+  void add_event(const char* phase, const SpanId& id, Json event) {
+    event["ph"] = phase;
+    event["pid"] = timeline_.lanes[id.lane].process + 1;
+    event["tid"] = track_of(id.lane, id.row);
+    event["ts"] = static_cast<double>(timeline_.at(id).from_ns) / 1e3;
+    add(event);
   }
 
   [[nodiscard]] Json arguments_of(const SpanId& id) const {
     const TimelineProcess& process = timeline_.process_of(id);
     const ScopeIndex& index = process.join.index();
     const std::int32_t item = timeline_.at(id).item;
-    Json arguments;
+    Json arguments = Json::object();
     const auto add_line = [&](const std::optional<SourceLine>& line) {
       if (line) arguments["source"] = fmt::format("{}:{}", line->file, line->line);
     };
@@ -82,22 +79,22 @@ class PerfettoWriter {
     }
     for (SpanId id{lane, row, 0}; id.index < own.rows[row].size(); ++id.index) {
       const Span& span = timeline_.at(id);
-      const Json arguments = arguments_of(id);
-      add_event(R"("ph":"X","name":)" + names_[span.name], id,
-                fmt::format(R"(,"dur":{:.3f}{})", static_cast<double>(span.ns()) / 1e3,
-                            arguments.is_null() ? "" : R"(,"args":)" + json_text(arguments)));
+      const SpanName& name = timeline_.name_of(id);
+      add_event("X", id,
+                {{"name", name.kind == LaneKind::kIdle ? name.full : name.text},
+                 {"dur", static_cast<double>(span.ns()) / 1e3},
+                 {"args", arguments_of(id)}});
       if (own.kind != LaneKind::kWork) continue;
       const auto call = span_of(timeline_, own.process, timeline_.process_of(id).join.work()[span.item].call);
       if (!call) continue;
-      const std::string flow = fmt::format(R"(,"cat":"launch","name":"launch","id":{})", ++flows_);
-      add_event(R"("ph":"s")", *call, flow);
-      add_event(R"("ph":"f","bp":"e")", id, flow);
+      const Json flow{{"cat", "launch"}, {"name", "launch"}, {"id", ++flows_}, {"bp", "e"}};
+      add_event("s", *call, flow);
+      add_event("f", id, flow);
     }
   }
 
   const Timeline& timeline_;
   std::string text_;
-  std::vector<std::string> names_;  // As JSON
   std::int64_t flows_ = 0;
 };
 

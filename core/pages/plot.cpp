@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "core/pages/colors.h"
 #include "core/pages/plot_parts.h"
 #include "core/views/cells.h"
 #include "core/views/wording.h"
@@ -62,7 +63,6 @@ Plot comparison_plot(const Table& regions, const std::vector<std::string>& provi
       const std::string key = series.provider + "_us";
       if (const auto time_us = positive(regions.at(row, key))) {
         series.points.push_back({static_cast<double>(row + 1) + shift, std::log10(*time_us), row,
-                                 text("region"),
                                  fmt::format("#{} {} ({}), {}\n{}: {}", row + 1, text("name"), text("region"),
                                              text("source"), series.provider, time_text(*time_us))});
       } else {
@@ -98,8 +98,8 @@ Plot bandwidth_plot(const Table& kernels, const std::vector<Device>& devices) {
     const auto bytes = positive(kernels.at(row, "bytes"));
     const auto gb_per_s = positive(kernels.at(row, "gb_per_s"));
     if (!bytes || !gb_per_s) continue;
-    plot.series[index].points.push_back({std::log10(*bytes), *gb_per_s, row, text_at(kernels, row, "region"),
-                                         kernel_tip(kernels, row), is_known(kernels.at(row, "note"))});
+    plot.series[index].points.push_back(
+        {std::log10(*bytes), *gb_per_s, row, kernel_tip(kernels, row), is_known(kernels.at(row, "note"))});
     plotted_devices.insert(text_at(kernels, row, "device"));
   }
   std::vector<std::string> left_out;
@@ -118,6 +118,36 @@ Plot bandwidth_plot(const Table& kernels, const std::vector<Device>& devices) {
     plot.caption +=
         fmt::format(" Kernels left out for unknown or zero bytes or time: {}.", fmt::join(left_out, ", "));
   }
+  return plot;
+}
+
+Plot scatter_plot(std::span<const Comparison> comparisons, const std::string& x_provider,
+                  const std::string& y_provider, std::string_view kind) {
+  Plot plot{.x = {.title = x_provider + ", us (log)"},
+            .y = {.title = y_provider + ", us (log)"},
+            .has_diagonal = true,
+            .caption = fmt::format("Above the line, {} is faster.", x_provider)};
+  PlotSeries series{"regions", style_of(y_provider, {})};
+  for (std::size_t row = 0; row < comparisons.size(); ++row) {
+    const auto us_of = [&](const std::string& provider) {
+      const Measurement* measurement = comparisons[row].find(provider);
+      return measurement == nullptr ? 0 : median_us(*measurement, kind).value_or(0);
+    };
+    const double x_us = us_of(x_provider);
+    const double y_us = us_of(y_provider);
+    if (x_us > 0 && y_us > 0)
+      series.points.push_back(
+          {std::log10(x_us), std::log10(y_us), row,
+           fmt::format("#{} {}\n{}: {}\n{}: {}", row + 1, region_title(*comparisons[row].region), x_provider,
+                       time_text(x_us), y_provider, time_text(y_us))});
+  }
+  if (const std::size_t left_out = comparisons.size() - series.points.size())
+    plot.caption += fmt::format(" Regions left out for lack of a time: {}.", left_out);
+  if (!series.points.empty()) plot.series.push_back(std::move(series));
+  const auto [x_low, x_high] = extent(plot, plot.x, &PlotPoint::x);
+  const auto [y_low, y_high] = extent(plot, plot.y, &PlotPoint::y);
+  for (PlotAxis* axis : {&plot.x, &plot.y})
+    fit_logarithmic(*axis, {std::min(x_low, y_low), std::max(x_high, y_high)}, plain_label);
   return plot;
 }
 

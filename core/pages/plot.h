@@ -1,27 +1,20 @@
 #pragma once
 
-#include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "core/model/run.h"
 #include "core/pages/drawing.h"
+#include "core/regions/compare/comparison.h"
 #include "core/views/table.h"
 
-// Charts as data, which the app and the report each draw. Positions are linear: on a logarithmic axis they
-// are logarithms already, so neither renderer meets a zero that it cannot place.
+// Charts as data. Positions are linear: on a logarithmic axis they are logarithms already.
 namespace fusescope {
-
-inline constexpr double kBandOpacity = 0.2;
-// Large markers must not hide small ones.
-inline constexpr double kSizedOpacity = 0.55;
-
-enum class MarkerShape : std::uint8_t { kCircle, kSquare, kTriangle, kDiamond };
 
 struct MarkerStyle {
   std::string_view color;
-  MarkerShape shape = MarkerShape::kCircle;
+  Shape shape = Shape::kCircle;
 };
 
 struct PlotMark {
@@ -40,8 +33,7 @@ struct PlotAxis {
 struct PlotPoint {
   double x = 0;
   double y = 0;
-  std::size_t row = 0;  // In the table that the plot was made from
-  std::string region;
+  std::optional<std::size_t> row;  // In the table that the plot was made from
   std::string tip;
   bool hollow = false;       // A note qualifies the figure.
   bool follows_gap = false;  // The point before it has no figure, so no line leads here.
@@ -65,9 +57,6 @@ struct PlotEvent {
   double y = 0;
   bool is_crossover = false;  // Or a change of scheduler or kernel count
   std::string tip;
-
-  // In pixels from its position.
-  [[nodiscard]] std::vector<DrawnPoint> outline() const;
 };
 
 // A limit that is no straight line across the plot.
@@ -88,10 +77,11 @@ struct Plot {
   std::vector<PlotRoof> roofs;
 };
 
-[[nodiscard]] Drawing plot_drawing(const Plot& plot, double width = 900, double height = 400);
+[[nodiscard]] Drawing plot_drawing(const Plot& plot, const Canvas& canvas = {});
 
-// A series' line and marker, for a legend.
-[[nodiscard]] Drawing swatch_drawing(const PlotSeries& series, double width, double height);
+// Each region's time under one provider against another, in one kind of series.
+[[nodiscard]] Plot scatter_plot(std::span<const Comparison> comparisons, const std::string& x_provider,
+                                const std::string& y_provider, std::string_view kind);
 
 // Each provider's cold device time, with the regions in the order of their table.
 [[nodiscard]] Plot comparison_plot(const Table& regions, const std::vector<std::string>& providers);

@@ -1,8 +1,9 @@
 #include <algorithm>
 #include <cmath>
-#include <numbers>
+#include <map>
 
 #include "core/pages/plot.h"
+#include "core/views/plain_text.h"
 
 namespace fusescope {
 namespace {
@@ -12,35 +13,36 @@ using Anchor = DrawnText::Anchor;
 
 constexpr double kLeftPixels = 64;
 constexpr double kRightPixels = 28;
-constexpr double kBottomPixels = 42;
-constexpr double kSwatchPixels = 34;
+constexpr double kAxisPixels = 38;
+constexpr double kLeastAreaPixels = 70;
+constexpr double kMarkerPixels = 8;
 
 class PlotPainter {
  public:
-  PlotPainter(const Plot& plot, double width, double height)
-      : plot_(plot), drawing_{plot.y.title + " against " + plot.x.title, width, height} {}
+  PlotPainter(const Plot& plot, const Canvas& canvas)
+      : plot_(plot), canvas_(canvas), drawing_{plot.y.title + " against " + plot.x.title, canvas.width} {}
 
   Drawing paint() {
     add_legend();
+    add_captions();
+    if (plot_.series.empty()) return std::move(drawing_);
     add_axes();
-    for (auto series = plot_.series.rbegin(); series != plot_.series.rend(); ++series) add_series(*series);
+    // In reverse, so that eager's many markers do not hide the compilers'.
+    for (std::size_t series = plot_.series.size(); series-- > 0;) add_series(series);
     add_guides();
-    return std::move(drawing_);
-  }
-
-  Drawing paint_swatch() {
-    const double y = drawing_.height / 2;
-    add_line(plot_.series.front(), {{0, y}, {drawing_.width, y}});
-    add_marker(plot_.series.front(), {drawing_.width / 2, y}, {});
+    if (!plot_.series.front().joined) return std::move(drawing_);
+    drawing_.axis_at = [low = plot_.x.low, high = plot_.x.high,
+                        right = drawing_.width - kRightPixels](double x) {
+      return std::lerp(low, high, (x - kLeftPixels) / (right - kLeftPixels));
+    };
     return std::move(drawing_);
   }
 
  private:
   [[nodiscard]] DrawnPoint at(double x, double y) const {
-    return {
-        std::lerp(kLeftPixels, drawing_.width - kRightPixels,
-                  (x - plot_.x.low) / (plot_.x.high - plot_.x.low)),
-        std::lerp(drawing_.height - kBottomPixels, top_, (y - plot_.y.low) / (plot_.y.high - plot_.y.low))};
+    return {std::lerp(kLeftPixels, drawing_.width - kRightPixels,
+                      (x - plot_.x.low) / (plot_.x.high - plot_.x.low)),
+            std::lerp(bottom_, top_, (y - plot_.y.low) / (plot_.y.high - plot_.y.low))};
   }
 
   [[nodiscard]] std::vector<DrawnPoint> at(const std::vector<PlotPoint>& points) const {
@@ -50,50 +52,56 @@ class PlotPainter {
     return placed;
   }
 
-  [[nodiscard]] std::string group_of(const PlotSeries& series) const {
-    return std::to_string(&series - plot_.series.data());
+  void add_marker(std::size_t series, DrawnPoint centre, const PlotPoint& point) {
+    const MarkerStyle& style = plot_.series[series].style;
+    const bool is_narrow = plot_.column_per_row && drawing_.width < 3 * kMarkerPixels * plot_.x.high;
+    const double size = point.pixels > 0 ? point.pixels : kMarkerPixels - (is_narrow ? 3 : 0);
+    const double opacity = point.pixels > 0 ? 0.5 : 0.8;  // Large markers must not hide small ones.
+    drawing_.boxes.push_back({{centre.x - size / 2, centre.y - size / 2},
+                              size,
+                              size,
+                              style.color,
+                              {},
+                              point.tip,
+                              point.row,
+                              {},
+                              style.shape,
+                              point.hollow ? 0 : opacity,
+                              series});
   }
 
-  void add_marker(const PlotSeries& series, DrawnPoint centre, const PlotPoint& point) {
-    constexpr std::array kCorners{10, 4, 3, 4};  // In the order of MarkerShape
-    const int corners = kCorners.at(static_cast<std::size_t>(series.style.shape));
-    const double radius =
-        point.pixels > 0 ? point.pixels / 2.0 : (series.style.shape == MarkerShape::kCircle ? 4 : 5.3);
-    DrawnPath marker{point.hollow ? Kind::kOutline : Kind::kArea,
-                     {},
-                     series.style.color,
-                     point.pixels > 0 ? kSizedOpacity : 1,
-                     1,
-                     {},
-                     point.tip,
-                     group_of(series)};
-    for (int corner = 0; corner < corners; ++corner) {
-      const double angle =
-          2 * std::numbers::pi * (corner + (series.style.shape == MarkerShape::kSquare ? 0.5 : 0)) / corners;
-      marker.points.push_back({centre.x + radius * std::sin(angle), centre.y - radius * std::cos(angle)});
-    }
-    drawing_.paths.push_back(std::move(marker));
-  }
-
-  void add_line(const PlotSeries& series, std::vector<DrawnPoint> points) {
-    drawing_.paths.push_back(
-        {Kind::kLine, std::move(points), series.style.color, 1, 1.6, series.dashes, "", group_of(series)});
+  void add_line(std::size_t series, std::vector<DrawnPoint> points) {
+    const PlotSeries& own = plot_.series[series];
+    drawing_.paths.push_back({Kind::kLine, std::move(points), own.style.color, 1, 1.6, own.dashes, series});
   }
 
   void add_legend() {
-    DrawnPoint next{kLeftPixels, kLinePixels};
-    for (const PlotSeries& series : plot_.series) {
-      const std::string name = fitted(series.provider, drawing_.width / 2);
-      if (next.x + kSwatchPixels + text_width(name) > drawing_.width)
-        next = {kLeftPixels, next.y + kLinePixels};
-      if (series.joined) add_line(series, {{next.x, next.y - 4}, {next.x + kSwatchPixels - 6, next.y - 4}});
-      add_marker(series, {next.x + kSwatchPixels / 2 - 3, next.y - 4}, {});
-      drawing_.texts.push_back({{next.x + kSwatchPixels, next.y}, name, Anchor::kStart, group_of(series)});
-      next.x += kSwatchPixels + text_width(name) + 2 * kCharacterPixels;
+    if (plot_.has_diagonal) return;
+    Legend legend(drawing_);
+    for (std::size_t series = 0; series < plot_.series.size(); ++series) {
+      const PlotSeries& own = plot_.series[series];
+      const double pixels = own.joined ? 28 : 12;
+      const DrawnPoint start =
+          legend.add(fitted(own.provider, drawing_.width / 2), pixels, "Click to hide or show it");
+      drawing_.boxes.back().toggles = series;
+      if (canvas_.hidden_series.contains(series)) continue;
+      if (own.joined) add_line(series, {start, {start.x + pixels, start.y}});
+      add_marker(series, {start.x + pixels / 2, start.y}, {});
     }
-    drawing_.texts.push_back({{4, next.y + 1.4 * kLinePixels}, fitted(plot_.y.title, drawing_.width - 8)});
-    top_ = next.y + 2 * kLinePixels;
-    drawing_.height += next.y - kLinePixels;
+  }
+
+  // The plot's area is what they leave.
+  void add_captions() {
+    const std::vector<std::string> lines =
+        wrapped(printable((plot_.series.empty() ? "Nothing to plot. " : "") + plot_.caption),
+                static_cast<std::size_t>(drawing_.width / kCharacterPixels) - 1);
+    const double foot = kAxisPixels + kLinePixels * static_cast<double>(lines.size()) + kBoxPadding;
+    drawing_.texts.push_back({{6, drawing_.height + kLinePixels}, fitted(plot_.y.title, drawing_.width - 8)});
+    top_ = drawing_.height + 1.6 * kLinePixels;
+    bottom_ = plot_.series.empty() ? top_ : std::max(top_ + kLeastAreaPixels, canvas_.height - foot);
+    drawing_.height = bottom_ + foot;
+    double y = bottom_ + kAxisPixels - 2;
+    for (const std::string& line : lines) drawing_.texts.push_back({{6, y += kLinePixels}, line});
   }
 
   void add_axes() {
@@ -106,22 +114,44 @@ class PlotPainter {
     }
     for (const PlotMark& tick : x.ticks) {
       const DrawnPoint start = at(tick.at, y.low);
-      drawing_.paths.push_back({Kind::kLine, {start, at(tick.at, y.high)}, kGrey, 0.25});
+      if (!plot_.column_per_row)
+        drawing_.paths.push_back({Kind::kLine, {start, at(tick.at, y.high)}, kGrey, 0.25});
       drawing_.texts.push_back({{start.x, start.y + kLinePixels}, tick.label, Anchor::kMiddle});
     }
     drawing_.paths.push_back({Kind::kOutline,
                               {at(x.low, y.low), at(x.high, y.low), at(x.high, y.high), at(x.low, y.high)},
                               kGrey});
     drawing_.texts.push_back(
-        {{drawing_.width / 2, drawing_.height - 6}, fitted(x.title, drawing_.width), Anchor::kMiddle});
+        {{drawing_.width / 2, bottom_ + kAxisPixels - 7}, fitted(x.title, drawing_.width), Anchor::kMiddle});
+    for (std::size_t row = 0; plot_.column_per_row && static_cast<double>(row + 1) < x.high; ++row) {
+      const DrawnPoint corner = at(static_cast<double>(row) + 0.5, y.high);
+      const DrawnBox& column = drawing_.boxes.emplace_back(
+          DrawnBox{corner, at(x.low + 1, y.low).x - kLeftPixels, bottom_ - top_, "none", {}, "", row});
+      if (row % 2 == 1) drawing_.paths.push_back({Kind::kArea, column.outline(), kGrey, 0.1});
+    }
   }
 
-  void add_series(const PlotSeries& series) {
-    if (!series.band.empty())
-      drawing_.paths.push_back(
-          {Kind::kArea, at(series.band), series.style.color, kBandOpacity, 1, {}, "", group_of(series)});
-    for (const std::vector<PlotPoint>& stretch : series.stretches()) add_line(series, at(stretch));
-    for (const PlotPoint& point : series.points) add_marker(series, at(point.x, point.y), point);
+  void add_series(std::size_t series) {
+    constexpr std::size_t kCrowdedPoints = 2000;
+    const PlotSeries& own = plot_.series[series];
+    if (canvas_.hidden_series.contains(series)) return;
+    if (!own.band.empty())
+      drawing_.paths.push_back({Kind::kArea, at(own.band), own.style.color, 0.2, 1, {}, series});
+    for (const std::vector<PlotPoint>& stretch : own.stretches()) add_line(series, at(stretch));
+    // In a crowd, one marker stands for those that it would hide.
+    std::map<std::tuple<int, int, int, bool>, std::size_t> markers;
+    for (const PlotPoint& point : own.points) {
+      if (point.row >= canvas_.most_rows) continue;
+      const DrawnPoint centre = at(point.x, point.y);
+      const auto [marker, is_new] = markers.try_emplace(
+          {static_cast<int>(centre.x / 3), static_cast<int>(centre.y / 3), point.pixels, point.hollow},
+          drawing_.boxes.size());
+      if (is_new || own.points.size() < kCrowdedPoints) {
+        add_marker(series, centre, point);
+      } else if (point.row) {
+        drawing_.boxes[marker->second].lit_by.push_back(*point.row);
+      }
+    }
   }
 
   void add_guides() {
@@ -152,17 +182,20 @@ class PlotPainter {
     }
     if (plot_.has_diagonal) add_dashed(at(plot_.x.low, plot_.y.low), at(plot_.x.high, plot_.y.high));
     for (const PlotEvent& event : plot_.events) {
-      const DrawnPoint centre = at(event.x, event.y);
-      DrawnPath& mark =
-          drawing_.paths.emplace_back(DrawnPath{.kind = Kind::kOutline, .width = 1.5, .tip = event.tip});
-      for (const DrawnPoint offset : event.outline())
-        mark.points.push_back({centre.x + offset.x, centre.y + offset.y});
+      const auto [x, y] = at(event.x, event.y);
+      const std::vector<DrawnPoint> cross{{x - 7, y - 7}, {x + 7, y + 7}, {x, y},
+                                          {x - 7, y + 7}, {x + 7, y - 7}, {x, y}};
+      const std::vector<DrawnPoint> pointer{{x, y - 8}, {x - 5, y - 17}, {x + 5, y - 17}};
+      drawing_.paths.push_back({Kind::kOutline, event.is_crossover ? cross : pointer, "", 1, 1.5});
+      drawing_.boxes.push_back({{x - 6, y - (event.is_crossover ? 6 : 19)}, 12, 12, "none", {}, event.tip});
     }
   }
 
   const Plot& plot_;
+  const Canvas& canvas_;
   Drawing drawing_;
   double top_ = 0;
+  double bottom_ = 0;
 };
 
 }  // namespace
@@ -175,17 +208,6 @@ std::vector<std::vector<PlotPoint>> PlotSeries::stretches() const {
   return all;
 }
 
-std::vector<DrawnPoint> PlotEvent::outline() const {
-  if (is_crossover) return {{-7, -7}, {7, 7}, {0, 0}, {-7, 7}, {7, -7}, {0, 0}};
-  return {{0, -8}, {-5, -17}, {5, -17}};
-}
-
-Drawing swatch_drawing(const PlotSeries& series, double width, double height) {
-  return PlotPainter({.series = {series}}, width, height).paint_swatch();
-}
-
-Drawing plot_drawing(const Plot& plot, double width, double height) {
-  return PlotPainter(plot, width, height).paint();
-}
+Drawing plot_drawing(const Plot& plot, const Canvas& canvas) { return PlotPainter(plot, canvas).paint(); }
 
 }  // namespace fusescope

@@ -3,9 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <functional>
 
 namespace fusescope {
 namespace {
@@ -15,18 +13,6 @@ constexpr double kMostLinearTicks = 7;
 constexpr double kMostDecadeLabels = 7;
 
 }  // namespace
-
-MarkerStyle style_of(const std::string& provider, const std::vector<std::string>& providers) {
-  constexpr std::array kUsual{kNvfuser, kInductor, kEager};
-  const auto is_usual = [&](const std::string& name) { return std::ranges::count(kUsual, name) > 0; };
-  std::size_t index = std::ranges::find(kUsual, provider) - kUsual.begin();
-  if (!is_usual(provider)) {
-    if (std::ranges::none_of(providers, is_usual)) index = 0;
-    index += std::count_if(providers.begin(), std::ranges::find(providers, provider), std::not_fn(is_usual));
-  }
-  constexpr std::size_t kShapes = 4;
-  return {kPalette.at(index % kPalette.size()), static_cast<MarkerShape>(index % kShapes)};
-}
 
 double round_step(double least) {
   const double decade = std::pow(10, std::floor(std::log10(least)));
@@ -88,6 +74,23 @@ void fit_linear(PlotAxis& axis, std::pair<double, double> extent) {
   axis.low = least - kMarginShare * span;
   axis.high = least + (1 + 3 * kMarginShare) * span;  // Room for the label of a guide
   add_linear_ticks(axis, round_step((axis.high - least) / kMostLinearTicks));
+}
+
+std::vector<PlotMark> ruler_ticks(const TimeRange& range, double pixels) {
+  constexpr double kTickPixels = 110;
+  std::vector<PlotMark> ticks;
+  if (range.ns() <= 0 || pixels <= 0) return ticks;
+  const double step_ns = round_step(std::max(1.0, range.ns() * kTickPixels / pixels));
+  const auto [unit_ns, unit] = range.to_ns >= 1e9   ? std::pair(1e9, "s")
+                               : range.to_ns >= 1e6 ? std::pair(1e6, "ms")
+                                                    : std::pair(1e3, "us");
+  const int digits = std::max(0, static_cast<int>(std::ceil(std::log10(unit_ns / step_ns) - 1e-9)));
+  for (auto count = std::llround(std::ceil(range.from_ns / step_ns));
+       static_cast<double>(count) * step_ns <= range.to_ns; ++count) {
+    const double at_ns = static_cast<double>(count) * step_ns;
+    ticks.push_back({at_ns, fmt::format("{:.{}f} {}", at_ns / unit_ns, digits, unit)});
+  }
+  return ticks;
 }
 
 }  // namespace fusescope

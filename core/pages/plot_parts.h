@@ -3,12 +3,10 @@
 #include <utility>
 
 #include "core/pages/plot.h"
+#include "core/timeline/timeline_queries.h"
 
-// What all plots are made with.
+// Ranges and ticks of axes.
 namespace fusescope {
-
-// The three usual providers look the same in every run.
-[[nodiscard]] MarkerStyle style_of(const std::string& provider, const std::vector<std::string>& providers);
 
 // The least of 1, 2 or 5 times a power of ten that is not below `least`.
 [[nodiscard]] double round_step(double least);
@@ -23,5 +21,8 @@ namespace fusescope {
 void fit_logarithmic(PlotAxis& axis, std::pair<double, double> extent, std::string (*label)(double));
 void fit_linear(PlotAxis& axis, std::pair<double, double> extent);
 void add_linear_ticks(PlotAxis& axis, double step);
+
+// Round times, in nanoseconds, whose labels have room on a ruler of that width.
+[[nodiscard]] std::vector<PlotMark> ruler_ticks(const TimeRange& range, double pixels);
 
 }  // namespace fusescope

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 #include "core/model/strings.h"
@@ -46,114 +45,7 @@ std::vector<std::string> edge_lines(const EdgeFigures& figures) {
   return {fitted(first, kWidestText), fitted(edge.layout.value_or(""), kWidestText)};
 }
 
-DrawnPoint size_of(const std::vector<std::string>& lines) {
-  double width = 0;
-  for (const std::string& line : lines) width = std::max(width, text_width(line));
-  return {width + 2 * kBoxPadding, kLinePixels * static_cast<double>(lines.size()) + 2 * kBoxPadding};
-}
-
-// A graph before its layout. Each node has a box, and each edge the lines of its label.
-class Sketch {
- public:
-  explicit Sketch(const GraphFigures& figures) : drawing_{graph_heading(figures)} {
-    std::map<std::optional<std::string>, std::size_t> nodes;
-    for (const SegmentFigures& entry : figures.segments) {
-      const Segment& segment = *entry.segment;
-      std::vector<std::string> lines{fitted(title_of(segment), kWidestText),
-                                     fitted(figures_text(entry), 2 * kWidestText),
-                                     fitted(display_text(segment.ops, Unit::kText), kWidestText)};
-      std::erase(lines, "");
-      nodes[segment.id] = add_node({.color = scheduler_color(segment.scheduler.value_or("")),
-                                    .lines = lines,
-                                    .tip = segment_text(entry),
-                                    .key = segment.id,
-                                    .tags = segment.covers});
-    }
-    std::map<std::string, int> readers;
-    for (const EdgeFigures& entry : figures.edges) ++readers[entry.edge->tensor];
-    std::map<std::string, std::size_t> inputs;
-    for (const EdgeFigures& entry : figures.edges) {
-      const Edge& edge = *entry.edge;
-      const bool has_producer = nodes.contains(edge.from_segment);
-      const bool has_consumer = nodes.contains(edge.to_segment);
-      if (has_producer && has_consumer) {
-        add_edge(nodes[edge.from_segment], nodes[edge.to_segment], edge_lines(entry));
-      } else if (has_consumer) {
-        if (!inputs.contains(edge.tensor) || readers[edge.tensor] > kMostReadersOfOneBox)
-          inputs[edge.tensor] = add_node({.color = "none", .lines = edge_lines(entry)});
-        add_edge(inputs[edge.tensor], nodes[edge.to_segment], {});
-      } else if (has_producer) {
-        add_edge(nodes[edge.from_segment], add_node({.color = "none", .lines = edge_lines(entry)}), {});
-      }
-    }
-  }
-
-  Drawing finish(const Layout& placed) {
-    drawing_.width = placed.size.x;
-    drawing_.height = placed.size.y;
-    for (std::size_t index = 0; index < placed.nodes.size(); ++index) {
-      DrawnBox& box = drawing_.boxes[index];
-      box.corner = {placed.nodes[index].centre.x - box.width / 2,
-                    placed.nodes[index].centre.y - box.height / 2};
-    }
-    for (std::size_t index = 0; index < placed.edges.size(); ++index)
-      draw_edge(placed.edges[index], labels_[index]);
-    return std::move(drawing_);
-  }
-
-  Layout layout;
-
- private:
-  std::size_t add_node(DrawnBox box) {
-    const DrawnPoint size = layout.nodes.emplace_back(LayoutNode{size_of(box.lines)}).size;
-    box.width = size.x;
-    box.height = size.y;
-    drawing_.boxes.push_back(std::move(box));
-    return layout.nodes.size() - 1;
-  }
-
-  void add_edge(std::size_t from, std::size_t to, std::vector<std::string> label) {
-    layout.edges.push_back({from, to, label.empty() ? DrawnPoint{} : size_of(label)});
-    labels_.push_back(std::move(label));
-  }
-
-  void draw_edge(const LayoutEdge& edge, const std::vector<std::string>& label) {
-    if (edge.spline.empty()) return;
-    const double opacity = label.empty() ? 0.45 : 0.9;
-    drawing_.paths.push_back({DrawnPath::Kind::kSpline, edge.spline, "", opacity, label.empty() ? 1 : 1.5});
-    if (edge.arrow_tip) {
-      const DrawnPoint base = edge.spline.back();
-      const DrawnPoint side{(edge.arrow_tip->y - base.y) * 0.35, (base.x - edge.arrow_tip->x) * 0.35};
-      drawing_.paths.push_back(
-          {DrawnPath::Kind::kArea,
-           {*edge.arrow_tip, {base.x + side.x, base.y + side.y}, {base.x - side.x, base.y - side.y}},
-           "",
-           opacity});
-    }
-    DrawnPoint at{edge.label_centre.x - edge.label_size.x / 2 + kBoxPadding,
-                  edge.label_centre.y - edge.label_size.y / 2};
-    for (const std::string& line : label) drawing_.texts.push_back({{at.x, at.y += kLinePixels}, line});
-  }
-
-  Drawing drawing_;
-  std::vector<std::vector<std::string>> labels_;
-};
-
-}  // namespace
-
-std::vector<Drawing> segment_drawings(const std::vector<GraphFigures>& graphs) {
-  std::vector<Sketch> sketches(graphs.begin(), graphs.end());
-  std::vector<Layout> layouts;
-  layouts.reserve(sketches.size());
-  for (Sketch& sketch : sketches) layouts.push_back(std::move(sketch.layout));
-  lay_out(layouts);
-  std::vector<Drawing> drawings;
-  drawings.reserve(sketches.size());
-  for (std::size_t index = 0; index < sketches.size(); ++index)
-    drawings.push_back(sketches[index].finish(layouts[index]));
-  return drawings;
-}
-
+// As "nvfuser: 11 segments, 6 kernels, 163.0 us".
 std::string graph_heading(const GraphFigures& graph) {
   std::int64_t kernels = 0;
   double device_us = 0;
@@ -165,6 +57,69 @@ std::string graph_heading(const GraphFigures& graph) {
                             counted(std::ssize(graph.segments), "segment");
   return kernels == 0 ? start
                       : fmt::format("{}, {}, {}", start, counted(kernels, "kernel"), time_text(device_us));
+}
+
+// Its segments are the rows from `first_row` on.
+Drawing graph_drawing(const GraphFigures& figures, std::size_t first_row) {
+  Drawing drawing{graph_heading(figures)};
+  std::map<std::optional<std::string>, std::size_t> nodes;
+  for (const SegmentFigures& entry : figures.segments) {
+    const Segment& segment = *entry.segment;
+    std::vector<std::string> lines{fitted(title_of(segment), kWidestText),
+                                   fitted(figures_text(entry), 2 * kWidestText),
+                                   fitted(display_text(segment.ops, Unit::kText), kWidestText)};
+    std::erase(lines, "");
+    nodes[segment.id] = drawing.boxes.size();
+    drawing.boxes.push_back({.color = scheduler_color(segment.scheduler.value_or("")),
+                             .lines = lines,
+                             .tip = segment_text(entry),
+                             .row = first_row++});
+  }
+  const auto add_tensor = [&](const EdgeFigures& entry) {
+    drawing.boxes.push_back({.color = "none", .lines = edge_lines(entry)});
+    return drawing.boxes.size() - 1;
+  };
+  std::map<std::string, int> readers;
+  for (const EdgeFigures& entry : figures.edges) ++readers[entry.edge->tensor];
+  std::map<std::string, std::size_t> inputs;
+  std::vector<Arrow> arrows;
+  for (const EdgeFigures& entry : figures.edges) {
+    const Edge& edge = *entry.edge;
+    const bool has_producer = nodes.contains(edge.from_segment);
+    const bool has_consumer = nodes.contains(edge.to_segment);
+    if (has_producer && has_consumer) {
+      arrows.push_back({nodes[edge.from_segment], nodes[edge.to_segment], edge_lines(entry)});
+    } else if (has_consumer) {
+      if (!inputs.contains(edge.tensor) || readers[edge.tensor] > kMostReadersOfOneBox)
+        inputs[edge.tensor] = add_tensor(entry);
+      arrows.push_back({inputs[edge.tensor], nodes[edge.to_segment]});
+    } else if (has_producer) {
+      arrows.push_back({nodes[edge.from_segment], add_tensor(entry)});
+    }
+  }
+  lay_out(drawing, arrows);
+  return drawing;
+}
+
+}  // namespace
+
+std::vector<Drawing> segment_drawings(const std::vector<GraphFigures>& graphs) {
+  std::vector<Drawing> drawings;
+  std::vector<const SegmentFigures*> rows;
+  for (const GraphFigures& graph : graphs) {
+    drawings.push_back(graph_drawing(graph, rows.size()));
+    for (const SegmentFigures& figures : graph.segments) rows.push_back(&figures);
+  }
+  for (Drawing& drawing : drawings) {
+    for (DrawnBox& box : drawing.boxes) {
+      for (std::size_t row = 0; box.row && row < rows.size(); ++row) {
+        const SegmentFigures& own = *rows[*box.row];
+        if (rows[row]->graph != own.graph && rows[row]->segment->shares_ops_with(*own.segment))
+          box.lit_by.push_back(row);
+      }
+    }
+  }
+  return drawings;
 }
 
 std::string segment_text(const SegmentFigures& segment) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/pages/colors.h"
 #include "core/pages/plot_parts.h"
 
 namespace fusescope {
@@ -100,7 +101,7 @@ class SweepPlotter {
           return value && std::isfinite(y_at(*value)) ? y_at(*value) : y;
         };
         series.points.push_back(
-            {x, y, 0, "", tip_of(curve, point, *spread), point.note.has_value(), follows_gap});
+            {x, y, std::nullopt, tip_of(curve, point, *spread), point.note.has_value(), follows_gap});
         series.band.push_back({x, bound(spread->low)});
         upper.push_back({x, bound(spread->high)});
       }

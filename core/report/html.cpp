@@ -1,112 +1,78 @@
 #include "core/report/html.h"
 
 #include "core/model/strings.h"
-#include "core/report/markup.h"
-#include "core/report/sections.h"
-#include "core/views/diff.h"
-#include "core/views/plain_text.h"
-#include "embedded/diff_mustache.h"
-#include "embedded/ops_js.h"
+#include "core/report/block_writer.h"
+#include "embedded/choices_js.h"
 #include "embedded/pictures_js.h"
 #include "embedded/report_css.h"
+#include "embedded/report_html.h"
 #include "embedded/report_js.h"
-#include "embedded/report_mustache.h"
 #include "embedded/timeline_js.h"
 #include "embedded/timeline_paint_js.h"
 
 namespace fusescope {
 namespace {
 
-struct Section {
-  const char* id;
-  std::string title;
-  std::string html;
-  const char* hint = "";  // Stands in for empty HTML. Without one, the section is left out.
-};
+// A report has to open at once and to pass through a mail server.
+constexpr std::size_t kReportBytes = 4'700'000;
+constexpr std::size_t kPageBytes = 1'500'000;
+// No more are worked out, since no more would fit. Beyond 600 edges a graph takes seconds, and a table reads
+// better.
+constexpr Limits kReportLimits{.regions = 150,
+                               .drawn_regions = 50,
+                               .sampled_regions = 5,
+                               .rows = 1000,
+                               .modules = 400,
+                               .steps = 4,
+                               .entries = 16,
+                               .drawn_edges = 600};
 
-Section diff_section(const ReportPage& page, const Baseline& baseline) {
-  List lead;
-  for (const std::string& sentence : diff_lead(baseline.diff)) lead.emplace_back(sentence_html(sentence));
-  const TableOptions options{.most_bytes = room::kTableBytes};
-  return {"diff", "Against " + baseline.name,
-          render(embedded::kDiffMustache,
-                 {{"lead", lead},
-                  {"counts", diff_counts(baseline.diff)},
-                  {"table", table_html(page, diff_table(baseline.diff), options).html}})};
-}
-
-// Each takes an equal share of what is left, and passes on what it does not need.
-void add_sharing_sections(const ReportPage& page, std::size_t left_bytes, std::vector<Section>& sections) {
-  const Run& run = page.run;
-  std::size_t sharers = 0;
-  for (const bool is_empty :
-       {run.host_profiles.empty(), page.results.kernels.rows.empty(), run.sweeps.empty(), run.graphs.empty()})
-    sharers += is_empty ? 0 : 1;
-  const auto share = [&](auto html_of) {
-    std::string html = html_of(page, left_bytes / std::max<std::size_t>(1, sharers));
-    left_bytes -= std::min(left_bytes, html.size());
-    sharers -= html.empty() ? 0 : 1;
-    return html;
+// By name. Each page takes an equal share of what is left, and passes on what it does not need.
+std::map<std::string, Markup> pages_html(const Results& results, const page::Wishes& wishes) {
+  std::map<std::string, page::Block> blocks;
+  for (const page::Page& each : page::kPages) blocks[each.name] = each.compose(results, wishes);
+  const auto* lanes = std::get_if<page::Lanes>(&blocks["step"].content);
+  BlockWriter writer(lanes != nullptr ? lanes->timeline.get() : nullptr);
+  std::size_t left_bytes = kReportBytes;
+  std::map<std::string, Markup> html;
+  // The small ones go first, and the timeline after those that link to it.
+  std::vector<std::string> waiting{"summary", "problems", "host",     "sweeps", "ops",
+                                   "step",    "compare",  "segments", "kernels"};
+  if (wishes.baseline) waiting.insert(waiting.begin(), "diff");
+  const auto needs_room = [&](const std::string& name) {
+    return !std::holds_alternative<page::Text>(blocks[name].content);
   };
-  const std::string host = share(host_html);
-  const std::string kernels = share(kernels_html);
-  const std::string sweeps = share(sweeps_html);
-  sections.insert(sections.end(), {{"kernels", "Kernels", kernels},
-                                   {"segments", "Segments", share(segments_html)},
-                                   {"sweeps", "Sweeps", sweeps},
-                                   {"host", "Host time", host}});
-}
-
-std::vector<Section> sections_of(ReportPage& page, const std::optional<Baseline>& baseline) {
-  const std::string articles = articles_html(page);
-  std::vector<Section> sections{{"summary", "Summary", summary_html(page)}};
-  if (baseline) sections.push_back(diff_section(page, *baseline));
-  const std::string ops = ops_html(page);
-  sections.insert(
-      sections.end(),
-      {{"step", "Step", step_html(page),
-        "This run has no timeline. `fusescope trace SCRIPT.py` and `fusescope import TRACE.json` make one."},
-       {"ops", "Ops", ops,
-        "This run has no ops of a real step. `fusescope trace SCRIPT.py` and `fusescope import TRACE.json` "
-        "find them."},
-       {"regions", "Regions", regions_html(page),
-        "This run has no regions. `fusescope record SCRIPT.py` cuts them, and times each under every "
-        "compiler."},
-       {"details", "Each region", articles}});
-  std::size_t left_bytes = room::kPageBytes - 2 * room::kInnerTableBytes;  // For the problems and the facts
-  for (const Section& section : sections) left_bytes -= std::min(left_bytes, section.html.size());
-  add_sharing_sections(page, left_bytes, sections);
-  sections.push_back(
-      {"problems", "Problems", table_html(page, page.results.problems, {.view = "problems"}).html});
-  return sections;
+  for (auto name = waiting.begin(); name != waiting.end(); ++name) {
+    const std::size_t share_bytes = left_bytes / (1 + std::count_if(name + 1, waiting.end(), needs_room));
+    html[*name] = writer.write(blocks[*name], std::min(share_bytes, kPageBytes));
+    left_bytes -= std::min(left_bytes, html[*name].text.size());
+  }
+  return html;
 }
 
 }  // namespace
 
 std::string report_html(const Run& run, const std::string& title, const std::optional<Baseline>& baseline) {
-  ReportPage page{run};
-  List sections;
-  for (const auto& [id, name, html, hint] : sections_of(page, baseline)) {
-    if (html.empty() && *hint == '\0') continue;
-    sections.emplace_back(
-        Object{{"id", id}, {"name", name}, {"html", unless_empty(html)}, {"hint", sentence_html(hint)}});
+  constexpr std::size_t kCommandBytes = 1000;
+  const Results results = results_of(run, title, kReportLimits);
+  page::Wishes wishes;
+  if (baseline) wishes.baseline = [&] { return *baseline; };
+  const std::map<std::string, Markup> html = pages_html(results, wishes);
+  Markup links;
+  Markup sections;
+  for (const page::Page& each : page::kPages) {
+    if (!html.contains(each.name)) continue;
+    links += markup("<a href=\"#{}\">{}</a> ", each.name, each.title);
+    sections +=
+        markup("<section id=\"{}\">\n<h2>{}</h2>\n{}</section>\n", each.name, each.title, html.at(each.name));
   }
-  const auto sentence = [](const std::string& text) { return shortened(text, room::kSentenceBytes); };
-  return printable_lines(
-      render(embedded::kReportMustache,
-             {{"title", title},
-              {"version", FUSESCOPE_VERSION},
-              {"style", embedded::kReportCss},
-              {"script", joined({embedded::kReportJs, embedded::kPicturesJs, embedded::kTimelinePaintJs,
-                                 embedded::kTimelineJs, embedded::kOpsJs},
-                                "\n")},
-              {"command", run.fact("run", "command") ? Data(sentence(page.results.command)) : Data(false)},
-              {"machine", sentence(page.results.machine)},
-              {"versions", sentence(versions_text(run))},
-              {"started", unless_empty(sentence(run.fact("run", "started").value_or("")))},
-              {"doubts", optional_data(page.results.doubts)},
-              {"sections", sections},
-              {"facts", table_html(page, page.results.facts, {.view = "facts"}).html}}));
+  const Markup script{joined({embedded::kReportJs, embedded::kChoicesJs, embedded::kPicturesJs,
+                              embedded::kTimelinePaintJs, embedded::kTimelineJs},
+                             "\n")};
+  return markup(embedded::kReportHtml, title, Markup{embedded::kReportCss},
+                shortened(results.command, kCommandBytes), results.doubts, links, sections, FUSESCOPE_VERSION,
+                script)
+      .text;
 }
 
 OutputFile report_file(const std::filesystem::path& path) {

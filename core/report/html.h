@@ -1,17 +1,13 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
-#include "core/diff/diff.h"
+#include "core/pages/pages.h"
 #include "core/system/output_file.h"
 
 namespace fusescope {
 
-struct Baseline {
-  std::string name;
-  std::vector<DiffRow> diff;
-};
+using page::Baseline;
 
 // One page that holds its own style, charts and script, and asks the network for nothing.
 [[nodiscard]] std::string report_html(const Run& run, const std::string& title,

@@ -1,57 +1,33 @@
 #pragma once
 
-#include <functional>
-#include <kainjow/mustache.hpp>
+#include <fmt/core.h>
+
 #include <optional>
 #include <string>
+#include <string_view>
 
-#include "core/pages/plot.h"
-#include "core/report/page.h"
-
-// Text from a run reaches a page only through the templates' escaping tags. The raw tags take only what
-// render() has made.
+// Text from a run reaches HTML or SVG only as an argument of markup(), which escapes it.
 namespace fusescope {
 
-using Data = kainjow::mustache::data;
-using List = kainjow::mustache::list;
-using Object = kainjow::mustache::object;
+struct Markup {
+  std::string text;
 
-[[nodiscard]] std::string render(const char* text, const Object& data);
-
-// Mustache skips a section only for `false`, and looks a missing name up in the outer scopes.
-[[nodiscard]] Data optional_data(const std::optional<std::string>& text);
-[[nodiscard]] Data unless_empty(const std::string& text);
-
-// What backticks set off becomes code.
-[[nodiscard]] std::string sentence_html(std::string_view sentence);
-// Says at its end if it is cut short.
-[[nodiscard]] std::string listing_text(const std::string& text);
-
-struct ItemsHtml {
-  std::string html;
-  std::size_t count = 0;
+  void operator+=(const Markup& more) { text += more.text; }
 };
 
-// As many of the first items as fit.
-[[nodiscard]] ItemsHtml first_items(std::size_t count, std::size_t most_bytes,
-                                    const std::function<std::string(std::size_t index)>& html_of);
-// "Left out: 1900 of 2000 regions, those with the smallest gaps. REMEDY" Empty if nothing is.
-[[nodiscard]] std::string left_out_html(std::size_t shown, std::size_t all, std::string_view items,
-                                        std::string_view remedy = "The app shows them all.");
+// Also made printable.
+[[nodiscard]] std::string escaped(std::string_view text);
+[[nodiscard]] inline std::string_view escaped(const Markup& safe) { return safe.text; }
+[[nodiscard]] auto escaped(const auto& number) requires std::is_arithmetic_v<std::decay_t<decltype(number)>> {
+  return number;
+}
 
-struct TableOptions {
-  std::size_t most_bytes = room::kInnerTableBytes;
-  std::string items = "rows, the last ones";        // For left_out_html()
-  std::string view;                                 // That prints them all
-  std::size_t all_rows = 0;                         // If the table is cut already
-  std::function<Object(std::size_t row)> row_data;  // More for row.mustache
-};
+[[nodiscard]] Markup markup(const char* pattern, const auto&... arguments) {
+  return {fmt::format(fmt::runtime(pattern), escaped(arguments)...)};
+}
 
-[[nodiscard]] ItemsHtml table_html(const ReportPage& page, const Table& table,
-                                   const TableOptions& options = {});
-// It takes the width that it is given. Only the points of the first `rows` rows are drawn.
-[[nodiscard]] std::string plot_html(const ReportPage& page, const Plot& plot, std::size_t rows = SIZE_MAX);
-// With tools to zoom it, and to save it under `name`.
-[[nodiscard]] std::string drawing_html(const Drawing& drawing, const std::string& name);
+// Both give nothing for an empty value.
+[[nodiscard]] Markup attribute(const char* name, std::string_view value);
+[[nodiscard]] Markup attribute(const char* name, std::optional<std::size_t> value);
 
 }  // namespace fusescope

@@ -3,20 +3,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <set>
 
 #include "core/model/strings.h"
 #include "core/pages/sweep_plot.h"
+#include "core/pages/tables.h"
 #include "core/report/html.h"
+#include "core/report/svg.h"
 #include "core/report/text.h"
 #include "core/views/sweep_tables.h"
 
 namespace fusescope {
 namespace {
-
-constexpr std::size_t kLongestStem = 100;
 
 // One line for each note, since most hold for a whole range of sizes.
 std::string notes_text(const SweepCurves& all) {
@@ -39,9 +38,7 @@ std::string notes_text(const SweepCurves& all) {
 std::string unused_stem(const std::string& name, std::set<std::string>& used) {
   for (int number = 1;; ++number) {
     std::string stem = file_stem(name) + (number > 1 ? fmt::format("-{}", number) : "");
-    std::string folded = stem;
-    for (char& letter : folded) letter = static_cast<char>(std::tolower(letter));
-    if (used.insert(folded).second) return stem;
+    if (used.insert(lower_case(stem)).second) return stem;
   }
 }
 
@@ -90,37 +87,6 @@ std::string sweep_text(const Run& run, const Sweep& sweep) {
   return remarks.empty() ? text : text + "\n" + remarks;
 }
 
-std::string sweep_csv(const Run& run, const Sweep& sweep) {
-  const SweepCurves all = curves_of(run, sweep);
-  Table table{.columns = {{.key = sweep.x_name}}};
-  for (const Curve& curve : all.curves) {
-    table.columns.push_back(
-        {.key = curve.label + (all.headline_unit ? " (" + *all.headline_unit + ")" : "")});
-  }
-  for (const double x : all.sizes) {
-    std::vector<Cell>& row = table.rows.emplace_back(1, size_cell(x));
-    for (const Curve& curve : all.curves) {
-      const CurvePoint* point = curve.at(x);
-      Cell& cell = row.emplace_back();
-      if (point != nullptr && point->*all.headline) cell = (point->*all.headline)->value;
-    }
-  }
-  return table_csv(table);
-}
-
-std::string file_stem(std::string_view name) {
-  std::string stem;
-  for (const unsigned char letter : name.substr(0, kLongestStem)) {
-    if (letter < 0x80 && (std::isalnum(letter) != 0 || letter == '_')) {
-      stem += static_cast<char>(letter);
-    } else if (!stem.empty() && stem.back() != '-') {
-      stem += '-';
-    }
-  }
-  if (stem.ends_with('-')) stem.pop_back();
-  return stem.empty() ? "sweep" : stem;
-}
-
 void prepare_sweep_folder(const std::vector<std::string>& names, const std::filesystem::path& folder,
                           const Replacing& replacing) {
   make_folder(folder);
@@ -135,7 +101,7 @@ void save_sweep(const Run& run, const std::filesystem::path& folder, const Repla
   const std::vector<SweepFiles> files = sweep_files(sweep_names(run), folder);
   for (std::size_t index = 0; index < files.size(); ++index) {
     const SweepCurves curves = curves_of(run, run.sweeps[index]);
-    files[index].table.write(sweep_csv(run, run.sweeps[index]), replacing);
+    files[index].table.write(table_csv(triton_table(curves)), replacing);
     files[index].points.write(table_csv(points_table(curves)), replacing);
     files[index].plot.write(drawing_svg(plot_drawing(sweep_plot(curves, sweep_modes(curves).front()))),
                             replacing);

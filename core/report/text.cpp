@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "core/report/overview.h"
+#include "core/pages/tables.h"
 #include "core/views/views.h"
 
 namespace fusescope {
@@ -27,29 +27,20 @@ std::string csv_field(const Cell& cell) {
 
 // Each region's own figures stand once, on the line of its first provider.
 Table ranking_table(const Table& regions, const Table& timings) {
-  const std::vector<std::string> region_keys{"name",  "region",  "source", "calls",
-                                             "ratio", "verdict", "gap_us"};
-  const std::vector<std::string> cold_keys{"provider", "device_us", "gb_per_s", "peak_percent", "kernels"};
-  const std::vector<std::string> warm_keys{"wall_us", "wall_iqr_us", "peak_memory_bytes", "status"};
+  Table repeated{.columns = regions.columns};
+  for (std::size_t row = 0, region = 0; row < timings.rows.size(); ++row) {
+    const bool is_first = row == 0 || timings.at(row, "region") != timings.at(row - 1, "region");
+    while (regions.at(region, "region") != timings.at(row, "region")) ++region;
+    repeated.rows.push_back(is_first ? regions.rows[region] : std::vector<Cell>(regions.columns.size(), ""));
+  }
   Table table;
-  for (const auto& [view, keys] :
-       {std::pair(&regions, &region_keys), {&timings, &cold_keys}, {&timings, &warm_keys}}) {
-    for (const std::string& key : *keys) table.columns.push_back(view->columns[view->column_index(key)]);
-  }
-  table.columns[0].title = "Region";
-  table.columns[1].title = "Id";
-  for (std::size_t region = 0; region < regions.rows.size(); ++region) {
-    const Table own = timings.where("region", std::get<std::string>(regions.at(region, "region")));
-    const Table cold = own.where("cache", kCold);
-    const Table warm = own.where("cache", kWarm);
-    for (std::size_t provider = 0; provider < cold.rows.size(); ++provider) {
-      std::vector<Cell>& row = table.rows.emplace_back();
-      for (const std::string& key : region_keys)
-        row.push_back(provider == 0 ? regions.at(region, key) : std::string());
-      for (const std::string& key : cold_keys) row.push_back(cold.at(provider, key));
-      for (const std::string& key : warm_keys) row.push_back(warm.at(provider, key));
-    }
-  }
+  append_columns(table, repeated, {"name", "region", "source", "calls", "ratio", "verdict", "gap_us"});
+  append_columns(table, timings,
+                 {"provider", "cold_us", "gb_per_s", "peak_percent", "kernels", "wall_us", "wall_iqr_us",
+                  "peak_memory_bytes", "status"});
+  column_of(table, "name").title = "Region";
+  column_of(table, "region").title = "Id";
+  column_of(table, "cold_us").title = "Device";
   return table;
 }
 
@@ -105,14 +96,8 @@ std::string summary_text(const Run& run) { return summary_text(summary_view(run)
 
 std::string ranking_text(const Run& run) {
   const Table regions = regions_view(run);
-  std::string text = table_text(ranking_table(regions, timings_view(run)));
-  std::vector<std::string> pairs;
-  for (std::size_t row = 0; row < regions.rows.size(); ++row) {
-    const auto* rival = std::get_if<std::string>(&regions.at(row, "rival"));
-    if (rival == nullptr) continue;
-    std::string pair = fmt::format("{} over {}", std::get<std::string>(regions.at(row, "subject")), *rival);
-    if (std::ranges::count(pairs, pair) == 0) pairs.push_back(std::move(pair));
-  }
+  std::string text = table_text(ranking_table(regions, provider_timings(run)));
+  const std::vector<std::string> pairs = compared_pairs(regions);
   text +=
       "\n" + paragraph_text("Device time is with a cold cache; wall time is warm and includes host work.");
   if (!pairs.empty()) {

@@ -1,15 +1,14 @@
 #include "core/report/timeline_json.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/replace.hpp>
 #include <map>
 #include <span>
 
 #include "core/model/json.h"
 #include "core/model/strings.h"
-#include "core/pages/timeline_style.h"
+#include "core/pages/colors.h"
 #include "core/views/evidence.h"
 #include "core/views/plain_text.h"
 
@@ -21,16 +20,16 @@ constexpr std::size_t kSpansPerMergedBar = 8;  // The room that bars get beside 
 constexpr std::size_t kMostTimelineLanes = 200;
 
 // A finding's span, and two steps along its links, as from a gap to a kernel and on to that one's line.
-std::set<SpanId> linked_spans(const ReportPage& page) {
-  std::set<SpanId> spans(page.evidence.begin(), page.evidence.end());
+std::set<SpanId> linked_spans(const Timeline& timeline, const TimelineLinks& links) {
+  std::set<SpanId> spans(links.evidence.begin(), links.evidence.end());
   for (int round = 0; round < 2; ++round) {
     for (const SpanId& id : std::vector(spans.begin(), spans.end())) {
-      for (const SpanFact& fact : details_of(page.timeline, id).facts) {
+      for (const SpanFact& fact : details_of(timeline, id).facts) {
         if (fact.link) spans.insert(*fact.link);
       }
     }
   }
-  spans.insert(page.op_work.begin(), page.op_work.end());
+  spans.insert(links.work.begin(), links.work.end());
   return spans;
 }
 
@@ -56,19 +55,16 @@ std::vector<SpanId> spans_by_merit(const Timeline& timeline) {
   return spans;
 }
 
-// Numbers equal pieces of JSON alike.
-class JsonPool {
- public:
-  std::size_t number_of(const std::string& json) {
-    const auto [entry, is_new] = numbers_.try_emplace(json, numbers_.size());
-    if (is_new) text_.append(text_.empty() ? "" : ",").append(json);
+// Numbers equal values alike.
+struct JsonPool {
+  std::map<Json, std::size_t> numbers;
+  Json values = Json::array();
+
+  std::size_t number_of(const Json& value) {
+    const auto [entry, is_new] = numbers.try_emplace(value, numbers.size());
+    if (is_new) values.push_back(value);
     return entry->second;
   }
-  [[nodiscard]] const std::string& text() const { return text_; }
-
- private:
-  std::map<std::string, std::size_t> numbers_;
-  std::string text_;
 };
 
 // Spans are numbered in the order in which they are written. timeline.js describes the fields.
@@ -82,18 +78,22 @@ class TimelineWriter {
     longest_bar_ns_ = timeline.length_ns / static_cast<std::int64_t>(bars_per_row + 1);
   }
 
-  std::string write(const ReportPage& page) {
-    std::vector<std::string> lanes;
+  std::string write(const TimelineLinks& links) {
+    Json lanes = Json::array();
     for (std::size_t lane = 0; lane < timeline_.lanes.size(); ++lane) {
       const auto first = std::ranges::lower_bound(kept_, SpanId{lane});
       const bool has_spans = first != kept_.end() && first->lane == lane;
       const bool has_bars = !timeline_.lanes[lane].device.empty() && lane < kMostTimelineLanes;
       if (has_spans || has_bars) lanes.push_back(lane_json(lane));
     }
-    return fmt::format(
-        R"({{"length":{},"lanes":[{}],"evidence":[{}],"work":[{}],"names":[{}],"facts":[{}],"texts":[{}]}})",
-        timeline_.length_ns, fmt::join(lanes, ","), numbers_of(page.evidence), numbers_of(page.op_work),
-        names_.text(), facts_.text(), texts_.text());
+    const std::string text = json_text({{"length", timeline_.length_ns},
+                                        {"lanes", lanes},
+                                        {"evidence", numbers_of(links.evidence)},
+                                        {"work", numbers_of(links.work)},
+                                        {"names", names_.values},
+                                        {"facts", facts_.values},
+                                        {"texts", texts_.values}});
+    return boost::replace_all_copy(text, "<", "\\u003c");
   }
 
  private:
@@ -103,50 +103,42 @@ class TimelineWriter {
     return found != kept_.end() && *found == *id ? found - kept_.begin() : -1;
   }
 
-  [[nodiscard]] std::string numbers_of(const std::vector<SpanId>& ids) const {
+  [[nodiscard]] Json numbers_of(const std::vector<SpanId>& ids) const {
     std::vector<std::ptrdiff_t> numbers(ids.size());
     std::ranges::transform(ids, numbers.begin(), [&](const SpanId& id) { return number_of(id); });
-    return fmt::format("{}", fmt::join(numbers, ","));
+    return numbers;
   }
 
   std::size_t text_number(std::string_view text) {
-    std::string json;
-    for (const char c : json_text(printable(shortened(text, room::kNameBytes))))
-      c == '<' ? json += "\\u003c" : json += c;
-    return texts_.number_of(json);
+    constexpr std::size_t kLongestTextBytes = 300;
+    return texts_.number_of(printable(shortened(text, kLongestTextBytes)));
   }
 
-  std::size_t name_number(const SpanName& name) {
-    return names_.number_of(fmt::format("[{},{}]", text_number(name.text), text_number(span_color(name))));
-  }
-
-  std::string span_json(const SpanId& id, std::int64_t since_ns) {
+  Json span_json(const SpanId& id, std::int64_t since_ns) {
     const Span& span = timeline_.at(id);
-    std::string json =
-        fmt::format("[{},{},{}", span.from_ns - since_ns, span.ns(), name_number(timeline_.name_of(id)));
-    for (const SpanFact& fact : details_of(timeline_, id).facts) {
-      const std::string entry =
-          fmt::format("[{},{},{}]", text_number(fact.topic), text_number(fact.text), number_of(fact.link));
-      json += fmt::format(",{}", facts_.number_of(entry));
-    }
-    return json + "]";
+    const SpanName& name = timeline_.name_of(id);
+    Json json{span.from_ns - since_ns, span.ns(),
+              names_.number_of({text_number(name.text), text_number(span_color(name))})};
+    for (const SpanFact& fact : details_of(timeline_, id).facts)
+      json.push_back(
+          facts_.number_of({text_number(fact.topic), text_number(fact.text), number_of(fact.link)}));
+    return json;
   }
 
   // The spans from `first` to before `end`, in the colour of the longest.
-  std::string bar_json(const SpanRow& row, std::size_t first, std::size_t end) {
+  Json bar_json(const SpanRow& row, std::size_t first, std::size_t end) {
     const std::span merged = std::span(row).subspan(first, end - first);
     const std::int64_t length_ns = merged.back().to_ns - merged.front().from_ns;
     const std::int64_t covered_ns = merged.back().covered_ns + merged.back().ns() - merged.front().covered_ns;
     const SpanName& name = timeline_.names[std::ranges::max_element(merged, {}, &Span::ns)->name];
-    return fmt::format("[{},{},{},{},{}]", merged.front().from_ns, length_ns, text_number(span_color(name)),
-                       merged.size(), covered_ns);
+    return {merged.front().from_ns, length_ns, text_number(span_color(name)), merged.size(), covered_ns};
   }
 
-  std::string row_json(std::size_t lane, std::size_t number) {
+  Json row_json(std::size_t lane, std::size_t number) {
     const SpanRow& row = timeline_.lanes[lane].rows[number];
     const auto is_kept = [&](std::size_t index) { return number_of(SpanId{lane, number, index}) >= 0; };
-    std::vector<std::string> spans;
-    std::vector<std::string> bars;
+    Json spans = Json::array();
+    Json bars = Json::array();
     std::int64_t since_ns = 0;
     for (std::size_t index = 0; index < row.size();) {
       const std::size_t first = index++;
@@ -160,19 +152,20 @@ class TimelineWriter {
         bars.push_back(bar_json(row, first, index));
       }
     }
-    if (spans.empty() && bars.empty()) return "";
-    return fmt::format(R"({{"spans":[{}],"bars":[{}]}})", fmt::join(spans, ","), fmt::join(bars, ","));
+    return {{"spans", spans}, {"bars", bars}};
   }
 
-  std::string lane_json(std::size_t lane) {
+  Json lane_json(std::size_t lane) {
     const Lane& own = timeline_.lanes[lane];
-    std::vector<std::string> rows(own.rows.size());
-    for (std::size_t row = 0; row < rows.size(); ++row) rows[row] = row_json(lane, row);
-    std::erase(rows, "");
+    Json rows = Json::array();
+    for (std::size_t number = 0; number < own.rows.size(); ++number) {
+      if (Json row = row_json(lane, number); !row["spans"].empty() || !row["bars"].empty())
+        rows.push_back(std::move(row));
+    }
     const std::string& process = timeline_.processes[own.process]->title;
-    return fmt::format(R"({{"title":{},"idle":{},"rows":[{}]}})",
-                       text_number(process.empty() ? own.title : own.title + ", " + process),
-                       own.kind == LaneKind::kIdle, fmt::join(rows, ","));
+    return {{"title", text_number(process.empty() ? own.title : own.title + ", " + process)},
+            {"idle", own.kind == LaneKind::kIdle},
+            {"rows", rows}};
   }
 
   const Timeline& timeline_;
@@ -185,11 +178,11 @@ class TimelineWriter {
 
 }  // namespace
 
-TimelineJson timeline_json(const ReportPage& page, std::size_t most_bytes) {
-  const std::set<SpanId> linked = linked_spans(page);
-  const std::vector<SpanId> ranked = spans_by_merit(page.timeline);
+TimelineJson timeline_json(const Timeline& timeline, const TimelineLinks& links, std::size_t most_bytes) {
+  const std::set<SpanId> linked = linked_spans(timeline, links);
+  const std::vector<SpanId> ranked = spans_by_merit(timeline);
   TimelineJson json;
-  for (const Lane& lane : page.timeline.lanes) {
+  for (const Lane& lane : timeline.lanes) {
     for (const SpanRow& row : lane.rows) json.all_spans += row.size();
   }
   // What a span costs shows only once it is written, since spans share their texts.
@@ -197,7 +190,7 @@ TimelineJson timeline_json(const ReportPage& page, std::size_t most_bytes) {
     std::set<SpanId> kept = linked;
     kept.insert(ranked.begin(), ranked.begin() + static_cast<std::ptrdiff_t>(count));
     json.spans = kept.size();
-    json.text = TimelineWriter(page.timeline, kept).write(page);
+    json.text = TimelineWriter(timeline, kept).write(links);
     if (json.text.size() <= most_bytes || count == 0) return json;
     count = count * most_bytes / json.text.size() * 9 / 10;
   }

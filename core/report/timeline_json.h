@@ -2,9 +2,15 @@
 
 #include <string>
 
-#include "core/report/page.h"
+#include "core/timeline/timeline.h"
 
 namespace fusescope {
+
+// The spans that findings and ops lead to.
+struct TimelineLinks {
+  std::vector<SpanId> evidence;
+  std::vector<SpanId> work;
+};
 
 struct TimelineJson {
   std::string text;  // Safe inside a script element
@@ -14,6 +20,7 @@ struct TimelineJson {
 
 // What resources/report/timeline.js draws: the spans that the page links to, and as many of the longest as
 // fit. On a device's lanes the rest are merged into bars, since a hole there would read as idle time.
-[[nodiscard]] TimelineJson timeline_json(const ReportPage& page, std::size_t most_bytes);
+[[nodiscard]] TimelineJson timeline_json(const Timeline& timeline, const TimelineLinks& links,
+                                         std::size_t most_bytes);
 
 }  // namespace fusescope

@@ -9,8 +9,9 @@
 #include <thread>
 
 #include "core/model/error.h"
+#include "core/pages/file_stem.h"
 #include "core/pages/segment_drawing.h"
-#include "core/report/sweep_files.h"
+#include "core/report/svg.h"
 #include "core/repro/repro_parts.h"
 #include "core/system/process.h"
 #include "core/system/temporary_folder.h"

@@ -7,11 +7,11 @@
 
 #include "core/model/strings.h"
 #include "core/ops/kernel_label.h"
+#include "core/pages/file_stem.h"
+#include "core/pages/results.h"
 #include "core/regions/compare/causes.h"
 #include "core/regions/cut/definition.h"
 #include "core/regions/cut/source.h"
-#include "core/report/overview.h"
-#include "core/report/sweep_files.h"
 #include "core/report/text.h"
 #include "core/views/table.h"
 #include "embedded/check_py.h"

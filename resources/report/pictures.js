@@ -1,4 +1,4 @@
-// Zoom, export, legends and selection for the drawings, and the switch between the modes of a figure.
+// Zoom, export and legends for the drawings.
 function download(name, address) {
   element("a", { download: name, href: address }).click();
 }
@@ -6,7 +6,7 @@ function download(name, address) {
 function svgAddress(svg) {
   const copy = svg.cloneNode(true);
   copy.removeAttribute("style");
-  for (const hidden of copy.querySelectorAll("path.off")) hidden.remove();
+  for (const hidden of copy.querySelectorAll("[data-series].off")) hidden.remove();
   return "data:image/svg+xml," + encodeURIComponent(new XMLSerializer().serializeToString(copy));
 }
 
@@ -32,32 +32,17 @@ function useTool(button) {
   svg.style.cssText = action === "fit" ? "" : `max-width: none; width: ${width}px`;
 }
 
-function selectSegment(box) {
-  const tags = new Set((box.dataset.tags ?? "").split(" ").filter(Boolean));
-  const own = box.closest(".side");
-  for (const other of box.closest(".sides").querySelectorAll("[data-key]")) {
-    const shares = !own.contains(other) && (other.dataset.tags ?? "").split(" ").some((tag) => tags.has(tag));
-    other.classList.toggle("lit", other === box || shares);
+for (const picture of document.querySelectorAll(".picture:not(.phases, .causes)")) {
+  const tools = element("div", { className: "tools" });
+  for (const [action, textContent, ariaLabel] of [["in", "+", "Zoom in"], ["out", "\u2212", "Zoom out"], ["fit", "Fit"], ["svg", "SVG"], ["png", "PNG"]]) {
+    tools.appendChild(element("button", { textContent, ariaLabel })).dataset.do = action;
   }
-  for (const detail of box.closest(".sides").querySelectorAll(".detail")) {
-    detail.hidden = !own.contains(detail) || detail.dataset.for !== box.dataset.key;
-  }
+  picture.prepend(tools);
 }
 
 document.addEventListener("click", ({ target }) => {
-  const [tool, legend, box] = ["[data-do]", "[data-toggles]", "[data-key]"].map((kind) => target.closest(kind));
+  const [tool, legend] = [target.closest("[data-do]"), target.closest("[data-toggles]")];
   if (tool) useTool(tool);
-  if (legend) {
-    const group = legend.dataset.toggles;
-    const scope = legend.closest(".modes") ?? legend.closest("svg");
-    for (const part of scope.querySelectorAll(`[data-group="${group}"], [data-toggles="${group}"]`)) part.classList.toggle("off");
-  }
-  if (box?.closest(".sides")) selectSegment(box);
-  if (box?.closest(".ratios") && document.getElementById("region-" + box.dataset.key)) location.hash = "region-" + box.dataset.key;
-  if (box?.closest(".phases")) location.hash = "step";
-});
-
-document.addEventListener("change", ({ target }) => {
-  if (!target.matches(".modes select")) return;
-  target.closest(".modes").querySelectorAll(".mode").forEach((mode, index) => (mode.hidden = index !== target.selectedIndex));
+  if (!legend) return;
+  for (const part of legend.closest("svg").querySelectorAll(`[data-series="${legend.dataset.toggles}"]`)) part.classList.toggle("off");
 });

@@ -4,7 +4,7 @@ function element(tag, properties = {}) {
 
 // A click on a column's title sorts by it. Numbers sort on their data-v, and unknown values go last.
 document.addEventListener("click", (event) => {
-  const header = event.target.closest(".data th");
+  const header = event.target.closest(".rows:not(.tree *) th");
   if (!header) return;
   const numeric = header.classList.contains("n");
   const previous = header.getAttribute("aria-sort");
@@ -23,7 +23,7 @@ document.addEventListener("click", (event) => {
 });
 
 // Each table of more than a few rows gets a search box.
-for (const table of document.querySelectorAll("table.data")) {
+for (const table of document.querySelectorAll(".rows:not(.tree *) table")) {
   const rows = [...table.tBodies[0].rows];
   if (rows.length < 7) continue;
   const box = element("input", { type: "search", className: "search", placeholder: "Search", ariaLabel: "Search this table" });
@@ -33,8 +33,9 @@ for (const table of document.querySelectorAll("table.data")) {
   table.parentNode.before(box);
 }
 
-// A region leads to its segment graph, if the report has room for that, and the link unfolds it.
-for (const graph of document.querySelectorAll("details[id^=segments-]")) {
-  const link = element("a", { href: "#" + graph.id, textContent: "Segment graph", onclick: () => void (graph.open = true) });
-  document.getElementById(graph.id.replace("segments-", "region-"))?.querySelector("h3").after(link);
+// There may have been no room for what a link leads to, and that may be folded.
+for (const link of document.querySelectorAll("a[href]")) {
+  const target = document.getElementById(link.getAttribute("href").slice(1));
+  if (target) link.addEventListener("click", () => (target.open = true));
+  else link.closest("td") ? link.replaceWith(...link.childNodes) : link.remove();
 }

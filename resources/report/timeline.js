@@ -151,11 +151,11 @@ function startTimeline(data) {
   document.addEventListener("click", ({ target }) => {
     if (target.dataset.zoom) return zoom(Number(target.dataset.zoom), view.chosen && view.chosen.to > view.from && view.chosen.from < view.to ? (view.chosen.from + view.chosen.to) / 2 : undefined);
     // All of a finding's card is its link, unless its text is being selected.
-    const card = target.closest(".findings li");
+    const card = target.closest(".card");
     const link = target.closest("a[data-evidence], a[data-work]");
     if (card && !link && getSelection().isCollapsed) return card.querySelector("a[data-evidence]")?.click();
     if (!link) return;
-    why.replaceChildren(...Array.from(card?.querySelectorAll(".price, .words") ?? [], (part) => part.cloneNode(true)));
+    why.replaceChildren(...Array.from(card?.querySelectorAll(".column") ?? [], (part) => part.cloneNode(true)));
     show(0, length);
     goTo(spans[card ? data.evidence[link.dataset.evidence] : data.work[link.dataset.work]]);
   });

@@ -16,7 +16,6 @@
 #include "core/store/reader.h"
 #include "core/store/writer.h"
 #include "ui/pages/main_window.h"
-#include "ui/pages/pages.h"
 #include "ui/widgets/table_view.h"
 
 namespace fusescope::ui {
@@ -115,7 +114,7 @@ int measure(const QString& path) {
     worst_ms = std::max(worst_ms, block_ms);
     fmt::print(", {} {}", name, block_ms);
   };
-  for (const PageKind& page : kPages) report(page.name, [&] { window.show_page(page.name); });
+  for (const page::Page& each : page::kPages) report(each.name, [&] { window.show_page(each.name); });
   for (const auto& [page, name] : {std::pair{"compare", "regions"}, {"kernels", "kernels"}}) {
     auto* table = window.findChild<TableView*>(name);
     longest_block_ms(window, [&, page = page] { window.show_page(page); });

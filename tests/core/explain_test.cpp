@@ -8,6 +8,7 @@
 #include "core/regions/compare/causes.h"
 #include "core/regions/compare/host_figures.h"
 #include "core/regions/segments/segment_graphs.h"
+#include "core/report/svg.h"
 #include "core/stats/busy_time.h"
 #include "core/trace/scope_tree.h"
 #include "core/trace/step_figures.h"

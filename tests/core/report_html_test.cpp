@@ -9,13 +9,14 @@
 #include "core/import/import.h"
 #include "core/model/error.h"
 #include "core/model/json.h"
+#include "core/pages/tables.h"
 #include "core/report/html.h"
-#include "core/report/results.h"
 #include "core/report/timeline_json.h"
 #include "core/store/reader.h"
 #include "core/store/writer.h"
 #include "core/views/cells.h"
 #include "core/views/evidence.h"
+#include "core/views/views.h"
 #include "tests/core/report_fixture.h"
 
 namespace fusescope {
@@ -51,6 +52,30 @@ void expect_inside_axes(const Plot& plot) {
   }
 }
 
+// The first of that name, with every choice at its option `chosen`.
+page::Block block_named(const page::Block& block, std::string_view name, std::size_t chosen) {
+  if (block.name == name) return block;
+  if (const auto* detail = std::get_if<page::Detail>(&block.content))
+    return block_named(detail->compose(chosen), name, chosen);
+  const auto* group = std::get_if<page::Group>(&block.content);
+  for (const page::Block& inner : group != nullptr ? group->blocks : page::Blocks{}) {
+    if (page::Block found = block_named(inner, name, chosen); found.name == name) return found;
+  }
+  return {};
+}
+
+template <typename Content>
+Content region_block(const Run& run, std::size_t row, std::string_view name) {
+  const Results results = results_of(run);
+  return std::get<Content>(block_named(page::compare_page(results, {}), name, row).content);
+}
+
+Plot kernels_plot(const Run& run) {
+  return bandwidth_plot(with_region_names(kernels_view(run), run), run.devices);
+}
+
+Plot regions_plot(const Run& run) { return comparison_plot(results_of(run).regions, providers_of(run)); }
+
 TEST(Report, RanksAndLinksRegions) {
   const std::string html = report_html(fixture::small_run(), "title");
   for (const char* part : {"train.py --steps 2", "Test GPU", "Ratios are inductor over eager.",
@@ -67,7 +92,7 @@ TEST(Report, RanksAndLinksRegions) {
 TEST(Report, KeepsHostileTextAsText) {
   const std::string html = report_html(fixture::hostile_run(), fixture::kHostile);
   const std::string escaped =
-      "&lt;script&gt;alert(&quot;x&quot;)&lt;/script&gt;&lt;b&gt;&amp;amp;&apos;{{title}}";
+      "&#60;script&#62;alert(&#34;x&#34;)&#60;/script&#62;&#60;b&#62;&#38;amp;&#39;{{title}}";
   EXPECT_THAT(html, HasSubstr("<h1>" + escaped + "</h1>"));
   EXPECT_THAT(html, HasSubstr("id=\"region-" + escaped + "\""));
   EXPECT_THAT(html, Not(HasSubstr("alert(\"")));
@@ -77,18 +102,17 @@ TEST(Report, KeepsHostileTextAsText) {
 
 TEST(Report, ShowsAFailureAndNoFigureForIt) {
   const auto run = fixture::small_run();
-  const RunResults results = results_of(run);
-  const RegionResults broken = region_results(run, results, 2);
-  EXPECT_THAT(broken.verdict, HasSubstr("No verdict"));
-  EXPECT_EQ(text_at(broken.timings, 0, "status"), "wrong values");
-  EXPECT_EQ(text_at(broken.timings, 0, "cold_us"), "-");
-  EXPECT_THAT(results.comparison.caption, HasSubstr("unknown or zero: 1."));
+  const Table timings = *region_block<page::Rows>(run, 2, "region timings").table;
+  EXPECT_THAT(region_block<page::Text>(run, 2, "region verdict").text, HasSubstr("No verdict"));
+  EXPECT_EQ(text_at(timings, 0, "status"), "wrong values");
+  EXPECT_EQ(text_at(timings, 0, "cold_us"), "-");
+  EXPECT_THAT(regions_plot(run).caption, HasSubstr("unknown or zero: 1."));
   EXPECT_THAT(report_html(fixture::small_run(), ""), HasSubstr("This run has 1 error:"));
 }
 
 TEST(Report, TakesEachTimingFromItsCacheState) {
   const auto run = fixture::small_run();
-  const Table timings = region_results(run, results_of(run), 0).timings;
+  const Table timings = *region_block<page::Rows>(run, 0, "region timings").table;
   EXPECT_EQ(text_at(timings, 0, "provider"), "inductor");
   EXPECT_EQ(text_at(timings, 0, "cold_us"), "100.0");
   EXPECT_EQ(text_at(timings, 0, "warm_us"), "50.0");
@@ -103,9 +127,9 @@ TEST(Report, StopsTheBarAtPeakButNotTheNumber) {
 TEST(Report, MarksABandwidthThatIsOnlyAnUpperBound) {
   auto run = fixture::small_run();
   run.measurements = {fixture::timed("large", "eager", 400, 150'000'000)};
-  EXPECT_FALSE(results_of(run).bandwidth.series.at(0).points.at(0).hollow);
+  EXPECT_FALSE(kernels_plot(run).series.at(0).points.at(0).hollow);
   run.measurements.front().kernels.front().traffic.front().low_bytes = 1000;
-  EXPECT_TRUE(results_of(run).bandwidth.series.at(0).points.at(0).hollow);
+  EXPECT_TRUE(kernels_plot(run).series.at(0).points.at(0).hollow);
   EXPECT_THAT(report_html(run, ""), ContainsRegex("class=\"care\"[^>]*title=\"at most[^>]*>375.0<"));
 }
 
@@ -120,9 +144,9 @@ TEST(Report, LabelsMeasuredBytesApart) {
 TEST(Report, NamesEachRowsPairWherePairsDiffer) {
   auto run = fixture::small_run();
   run.measurements.push_back(fixture::timed("large", "nvfuser", 300, 150'000'000));
-  const RunResults results = results_of(run);
+  const Results results = results_of(run);
   EXPECT_EQ(text_at(results.regions, 1, "verdict"), "inductor 2.0x faster than eager");
-  EXPECT_THAT(region_results(run, results, 0).verdict,
+  EXPECT_THAT(region_block<page::Text>(run, 0, "region verdict").text,
               HasSubstr("nvfuser 3.0x slower than inductor, ratio 3.00"));
 }
 
@@ -130,7 +154,7 @@ TEST(Report, SaysWhereInductorGotDecomposedOps) {
   auto run = fixture::small_run();
   EXPECT_THAT(report_html(run, ""), Not(HasSubstr("decomposed ops")));
   run.regions.front().origin = "thunder";
-  EXPECT_THAT(report_html(run, ""), ContainsRegex("class=\"banner\">[^<]*decomposed ops"));
+  EXPECT_THAT(report_html(run, ""), ContainsRegex("class=\"caveat caveats\">[^<]*decomposed ops"));
 }
 
 TEST(Report, RendersAnEmptyRun) {
@@ -147,15 +171,14 @@ TEST(Report, LeavesZerosOffLogarithmicAxes) {
   run.devices.front().peak_gb_per_s.reset();
   run.measurements = {fixture::timed("small", "inductor", 0, 100), fixture::timed("small", "eager", 5, 0),
                       fixture::timed("large", "eager", 5, 100)};
-  const RunResults results = results_of(run);
-  EXPECT_THAT(results.bandwidth.caption, HasSubstr("inductor 1 of 1, eager 1 of 2."));
-  expect_inside_axes(results.bandwidth);
-  expect_inside_axes(results.comparison);
+  EXPECT_THAT(kernels_plot(run).caption, HasSubstr("inductor 1 of 1, eager 1 of 2."));
+  expect_inside_axes(kernels_plot(run));
+  expect_inside_axes(regions_plot(run));
   expect_finite(report_html(run, ""));
 }
 
 TEST(Report, PlotsKernelsAgainstPeakAndCache) {
-  const Plot plot = results_of(fixture::small_run()).bandwidth;
+  const Plot plot = kernels_plot(fixture::small_run());
   const PlotPoint& point = plot.series.at(0).points.at(0);
   EXPECT_DOUBLE_EQ(point.x, std::log10(150e6));
   EXPECT_DOUBLE_EQ(point.y, 1500);
@@ -172,7 +195,7 @@ TEST(Report, FitsAHundredRegionsOfVeryDifferentTimes) {
     run.regions.push_back(fixture::region(std::to_string(index), 1000));
     run.measurements.push_back(fixture::timed(run.regions.back().id, "eager", std::pow(1.1, index), 1000));
   }
-  const Plot plot = results_of(run).comparison;
+  const Plot plot = regions_plot(run);
   EXPECT_EQ(plot.series.at(0).points.size(), 100);
   EXPECT_LE(plot.x.ticks.size(), 20);
   expect_inside_axes(plot);
@@ -194,8 +217,8 @@ TEST(Report, StaysSmallWhenItsTextsAreHuge) {
 // Whatever its room, it keeps what is linked to, and all of the device's time.
 TEST(Report, TheTimelineShrinksToItsRoom) {
   const fusescope::Run run = open_file(FUSESCOPE_TEST_DATA "/import/h100_planted_sync.json.gz");
-  ReportPage page{run};
-  page.evidence = {evidence_of(page.timeline, page.findings.at(0)).value()};
+  const Timeline lanes = timeline_of(run);
+  const TimelineLinks links{{evidence_of(lanes, findings_of(run).at(0)).value()}};
   const auto device_ns = [](const Json& timeline) {
     std::int64_t ns = 0;
     for (const Json& lane : timeline.at("lanes")) {
@@ -207,8 +230,8 @@ TEST(Report, TheTimelineShrinksToItsRoom) {
     }
     return ns;
   };
-  const TimelineJson whole = timeline_json(page, room::kTimelineBytes);
-  const TimelineJson cut = timeline_json(page, 30'000);
+  const TimelineJson whole = timeline_json(lanes, links, 1'200'000);
+  const TimelineJson cut = timeline_json(lanes, links, 30'000);
   EXPECT_EQ(whole.spans, whole.all_spans);
   EXPECT_LE(cut.text.size(), 30'000U);
   EXPECT_LT(cut.spans, whole.spans / 10);

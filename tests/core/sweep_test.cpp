@@ -5,8 +5,10 @@
 
 #include "core/model/error.h"
 #include "core/pages/sweep_plot.h"
+#include "core/pages/tables.h"
 #include "core/regions/sweep/size_list.h"
 #include "core/report/sweep_files.h"
+#include "core/report/text.h"
 #include "core/system/free_memory.h"
 #include "core/system/temporary_folder.h"
 
@@ -92,7 +94,7 @@ TEST_F(Curves, RatiosZoomAndHiddenSeries) {
 }
 
 TEST_F(Curves, TheCsvHasPerfReportsLayoutAndNoFormula) {
-  const std::string csv = sweep_csv(run, sweep);
+  const std::string csv = table_csv(triton_table(curves_of(run, sweep)));
   EXPECT_THAT(csv, testing::StartsWith("\"N\",\"steep (GB/s)\",\"'=flat (GB/s)\"\n4096,1000,"));
   EXPECT_THAT(csv, HasSubstr("\n32768,1000,\n"));
 }

@@ -5,7 +5,7 @@
 
 #include "core/model/error.h"
 #include "core/model/strings.h"
-#include "core/pages/drawing.h"
+#include "core/report/svg.h"
 #include "core/store/query.h"
 
 // Text for a terminal.

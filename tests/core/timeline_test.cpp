@@ -4,9 +4,9 @@
 #include "core/import/import.h"
 #include "core/model/json.h"
 #include "core/ops/kernel_label.h"
+#include "core/pages/bar_drawings.h"
 #include "core/pages/op_plots.h"
 #include "core/pages/perfetto.h"
-#include "core/pages/phase_drawing.h"
 #include "core/trace/op_links.h"
 #include "core/views/evidence.h"
 #include "core/views/wording.h"
@@ -176,10 +176,10 @@ TEST(StepPictures, ThePhasesFillTheBar) {
   const RealStep& step = planted_run("none").real_steps.at(0);
   double pixels = 0;
   for (const DrawnBox& box : phases_drawing(step, 1012).boxes) {
-    if (box.key == "backward") {
+    if (box.row == 2U) {
       EXPECT_NEAR(box.width, 1000 * step.phases[2].time_ns / step.step_ns(), 1e-6);
     }
-    if (!box.key.empty()) pixels += box.width;
+    if (box.row) pixels += box.width;
   }
   EXPECT_NEAR(pixels, 1000, 1e-6);
 }

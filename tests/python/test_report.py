@@ -88,10 +88,11 @@ def test_the_first_screen_has_the_step_its_phases_and_the_ranked_findings(sync_p
         f"{view(sync_run, 'ranks')[0]['step_us'] / 1e3:.1f} ms"
     )
     expect(sync_page.locator(".headlines")).to_contain_text("peak FLOP/s")
-    expect(sync_page.locator(".phases [data-key=backward]")).to_be_in_viewport()
+    expect(sync_page.locator(".phases [data-row]", has_text="backward")).to_be_in_viewport()
     findings = view(sync_run, "findings")
-    cards = sync_page.locator(".findings li")
-    assert cards.locator(".price span").all_inner_texts() == [row["kind"] for row in findings]
+    cards = sync_page.locator(".finding")
+    kinds = [f"{place}. {row['kind']}" for place, row in enumerate(findings, 1)]
+    assert cards.locator(".finding-kind").all_inner_texts() == kinds
     expect(cards.first).to_be_in_viewport(ratio=1)
     for text in (
         f"{findings[0]['worth_us'] / 1e3:.2f} ms",
@@ -100,13 +101,15 @@ def test_the_first_screen_has_the_step_its_phases_and_the_ranked_findings(sync_p
     ):
         expect(cards.first).to_contain_text(text)
     assert "`" not in sync_page.locator("main").inner_text()
-    expect(sync_page.locator("#regions")).to_contain_text("fusescope record")
+    expect(sync_page.locator("#compare")).to_contain_text("fusescope record")
 
 
 def test_a_finding_leads_to_its_gap_kernel_and_source_line(sync_page, sync_run):
     page, heading = sync_page, sync_page.locator("#span h3")
     (finding,) = view(sync_run, "findings", kind="sync")
-    page.locator(".findings li", has=page.get_by_text("sync", exact=True)).locator(".advice").click()
+    page.locator(".finding", has=page.get_by_text(re.compile(r"^\d+\. sync$"))).locator(
+        ".finding-advice"
+    ).click()
     expect(heading).to_be_in_viewport()
     expect(heading).to_contain_text("GPU idle, sync: ")
     expect(fact(page, "Source")).to_contain_text(finding["source"])
@@ -123,7 +126,7 @@ def test_a_finding_leads_to_its_gap_kernel_and_source_line(sync_page, sync_run):
     fact(page, "Source").get_by_role("button").click()
     expect(heading).to_contain_text(line)
     page.go_back()
-    expect(page.locator(".findings li").first).to_be_in_viewport()
+    expect(page.locator(".finding").first).to_be_in_viewport()
 
 
 def test_a_gap_is_painted_in_its_causes_colour_and_can_be_clicked(sync_page):
@@ -133,7 +136,9 @@ def test_a_gap_is_painted_in_its_causes_colour_and_can_be_clicked(sync_page):
     # The chosen gap is the widest stretch of its colour.
     middle = canvas.evaluate(
         """(canvas) => {
-          const wanted = document.querySelector(".legend [title*='waited for the GPU'] i").style.background;
+          const keys = [...document.querySelectorAll(".causes g")];
+          const key = keys.findLast((g) => /waited for the GPU/.test(g.textContent));
+          const wanted = getComputedStyle(key.lastElementChild).fill;
           const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
           let [length, longest, end] = [0, 0, 0];
           for (let at = 0; at < data.length / 4; ++at) {
@@ -175,11 +180,14 @@ def test_a_module_filters_ops_and_roofline_and_an_op_leads_to_the_step(sync_page
             inside.add(row["module"])
     ops = [row for row in view(sync_run, "ops") if row["module"] in inside]
     sync_page.locator(".tree").get_by_role("button", name="Block_1").click()
-    rows, markers = sync_page.locator(".rows tbody tr:visible"), sync_page.locator(".roofline circle:visible")
+    rows, markers = (
+        sync_page.locator(".ops tbody tr:visible"),
+        sync_page.locator(".roofline [data-row]:visible"),
+    )
     assert rows.locator("td:first-child").all_inner_texts() == [row["op"] for row in ops]
     expect(markers).to_have_count(sum(bool(row["flops"] and row["bytes"]) for row in ops))
     markers.last.click()
-    op = sync_page.locator(".rows tr.chosen td:first-child a")
+    op = sync_page.locator(".ops tr.chosen td:first-child a")
     assert markers.last.text_content().startswith(op.inner_text())
     op.click()
     expect(sync_page.locator("#span h3")).to_be_in_viewport()
@@ -202,26 +210,27 @@ def test_markup_in_a_trace_stays_text(browser, sync_run, tmp_path):
 
 
 def test_a_table_sorts_and_searches_and_a_name_leads_to_its_region(page):
-    table = page.locator("#regions table").first
+    table = page.locator(".regions table").first
     table.get_by_role("button", name="Ratio", exact=True).click()
     expected = sorted(view(SAMPLE), key=lambda row: -row["ratio"])
     assert table.locator("td:nth-child(2)").all_inner_texts() == [row["name"] for row in expected]
     assert table.locator("td:nth-child(3)").all_inner_texts() == [row["region"] for row in expected]
     largest = view(SAMPLE)[0]
-    page.locator("#regions .search").fill(largest["region"].upper())
+    page.locator(".regions .search:visible").fill(largest["region"].upper())
     table.locator("a:visible").click()
-    expect(page.locator("article:target h3")).to_contain_text(f"{largest['name']} ({largest['region']})")
-    page.locator("article:target").get_by_text("Segment graph").click()
+    expect(page.locator(":target > summary")).to_contain_text(f"{largest['name']} ({largest['region']})")
+    page.locator(":target").get_by_text("Segment graph").click()
     expect(page.locator("details:target .drawing").first).to_be_in_viewport()
 
 
 def test_figures_switch_and_a_segment_shows_its_code(page):
-    page.locator("#regions select").select_option(index=2)
-    assert [mode.is_visible() for mode in page.locator("#regions .mode").all()] == [False, False, True]
-    sides = page.locator("#segments .sides").first
-    sides.locator(".side").first.locator("[data-key]", has_text="GB/s").last.click()
-    assert "__global__" in sides.locator(".detail:visible").inner_text()
-    assert sides.locator(".lit").count() >= 2
+    page.locator("#compare select").select_option(index=2)
+    assert [mode.is_visible() for mode in page.locator("#compare .ratios").all()] == [False, False, True]
+    expect(page.locator(".ratio-note:visible")).to_contain_text("Wall time")
+    sides = page.locator("#segments .item").first
+    sides.locator(".graph").first.locator("[data-row]", has_text="GB/s").last.click()
+    assert "__global__" in sides.locator(".segment-code:visible").inner_text()
+    assert sides.locator("g.chosen").count() >= 2
 
 
 def test_it_fits_a_phone(page, sync_page):
@@ -234,27 +243,30 @@ def test_of_many_regions_it_shows_the_largest_gaps_and_counts_the_rest(browser, 
     run = run_of_regions(tmp_path / "regions.fusescope", 200)
     ids = [row["region"] for row in view(run)]
     with opened(browser, report_of(run, tmp_path)) as page:
-        shown, whole = left_out(page, "regions", "smallest gaps")
-        assert (page.locator("#regions td:nth-child(3)").all_inner_texts(), whole) == (ids[:shown], len(ids))
-        shown, _ = left_out(page, "details", "smallest gaps")
-        articles = page.locator("#details article").evaluate_all("(all) => all.map((article) => article.id)")
+        shown, whole = left_out(page, "compare", "show RUN regions")
+        assert (page.locator(".regions td:nth-child(3):visible").all_inner_texts(), whole) == (
+            ids[:shown],
+            len(ids),
+        )
+        shown, _ = left_out(page, "compare", "smallest gaps. The app")
+        articles = page.locator("#compare .item").evaluate_all("(all) => all.map((article) => article.id)")
         assert articles == [f"region-{region}" for region in ids[:shown]] != []
-        assert left_out(page, "segments", "graphs")[0] == page.locator("#segments > details").count() > 0
+        assert left_out(page, "segments", "graphs")[0] == page.locator("#segments .item").count() > 0
 
 
 def test_of_many_kernels_it_shows_the_longest_and_counts_the_rest(browser, tmp_path):
     trace = trace_of_kernels(tmp_path / "trace.json", 10_000)
     with opened(browser, report_of(trace, tmp_path)) as page:
-        rows = page.locator("#kernels tbody tr")
+        rows = page.locator(".kernels tbody tr")
         assert left_out(page, "kernels", "kernels") == (rows.count(), 10_000)
         assert "k9999_" in rows.first.inner_html()
-        assert left_out(page, "ops", "ops") == (page.locator(".rows tbody tr").count(), 10_000)
+        assert left_out(page, "ops", "ops") == (page.locator(".ops tbody tr").count(), 10_000)
         assert left_out(page, "step", "events")[1] >= 40_000
-        page.locator(".rows a").last.click()
+        page.locator(".ops a").last.click()
         expect(fact(page, "Op")).to_have_text("aten::mm")
 
 
 def test_an_input_that_a_hundred_segments_read_is_drawn_beside_each(browser, tmp_path):
     with opened(browser, report_of(CASES / "hundred_segments.txt", tmp_path)) as page:
-        expect(page.locator("#segments [data-key]")).to_have_count(100)
+        expect(page.locator("#segments g[data-row]")).to_have_count(100)
         expect(page.locator("#segments svg").get_by_text(re.compile(r"^T0\b"))).to_have_count(100)

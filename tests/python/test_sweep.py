@@ -47,7 +47,7 @@ def test_the_copy_sweep_times_every_provider_and_skips_what_does_not_fit(tmp_pat
     assert "vectorized, warm" in "".join(
         ElementTree.parse(tmp_path / "saved/copy-float16.svg").getroot().itertext()
     )
-    assert 'id="sweeps"' in (tmp_path / "saved/report.html").read_text()
+    assert 'class="picture sweep-plot"' in (tmp_path / "saved/report.html").read_text()
 
     assert "--force" in cli("sweep", "copy", cwd=tmp_path, status=2).stderr
     cli("sweep", "copy", "--add", "--sizes", "1", "--providers", "memcpy", cwd=tmp_path, **CPU_ONLY)

@@ -12,9 +12,6 @@
 #include "core/store/reader.h"
 #include "tests/core/report_fixture.h"
 #include "tests/ui/window_driver.h"
-#include "ui/pages/remember.h"
-#include "ui/widgets/drawing_view.h"
-#include "ui/widgets/plot_view.h"
 
 namespace fusescope::ui {
 namespace {
@@ -29,12 +26,6 @@ bool open_sample(WindowDriver& app) {
 void choose(QComboBox& box, int index) {
   box.setCurrentIndex(index);
   emit box.activated(index);
-}
-
-std::vector<DrawnBox> keyed_boxes(const DrawingView& view) {
-  std::vector<DrawnBox> boxes = view.drawing().boxes;
-  std::erase_if(boxes, [](const DrawnBox& box) { return box.key.empty(); });
-  return boxes;
 }
 
 Run chain_of(std::size_t count) {
@@ -57,7 +48,7 @@ class PagesTest : public QObject {
   static void the_summary_leads_to_a_region_and_back() {
     WindowDriver app("summary");
     QVERIFY(open_sample(app));
-    QVERIFY(app.label("summary sentences").contains("attention"));
+    QVERIFY(app.label("summary sentence").contains("attention"));
     QVERIFY(app.label("machine").contains("H100"));
     QVERIFY(app.find<DrawingView>("steps").drawing().boxes.size() > 10);
     const QString first = app.selected("leading regions");
@@ -67,7 +58,7 @@ class PagesTest : public QObject {
     app.window.show_page("kernels");
     QVERIFY(app.settle());
     QCOMPARE(app.selected("kernels"), third);
-    QVERIFY(app.find<QLineEdit>("ncu command").text().contains("-k 'regex:nvfuser_"));
+    QVERIFY(app.label("ncu command").contains("-k 'regex:nvfuser_"));
     for (int step = 0; step < 2; ++step) app.find<QAction>("back").trigger();
     QVERIFY(app.find<TableView>("leading regions").isVisible());
     QCOMPARE(app.selected("regions"), first);
@@ -82,8 +73,9 @@ class PagesTest : public QObject {
     run.graphs.front().segments.front().code = std::string(std::size_t{12} << 20U, ' ');
     const auto summary_in = [](const QWidget& page) {
       const Table& leading = page.findChild<TableView*>("leading regions")->table();
-      return page.findChild<QLabel*>("summary sentences")->text() +
-             QString::fromStdString(table_csv(leading));
+      QString text = QString::fromStdString(table_csv(leading));
+      for (const QLabel* sentence : page.findChildren<QLabel*>("summary sentence")) text += sentence->text();
+      return text;
     };
     QString early;
     connect(&app.window.session(), &Session::outlined, &app.window,
@@ -110,31 +102,32 @@ class PagesTest : public QObject {
   static void compare_switches_between_kinds_of_time() {
     WindowDriver app;
     QVERIFY(app.open(fixture::small_run()));
-    const auto& scatter = app.find<PlotView>("scatter");
-    const auto large_us = [&] { return qRound(std::pow(10, scatter.plot().series.at(0).points.at(0).y)); };
-    QCOMPARE(large_us(), 100);
+    const auto large_tip = [&] { return QString::fromStdString(app.boxes("scatter", true).at(0).tip); };
+    QVERIFY(large_tip().endsWith("inductor: 100.0 us"));
     choose(app.find<QComboBox>("kind of time"), 2);
     QVERIFY(app.settle());
-    QCOMPARE(large_us(), 200);
+    QVERIFY(large_tip().endsWith("inductor: 200.0 us"));
     QVERIFY(app.column("regions", "inductor_us").startsWith("200.0 us"));
     QCOMPARE(app.column("regions", "cause"), "- - -");
     QVERIFY(app.label("ratio note").startsWith("Wall time"));
-    auto& ratios = app.find<DrawingView>("ratios");
-    QTest::mouseClick(ratios.viewport(), Qt::LeftButton, {}, ratios.position_of(keyed_boxes(ratios).at(1)));
+    app.click_box("ratios", app.boxes("ratios").at(1));
     QCOMPARE(app.selected("regions"), "small");
+    app.find<QAction>("reload").trigger();
+    QVERIFY(app.wait_until_open());
+    QVERIFY(app.label("ratio note").startsWith("Wall time"));
   }
 
   static void a_segment_shows_its_code_and_lights_its_counterparts() {
     WindowDriver app("segments");
     QVERIFY(open_sample(app));
-    auto& left = app.find<DrawingView>("left graph");
-    left.fit();
-    const std::vector<DrawnBox> boxes = keyed_boxes(left);
+    app.find<DrawingView>("graph 1").fit();
+    const std::vector<DrawnBox> boxes = app.boxes("graph 1");
     QVERIFY(boxes.size() >= 4);
-    QTest::mouseClick(left.viewport(), Qt::LeftButton, {},
-                      left.position_of(*std::ranges::find(boxes, "7", &DrawnBox::key)));
-    QCOMPARE(left.lit().size(), 1U);
-    QVERIFY(!app.find<DrawingView>("right graph").lit().empty());
+    const DrawnBox seventh =
+        *std::ranges::find_if(boxes, [](const DrawnBox& box) { return box.lines[0].starts_with("7:"); });
+    app.click_box("graph 1", seventh);
+    QCOMPARE(app.lit_rows("graph 1"), std::set{*seventh.row});
+    QVERIFY(!app.lit_rows("graph 2").empty());
     QVERIFY(app.find<QPlainTextEdit>("segment code").toPlainText().contains("__global__"));
     QVERIFY(app.find<QPlainTextEdit>("segment description").toPlainText().contains("modeling_llama.py"));
   }
@@ -142,9 +135,9 @@ class PagesTest : public QObject {
   static void a_thousand_segments_can_be_searched() {
     WindowDriver app("segments");
     QVERIFY(app.open(chain_of(1000)));
-    QCOMPARE(keyed_boxes(app.find<DrawingView>("left graph")).size(), 1000U);
-    app.find<QLineEdit>("graph search").setText("g999");
-    QVERIFY(app.find<DrawingView>("left graph").lit() == std::set<std::string>{"g999"});
+    QCOMPARE(app.boxes("graph 1").size(), 1000U);
+    app.find<QLineEdit>("graph 1 search").setText("g999");
+    QCOMPARE(app.lit_rows("graph 1"), std::set<std::size_t>{999});
   }
 
   static void without_graphviz_there_is_a_table_and_a_remedy() {
@@ -163,16 +156,28 @@ class PagesTest : public QObject {
   static void sweeps_and_host_times_are_drawn() {
     WindowDriver app("sweeps");
     QVERIFY(open_sample(app));
-    const auto& plot = app.find<PlotView>("sweep plot");
-    QCOMPARE(plot.plot().series.at(0).points.size(), 20U);
-    const std::string title = plot.plot().y.title;
-    app.find<QListWidget>("sweep series").item(0)->setCheckState(Qt::Unchecked);
-    QVERIFY(plot.plot().series.at(0).points.empty());
+    const auto& plot = app.find<DrawingView>("sweep plot");
+    const auto first_points = [&] {
+      return std::ranges::count(app.boxes("sweep plot", true), 0U, &DrawnBox::series);
+    };
+    QCOMPARE(first_points(), 20);
+    QTest::mousePress(plot.viewport(), Qt::LeftButton, {}, {300, 60});
+    QTest::mouseRelease(plot.viewport(), Qt::LeftButton, {}, {700, 60});
+    QVERIFY(first_points() > 0 && first_points() < 10);
+    app.find<QAction>("sweep plot Reset").trigger();
+    QCOMPARE(first_points(), 20);
+    const std::string title = plot.drawing().title;
+    app.click_box("sweep plot", DrawnBox(*std::ranges::find(plot.drawing().boxes, 0U, &DrawnBox::toggles)));
+    QCOMPARE(first_points(), 0);
     choose(app.find<QComboBox>("sweep mode"), 1);
-    QVERIFY(plot.plot().y.title != title);
+    QVERIFY(app.settle());
+    QVERIFY(plot.drawing().title != title);
     app.window.show_page("host");
     QVERIFY(app.column("host scopes", "pass").contains("segment search"));
-    QVERIFY(keyed_boxes(app.find<DrawingView>("flame graph")).size() > 5);
+    const std::vector<DrawnBox> scopes = app.boxes("flame graph");
+    QVERIFY(scopes.size() > 5);
+    app.click_box("flame graph", scopes.at(2));
+    QCOMPARE(app.boxes("flame graph").at(0).row, scopes.at(2).row);
   }
 
   static void diff_shows_a_regression_and_exports_it() {
@@ -196,7 +201,7 @@ class PagesTest : public QObject {
     for (std::int64_t count = 0; count < 900; ++count) table.rows.push_back({count});
     TableView view("long");
     new QAbstractItemModelTester(view.model(), &view);
-    view.set_table(table);
+    view.set_table(std::make_shared<const Table>(table));
     view.select_row(1);
     view.sortByColumn(0, Qt::DescendingOrder);
     QTRY_COMPARE(WindowDriver::cell(view, 0, "count").data().toString(), "899");
@@ -206,11 +211,11 @@ class PagesTest : public QObject {
   static void recent_files_and_the_form_are_remembered() {
     WindowDriver first;
     QSettings settings(first.folder.filePath("settings.ini"), QSettings::IniFormat);
-    remember(first.window, settings);
+    first.window.remember(settings);
     first.find<QLineEdit>("record script").setText("train.py");
     QVERIFY(first.open(fixture::small_run()));
     WindowDriver second;
-    remember(second.window, settings);
+    second.window.remember(settings);
     QCOMPARE(second.find<QLineEdit>("record script").text(), "train.py");
     auto& recent = second.find<QListWidget>("recent files");
     emit recent.itemActivated(recent.item(0));

@@ -1,6 +1,4 @@
 #include <QAction>
-#include <QGraphicsTextItem>
-#include <QGraphicsView>
 #include <QLineEdit>
 #include <QPushButton>
 #include <QTextBlock>
@@ -11,8 +9,6 @@
 #include "core/store/reader.h"
 #include "tests/core/report_fixture.h"
 #include "tests/ui/window_driver.h"
-#include "ui/widgets/drawing_view.h"
-#include "ui/widgets/plot_view.h"
 #include "ui/widgets/timeline_view.h"
 
 namespace fusescope::ui {
@@ -36,35 +32,38 @@ class StepDriver : public WindowDriver {
 
   // Clicks the link that follows "TOPIC: " in the details, or that is all of its line.
   bool follow(const QString& start) {
-    for (QTextBlock line = details.document()->begin(); line.isValid(); line = line.next()) {
+    for (QTextBlock line = details().document()->begin(); line.isValid(); line = line.next()) {
       if (!line.text().startsWith(start)) continue;
       QTextCursor cursor(line);
       cursor.movePosition(QTextCursor::Right, QTextCursor::MoveAnchor,
                           start.endsWith(": ") ? static_cast<int>(start.size()) + 1 : 1);
-      details.setTextCursor(cursor);
-      const QPoint position = details.cursorRect().center();
-      if (details.anchorAt(position).isEmpty()) return false;
-      QTest::mouseClick(details.viewport(), Qt::LeftButton, {}, position);
+      details().setTextCursor(cursor);
+      const QPoint position = details().cursorRect().center();
+      if (details().anchorAt(position).isEmpty()) return false;
+      QTest::mouseClick(details().viewport(), Qt::LeftButton, {}, position);
       return settle();
     }
     return false;
   }
 
-  [[nodiscard]] const SpanName& chosen() const { return view.timeline().name_of(view.selected().value()); }
+  [[nodiscard]] const SpanName& chosen() const {
+    return view().timeline().name_of(view().selected().value());
+  }
 
   [[nodiscard]] bool is_chosen_in_sight() const {
-    const QRect box = view.box_of(view.selected().value());
-    return view.isVisible() && box.width() > 10 && view.viewport()->rect().contains(box.center());
+    const QRect box = view().box_of(view().selected().value());
+    return view().isVisible() && box.width() > 10 && view().viewport()->rect().contains(box.center());
   }
 
   void drag(const QPoint& from, const QPoint& to) {
-    QTest::mousePress(view.viewport(), Qt::LeftButton, {}, from);
-    QTest::mouseMove(view.viewport(), to);
-    QTest::mouseRelease(view.viewport(), Qt::LeftButton, {}, to);
+    QTest::mousePress(view().viewport(), Qt::LeftButton, {}, from);
+    QTest::mouseMove(view().viewport(), to);
+    QTest::mouseRelease(view().viewport(), Qt::LeftButton, {}, to);
   }
 
-  TimelineView& view = find<TimelineView>("timeline");
-  QTextBrowser& details = find<QTextBrowser>("timeline details");
+  [[nodiscard]] TimelineView& view() const { return *window.findChild<TimelineView*>("timeline"); }
+  [[nodiscard]] QTextBrowser& details() const { return *window.findChild<QTextBrowser*>("timeline details"); }
+  [[nodiscard]] QString first(const QString& name) const { return label(name).section('\n', 0, 0); }
 };
 
 class StepTest : public QObject {
@@ -74,79 +73,80 @@ class StepTest : public QObject {
   static void a_finding_leads_to_its_gap_kernel_launch_and_line() {
     StepDriver app("summary");
     QVERIFY(app.open_planted("sync"));
-    QVERIFY(app.label("headline").endsWith(" ms"));
+    QVERIFY(app.first("headline").endsWith(" ms"));
     QVERIFY(app.find<DrawingView>("phases").drawing().boxes.size() >= 6);
-    QCOMPARE(app.label("finding 1 kind"), "1. sync");
-    const QString line = app.label("finding 1 line");
+    QCOMPARE(app.first("finding kind"), "1. sync");
+    const QString line = app.first("finding line");
     QVERIFY(line.contains(".py"));
-    QVERIFY(app.label("finding 1 advice").contains(".item()"));
+    QVERIFY(app.first("finding advice").contains(".item()"));
 
-    QTest::mouseClick(&app.find<QLabel>("finding 1 text"), Qt::LeftButton);
+    QTest::mouseClick(&app.find<QLabel>("finding text"), Qt::LeftButton);
     QVERIFY(app.settle());
     QVERIFY(app.chosen().kind == LaneKind::kIdle && app.chosen().cause == Cause::kSync);
     QVERIFY(app.is_chosen_in_sight());
-    QVERIFY(app.details.toPlainText().contains(line));
-    const Span gap = app.view.timeline().at(*app.view.selected());
+    QVERIFY(app.details().toPlainText().contains(line));
+    const Span gap = app.view().timeline().at(*app.view().selected());
 
     QVERIFY(app.follow("Kernel after: "));
     QVERIFY(app.chosen().kind == LaneKind::kWork && app.is_chosen_in_sight());
-    const SpanId kernel = *app.view.selected();
-    QVERIFY(app.view.timeline().at(kernel).from_ns >= gap.to_ns);
+    const SpanId kernel = *app.view().selected();
+    QVERIFY(app.view().timeline().at(kernel).from_ns >= gap.to_ns);
     QVERIFY(app.follow("Launch: "));
     QVERIFY(app.chosen().text.starts_with("cuda") && app.is_chosen_in_sight());
     QVERIFY(app.follow("Kernel: "));
-    QVERIFY(app.view.selected() == kernel);
+    QVERIFY(app.view().selected() == kernel);
     QVERIFY(app.follow("Source: "));
     QVERIFY(app.chosen().kind == LaneKind::kCode && app.is_chosen_in_sight());
-    QVERIFY(app.details.toPlainText().contains(QRegularExpression("File: .*\\.py")));
+    QVERIFY(app.details().toPlainText().contains(QRegularExpression("File: .*\\.py")));
   }
 
   static void a_finding_on_ops_leads_to_a_kernel_and_its_row_and_back() {
     StepDriver app("summary");
     QVERIFY(app.open_planted("precision"));
-    QCOMPARE(app.label("finding 1 kind"), "1. precision");
-    app.find<QPushButton>("finding 1 evidence").click();
+    QCOMPARE(app.first("finding kind"), "1. precision");
+    app.find<QPushButton>("finding evidence").click();
     QVERIFY(app.settle());
     QVERIFY(app.chosen().work_kind == WorkKind::kMatmul);
-    const SpanId kernel = *app.view.selected();
+    const SpanId kernel = *app.view().selected();
     QVERIFY(app.follow("Show it among the ops"));
     const auto& ops = app.find<TableView>("ops");
     QVERIFY(ops.isVisible());
     QCOMPARE(WindowDriver::cell(ops, ops.currentIndex().row(), "kind").data(), "matmul");
-    QCOMPARE(app.find<PlotView>("roofline").selected_row(), ops.currentIndex().row());
-    app.view.select(std::nullopt);
+    QCOMPARE(app.lit_rows("roofline"), std::set{static_cast<std::size_t>(ops.currentIndex().row())});
+    app.view().select(std::nullopt);
     app.find<QPushButton>("op timeline").click();
-    QVERIFY(app.view.selected() == kernel && app.is_chosen_in_sight());
+    QVERIFY(app.view().selected() == kernel && app.is_chosen_in_sight());
   }
 
   static void the_timeline_zooms_pans_measures_and_is_searched() {
     StepDriver app("step");
     QVERIFY(app.open_planted("sync"));
-    const TimeRange whole = app.view.range();
+    const TimeRange whole = app.view().range();
     const QPointF middle(600, 100);
     QWheelEvent wheel(middle, middle, {}, {0, 600}, {}, {}, Qt::NoScrollPhase, false);
-    QCoreApplication::sendEvent(app.view.viewport(), &wheel);
-    const TimeRange zoomed = app.view.range();
+    QCoreApplication::sendEvent(app.view().viewport(), &wheel);
+    const TimeRange zoomed = app.view().range();
     QVERIFY(zoomed.ns() < whole.ns() / 5 && zoomed.from_ns > 0);
     app.drag({600, 100}, {400, 100});
-    QVERIFY(app.view.range().from_ns > zoomed.from_ns);
-    QCOMPARE(app.view.range().ns(), zoomed.ns());
+    QVERIFY(app.view().range().from_ns > zoomed.from_ns);
+    QCOMPARE(app.view().range().ns(), zoomed.ns());
     app.drag({300, 8}, {800, 8});
     QVERIFY(app.label("timeline stretch").contains(QRegularExpression("^[0-9.]+ ms selected. GPU idle for")));
     app.find<QAction>("timeline Fit").trigger();
-    QVERIFY(app.view.range() == whole);
+    QVERIFY(app.view().range() == whole);
 
     app.find<QLineEdit>("timeline search").setText("STREAMSYNC");
     QVERIFY(app.settle());
     QVERIFY(app.label("timeline matches").contains(" bars, "));
     app.find<QAction>("timeline Next").trigger();
-    const SpanId first = app.view.selected().value();
+    const SpanId first = app.view().selected().value();
     QCOMPARE(app.chosen().text, "cudaStreamSynchronize");
-    app.view.select(std::nullopt);
-    QTest::mouseClick(app.view.viewport(), Qt::LeftButton, {}, app.view.box_of(first).center());
-    QVERIFY(app.view.selected() == first);
+    app.view().select(std::nullopt);
+    QTest::mouseClick(app.view().viewport(), Qt::LeftButton, {}, app.view().box_of(first).center());
+    QVERIFY(app.view().selected() == first);
     app.find<QAction>("timeline Next").trigger();
-    QVERIFY(app.view.timeline().at(*app.view.selected()).from_ns > app.view.timeline().at(first).from_ns);
+    QVERIFY(app.view().timeline().at(*app.view().selected()).from_ns >
+            app.view().timeline().at(first).from_ns);
 
     app.answer_file_dialog(app.folder.filePath("timeline.json"));
     app.find<QAction>("timeline Export for Perfetto").trigger();
@@ -158,12 +158,7 @@ class StepTest : public QObject {
   static void a_module_filters_the_ops_and_the_roofline() {
     StepDriver app("ops");
     QVERIFY(app.open_planted("precision"));
-    const auto points = [&] {
-      std::size_t count = 0;
-      for (const PlotSeries& series : app.find<PlotView>("roofline").plot().series)
-        count += series.points.size();
-      return count;
-    };
+    const auto points = [&] { return app.boxes("roofline", true).size(); };
     const std::size_t all_points = points();
     auto& tree = app.find<QTreeWidget>("modules");
     tree.setCurrentItem(tree.findItems("Linear_0", Qt::MatchRecursive).at(0));
@@ -187,23 +182,24 @@ class StepTest : public QObject {
     region.source = {*ops.at(0).source};
     QVERIFY(app.open(run));
     app.find<TableView>("ops").selectRow(0);
+    QVERIFY(app.settle());
     QVERIFY(app.label("op note").contains(region.id.c_str()));
     app.find<QPushButton>("op segments").click();
     QVERIFY(app.settle());
-    QVERIFY(app.find<DrawingView>("left graph").isVisible());
+    QVERIFY(app.find<DrawingView>("graph 1").isVisible());
     QCOMPARE(app.window.session().selected_id(), region.id);
   }
 
   static void a_tuned_run_shows_before_and_after_and_still_leads_with_its_findings() {
     StepDriver app("summary");
     QVERIFY(app.open(read_run(FUSESCOPE_SAMPLE_RUN)));
-    QCOMPARE(app.label("headline"), "28.4 ms → 16.8 ms");
+    QCOMPARE(app.first("headline"), "28.4 ms → 16.8 ms");
     const auto& switches = app.find<TableView>("switches");
     QCOMPARE(WindowDriver::cell(switches, 0, "switch").data(), "compile");
     QCOMPARE(WindowDriver::cell(switches, 3, "gain_us").data(), "-557.1 us");
     QVERIFY(app.label("tuned code").contains("model.compile()"));
     const auto top_of = [&](const QWidget& widget) { return widget.mapTo(&app.window, QPoint()).y(); };
-    QVERIFY(top_of(app.find<QWidget>("finding 1")) < top_of(switches));
+    QVERIFY(top_of(app.find<QWidget>("finding")) < top_of(switches));
   }
 
   static void pages_without_a_real_step_name_the_command() {
@@ -215,7 +211,7 @@ class StepTest : public QObject {
       app.window.show_page(page);
       QVERIFY(app.label(page + " hint").contains("fusescope trace SCRIPT.py"));
     }
-    QVERIFY(app.window.findChild<QWidget*>("finding 1") == nullptr);
+    QVERIFY(app.window.findChild<QWidget*>("finding") == nullptr);
   }
 
   static void hostile_names_stay_text() {
@@ -225,19 +221,8 @@ class StepTest : public QObject {
       if (label.kind == ScopeKind::kApi) label.name += fixture::kHostile;
     }
     QVERIFY(app.open(run));
-    app.find<QPushButton>("finding 1 evidence").click();
-    QVERIFY(app.details.toPlainText().contains(fixture::kHostile));
-
-    PlotView plot("plot");
-    plot.set_plot({.x = {.title = "<b>size</b>"}, .series = {{"eager", {kGrey}, {{0.5, 0.5}}}}});
-    plot.resize(600, 400);
-    plot.show();
-    QVERIFY(QTest::qWaitForWindowExposed(&plot));
-    QStringList texts;
-    for (QGraphicsItem* item : plot.findChild<QGraphicsView*>()->items()) {
-      if (const auto* text = dynamic_cast<QGraphicsTextItem*>(item)) texts << text->toPlainText();
-    }
-    QVERIFY2(texts.contains("<b>size</b>"), qPrintable(texts.join('|')));
+    app.find<QPushButton>("finding evidence").click();
+    QVERIFY(app.details().toPlainText().contains(fixture::kHostile));
   }
 };
 

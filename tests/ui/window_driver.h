@@ -12,6 +12,7 @@
 
 #include "core/store/writer.h"
 #include "ui/pages/main_window.h"
+#include "ui/widgets/drawing_view.h"
 #include "ui/widgets/table_view.h"
 
 namespace fusescope::ui {
@@ -21,9 +22,12 @@ class WindowDriver {
  public:
   explicit WindowDriver(const QString& page = "compare") {
     window.show_page(page);
-    for (const TableView* view : window.findChildren<TableView*>()) {
-      new QAbstractItemModelTester(view->model(), view->model());
-    }
+    QObject::connect(&window.session(), &Session::settled, &window, [this] {
+      for (const TableView* view : window.findChildren<TableView*>()) {
+        if (view->model()->findChild<QAbstractItemModelTester*>() == nullptr)
+          new QAbstractItemModelTester(view->model(), view->model());
+      }
+    });
     window.resize(1280, 720);
     window.show();
   }
@@ -47,7 +51,9 @@ class WindowDriver {
 
   bool settle() {
     QCoreApplication::processEvents();
-    return QTest::qWaitFor([&] { return !window.session().is_busy(); }, 60'000);
+    const bool is_done = QTest::qWaitFor([&] { return !window.session().is_busy(); }, 60'000);
+    QTest::qWait(20);  // New widgets are laid out over a few turns of the event loop.
+    return is_done;
   }
 
   bool open(const Run& run) {
@@ -81,6 +87,31 @@ class WindowDriver {
     const auto& view = find<TableView>(table);
     QTest::mouseClick(view.viewport(), Qt::LeftButton, {},
                       view.visualRect(cell(view, row, "region")).center());
+    settle();
+  }
+
+  // A picture's markers, or its other boxes that can be chosen.
+  std::vector<DrawnBox> boxes(const QString& picture, bool are_markers = false) {
+    std::vector<DrawnBox> found = find<DrawingView>(picture).drawing().boxes;
+    std::erase_if(found, [&](const DrawnBox& box) {
+      return are_markers ? !box.series || box.tip.empty() : !box.row || box.series;
+    });
+    return found;
+  }
+
+  void click_box(const QString& picture, const DrawnBox& box) {
+    const auto& view = find<DrawingView>(picture);
+    QTest::mouseClick(view.viewport(), Qt::LeftButton, {}, view.position_of(box));
+    settle();
+  }
+
+  std::set<std::size_t> lit_rows(const QString& picture) {
+    const auto& view = find<DrawingView>(picture);
+    std::set<std::size_t> rows;
+    for (const DrawnBox& box : view.drawing().boxes) {
+      if (view.is_lit(box)) rows.insert(box.row.value());
+    }
+    return rows;
   }
 
   // The regions of the selected rows.
@@ -93,9 +124,13 @@ class WindowDriver {
     return ids.join(' ');
   }
 
-  // Empty unless the label can be seen.
-  QString label(const QString& name) {
-    return find<QLabel>(name).isVisible() ? find<QLabel>(name).text() : QString();
+  // Those of that name that can be seen, a line each.
+  QString label(const QString& name) const {
+    QStringList texts;
+    for (const QLabel* found : window.findChildren<QLabel*>(name)) {
+      if (found->isVisible()) texts << found->text();
+    }
+    return texts.join('\n');
   }
 
   static QModelIndex cell(const TableView& view, int row, const char* key) {

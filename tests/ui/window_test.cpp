@@ -9,7 +9,6 @@
 
 #include "tests/core/report_fixture.h"
 #include "tests/ui/window_driver.h"
-#include "ui/widgets/plot_view.h"
 
 namespace fusescope::ui {
 namespace {
@@ -17,12 +16,6 @@ namespace {
 QByteArray contents(const QString& path) {
   QFile file(path);
   return file.open(QFile::ReadOnly) ? file.readAll() : QByteArray();
-}
-
-void click_point(WindowDriver& app, const QString& name, const PlotPoint& point) {
-  const auto& plot = app.find<PlotView>(name);
-  QTest::mouseClick(app.window.windowHandle(), Qt::LeftButton, {},
-                    plot.mapTo(&app.window, plot.position_of(point)));
 }
 
 }  // namespace
@@ -58,16 +51,15 @@ class WindowTest : public QObject {
     QCOMPARE(app.column("region bytes", "bytes"), "900.0 kB 900.0 kB 900.0 kB");
     const QString program = app.find<QPlainTextEdit>("region program").toPlainText();
     QVERIFY(program.contains("op_small") && program.contains("def nvfuser_fusion"));
-    QCOMPARE(app.find<PlotView>("comparison").selected_row(), 1U);
+    QCOMPARE(app.lit_rows("comparison"), std::set<std::size_t>{1});
   }
 
   static void charts_and_pages_share_the_selection() {
     WindowDriver app;
     QVERIFY(app.open(fixture::small_run()));
-    const RunResults& results = app.window.session().current()->results;
-    app.find<QTabWidget>("charts").setCurrentIndex(3);
+    app.find<QTabWidget>("charts").setCurrentIndex(2);
     QTest::qWait(50);
-    click_point(app, "comparison", results.comparison.series.back().points.back());
+    app.click_box("comparison", app.boxes("comparison").back());
     QCOMPARE(app.selected("regions"), "broken");
     QCOMPARE(app.column("region timings", "status"), "wrong values ok");
 
@@ -75,7 +67,7 @@ class WindowTest : public QObject {
     QTest::qWait(50);
     QVERIFY(app.find<TableView>("kernels").isVisible() && !app.find<TableView>("regions").isVisible());
     QVERIFY(app.column("kernels", "peak_percent").startsWith("150.0 37.5"));
-    click_point(app, "bandwidth", results.bandwidth.series.front().points.back());
+    app.click_box("bandwidth", app.boxes("bandwidth", true).back());
     QCOMPARE(app.selected("kernels"), "small");
     QCOMPARE(app.selected("regions"), "small");
   }
@@ -85,10 +77,10 @@ class WindowTest : public QObject {
     QVERIFY(app.open(fixture::small_run()));
     auto& tabs = app.find<QTabWidget>("kernel tabs");
     QCOMPARE(tabs.count(), 1);
-    RunResults results = app.window.session().current()->results;
-    results.configs =
-        Table{"configs", {{"config", "Config", Unit::kText, true, ""}}, {{std::string("XBLOCK=8")}}};
-    emit app.window.session().opened(results);
+    Run tuned = fixture::small_run();
+    tuned.measurements.front().candidates.push_back(
+        {{.name = "triton_poi", .kind = "kernel", .config = "XBLOCK=8"}, true, {9000}});
+    QVERIFY(app.open(tuned));
     app.window.show_page("kernels");
     tabs.setCurrentIndex(1);
     QVERIFY(app.find<TableView>("configs").isVisible());

@@ -3,7 +3,6 @@
 #include <QFile>
 #include <QFileInfo>
 #include <QFutureWatcher>
-#include <QPointer>
 #include <QtConcurrentRun>
 #include <algorithm>
 
@@ -13,6 +12,14 @@
 #include "ui/models/work_pool.h"
 
 namespace fusescope::ui {
+namespace {
+
+void summarise(OpenRun& open) {
+  open.results = results_of(open.run, open.path.toStdString());
+  open.summary = page::summary_page(open.results, {});
+}
+
+}  // namespace
 
 std::filesystem::path native_path(const QString& path) { return QFile::encodeName(path).toStdString(); }
 
@@ -40,7 +47,9 @@ void Session::run_aside(QObject* receiver, std::function<void()> work, std::func
 }
 
 void Session::open(const QStringList& paths) {
-  const auto loaded = std::make_shared<OpenRun>();
+  // A large run takes a while to free.
+  const std::shared_ptr<OpenRun> loaded(
+      new OpenRun, [](const OpenRun* run) { work_pool()->start([run] { delete run; }); });
   for (const QString& path : paths) loaded->paths << QFileInfo(path).absoluteFilePath();
   loaded->path = loaded->paths.front();
   cancel_opening();
@@ -53,9 +62,8 @@ void Session::open(const QStringList& paths) {
   const auto outline = std::make_shared<OpenRun>();
   const auto read = [outline, path = loaded->path] {
     try {
-      outline->run = read_outline(native_path(path), summarised_regions);
-      outline->results = results_of(outline->run);
-      outline->findings = findings_of(outline->run);
+      outline->run = read_outline(native_path(path), page::summarised_regions);
+      summarise(*outline);
       outline->results.comparisons.clear();
       outline->run.measurements = {};  // The whole run needs the room.
       outline->path = path;
@@ -79,8 +87,7 @@ void Session::read_whole(const std::shared_ptr<OpenRun>& loaded) {
                                 .wants_stop = [&] { return reading->is_cancelled.load(); }};
     try {
       loaded->run = files.size() == 1 ? open_file(files.front(), options) : import_files(files, options);
-      loaded->results = results_of(loaded->run);
-      loaded->findings = findings_of(loaded->run);
+      summarise(*loaded);
     } catch (const std::exception& error) {
       *failure = QString::fromUtf8(error.what());
     }
@@ -105,6 +112,13 @@ void Session::set_baseline(const QString& path) {
   emit baseline_changed();
 }
 
+page::Wishes Session::wishes() const {
+  if (baseline_.isEmpty()) return {};
+  return {[open = current_, base = native_path(baseline_)] {
+    return Baseline{base.filename(), diff_runs(open_file(base), open->run)};
+  }};
+}
+
 void Session::set_recent(const QStringList& paths) {
   constexpr int kMostRecent = 8;
   recent_ = paths;
@@ -115,10 +129,9 @@ void Session::set_recent(const QStringList& paths) {
 
 void Session::export_report(const QString& path) {
   if (!current_) return;
-  export_file(path, [source = current_, base = native_path(baseline_)] {
-    std::optional<Baseline> baseline;
-    if (!base.empty()) baseline = {base.filename().string(), diff_runs(open_file(base), source->run)};
-    return report_html(source->run, native_path(source->path).filename(), baseline);
+  export_file(path, [source = current_, baseline = wishes().baseline] {
+    return report_html(source->run, native_path(source->path).filename(),
+                       baseline ? std::optional(baseline()) : std::nullopt);
   });
 }
 
@@ -137,20 +150,32 @@ void Session::select_region(const std::string& id) {
   emit selection_changed();
 }
 
-void Session::select_row(std::size_t row) { select_region(current_->results.comparisons.at(row).region->id); }
+void Session::choose(page::Choice& choice, std::optional<std::size_t> option) {
+  if (std::exchange(choice.chosen, option) != option) emit chose(&choice);
+  if (option && !choice.options.at(*option).region.empty()) select_region(choice.options[*option].region);
+}
 
-std::optional<std::size_t> Session::selected_row() const {
-  return current_ ? current_->results.row_of(selected_id_) : std::nullopt;
+void Session::go(const page::Destination& destination) {
+  if (!destination.region.empty()) select_region(destination.region);
+  if (destination.finding != nullptr || destination.op) arrival_ = destination;
+  emit went(destination);
+}
+
+void Session::follow(page::Choice& choice, std::optional<std::size_t> option) {
+  const std::optional<std::size_t> before = std::exchange(choice.chosen, option);
+  choice.follow(selected_id_);
+  if (choice.chosen != before) emit chose(&choice);
 }
 
 // Ids are stable across runs, so the selection outlives a reload.
 void Session::adopt(std::shared_ptr<const OpenRun> run) {
-  // A large run takes a while to free.
-  static_cast<void>(QtConcurrent::run(work_pool(), [old = std::exchange(current_, std::move(run))] {}));
+  current_ = std::move(run);
   set_recent(QStringList{current_->path} + recent_);
-  const RunResults& results = current_->results;
-  if (!selected_row() && !results.comparisons.empty()) selected_id_ = results.comparisons.front().region->id;
-  emit opened(results);
+  arrival_.reset();
+  const Results& results = current_->results;
+  if (!results.row_of(selected_id_) && !results.comparisons.empty())
+    selected_id_ = results.comparisons.front().region->id;
+  emit opened();
   emit selection_changed();
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <QObject>
-#include <QString>
+#include <QPointer>
+#include <QSettings>
 #include <QStringList>
 #include <atomic>
 #include <cstdint>
@@ -9,8 +10,7 @@
 #include <functional>
 #include <memory>
 
-#include "core/findings/finding.h"
-#include "core/report/results.h"
+#include "core/pages/pages.h"
 
 namespace fusescope::ui {
 
@@ -20,8 +20,8 @@ struct OpenRun {
   QString path;  // The first of `paths`
   QStringList paths;
   Run run;
-  RunResults results;
-  std::vector<Finding> findings;
+  Results results;
+  page::Block summary;  // Composed at once, since it is what the window opens with
 };
 
 // The open run and the selected region, which the pages share without knowing of each other. Reading and
@@ -42,12 +42,19 @@ class Session : public QObject {
   // `content` runs on a pool thread. The file dialog has asked about replacing, but inputs never are.
   void export_file(const QString& path, std::function<std::string()> content);
   void select_region(const std::string& id);
-  // Rows are those of the regions' table.
-  void select_row(std::size_t row);
-  [[nodiscard]] std::optional<std::size_t> selected_row() const;
+  // What the user does. Both may select a region.
+  void choose(page::Choice& choice, std::optional<std::size_t> option);
+  void go(const page::Destination& destination);
+  // Brings a choice to the selected region, starting from `option`.
+  void follow(page::Choice& choice, std::optional<std::size_t> option);
+  // Where the timeline is to go. That waits here while the timeline is being made.
+  [[nodiscard]] std::optional<page::Destination> take_arrival() {
+    return std::exchange(arrival_, std::nullopt);
+  }
 
   void set_baseline(const QString& path);
-  [[nodiscard]] const QString& baseline() const { return baseline_; }
+  // With the baseline, which is read only if a page asks for it.
+  [[nodiscard]] page::Wishes wishes() const;
   void set_recent(const QStringList& paths);
   [[nodiscard]] const QStringList& recent() const { return recent_; }
 
@@ -59,43 +66,36 @@ class Session : public QObject {
 
   [[nodiscard]] const std::string& selected_id() const { return selected_id_; }
 
-  // `work(const Run&)` runs on a pool thread. `show` gets its result on this one, if that run is still open.
+  // `work()` runs on a pool thread. `show` gets its result on this one, if that run is still open.
   template <typename Work, typename Show>
   void compute(QObject* receiver, const Work& work, const Show& show) {
-    const auto result = std::make_shared<std::invoke_result_t<Work, const Run&>>();
+    const auto result = std::make_shared<std::invoke_result_t<Work>>();
     run_aside(
-        receiver, [open = current_, result, work] { *result = work(open->run); },
+        receiver, [open = current_, result, work] { *result = work(); },
         [this, open = current_, result, show] {
           if (open == current_) show(*result);
         });
   }
 
-  // The same for each run that opens.
-  template <typename Work, typename Show>
-  void derive(QObject* receiver, const Work& work, const Show& show) {
-    connect(this, &Session::opened, receiver, [=, this] { compute(receiver, work, show); });
-  }
-
   // Whether any result is still to come.
   [[nodiscard]] bool is_busy() const { return pending_ > 0; }
+
+  QPointer<QSettings> settings;  // Where the layout is remembered, if anywhere
 
  signals:
   void settled();
   void opening(const QString& path);
   // For a large run, before `opened` or `failed`. Only its summary may be shown.
   void outlined(const std::shared_ptr<const fusescope::ui::OpenRun>& outline);
-  void opened(const fusescope::RunResults& results);
+  void opened();
   void exported(const QString& path);
   void failed(const QString& message);
   void selection_changed();
   void baseline_changed();
   void recent_changed(const QStringList& paths);
-  void page_wanted(const QString& name);
-  void repro_wanted();
-  // These three are about the open run. `finding` and `op` are positions in their lists.
-  void evidence_wanted(std::size_t finding);
-  void op_wanted(const fusescope::RealStep* step, std::size_t op);
-  void work_wanted(const fusescope::RealStep* step, const fusescope::OpTotal& op);
+  void chose(const fusescope::page::Choice* choice);
+  void went(const fusescope::page::Destination& destination);
+  void commanded(fusescope::page::Command command);
 
  private:
   struct Reading {
@@ -110,6 +110,7 @@ class Session : public QObject {
 
   std::shared_ptr<const OpenRun> current_;
   std::string selected_id_;
+  std::optional<page::Destination> arrival_;
   QString baseline_;
   QStringList recent_;
   std::shared_ptr<Reading> reading_;

@@ -81,9 +81,9 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
     case Qt::TextAlignmentRole:
       return alignment_of(column);
     case Qt::ToolTipRole:
-      if (const auto detail = cell_detail(*table_, row, index.column())) return as_rich_text(to_qt(*detail));
+      if (const auto detail = cell_detail(*table_, row, index.column())) return as_tip(*detail);
       if (column.unit != Unit::kText || !is_known(cell)) return {};
-      return as_rich_text(to_qt(display_text(cell, column.unit)));
+      return as_tip(display_text(cell, column.unit));
     case kNeedsCareRole:
       return needs_care(*table_, row, index.column());
     case kBarShareRole:
@@ -99,9 +99,9 @@ QVariant TableModel::headerData(int section, Qt::Orientation orientation, int ro
   const Column& column = table_->columns[section];
   switch (role) {
     case Qt::DisplayRole:
-      return to_qt(title_without_unit(column));
+      return to_qt(column.title);
     case Qt::ToolTipRole:
-      return as_rich_text(to_qt(column.help));
+      return as_tip(column.help);
     case Qt::TextAlignmentRole:
       return alignment_of(column);
     case Qt::InitialSortOrderRole:

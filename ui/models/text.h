@@ -9,9 +9,10 @@ namespace fusescope::ui {
   return QString::fromUtf8(text.data(), static_cast<qsizetype>(text.size()));
 }
 
-// For tooltips and chart labels, where Qt takes whatever looks like markup for markup.
-[[nodiscard]] inline QString as_rich_text(const QString& plain) {
-  return "<span>" + plain.toHtmlEscaped().replace('\n', "<br>") + "</span>";
+// Qt takes whatever looks like markup in a tooltip for markup.
+[[nodiscard]] inline QString as_tip(std::string_view plain) {
+  return plain.empty() ? QString()
+                       : "<span>" + to_qt(plain).toHtmlEscaped().replace('\n', "<br>") + "</span>";
 }
 
 }  // namespace fusescope::ui

@@ -4,6 +4,7 @@
 #include <QBoxLayout>
 #include <QDropEvent>
 #include <QFileDialog>
+#include <QLineEdit>
 #include <QMenuBar>
 #include <QMimeData>
 #include <QProgressBar>
@@ -14,11 +15,11 @@
 #include <QTabWidget>
 #include <QTimer>
 
-#include "core/report/sweep_files.h"
+#include "core/pages/file_stem.h"
 #include "ui/models/text.h"
-#include "ui/pages/pages.h"
 #include "ui/pages/record_form.h"
 #include "ui/pages/start_page.h"
+#include "ui/widgets/block_view.h"
 #include "ui/widgets/job_panel.h"
 #include "ui/widgets/parts.h"
 #include "ui/widgets/theme.h"
@@ -36,8 +37,8 @@ QStringList dropped_files(const QDropEvent& event) {
   return paths;
 }
 
-void show_doubts(const RunResults& results, QLabel* doubts) {
-  show_banner(doubts, results.doubts ? to_qt(*results.doubts) + " See the Problems page." : QString());
+void show_doubts(const Results& results, QLabel* doubts) {
+  show_banner(doubts, results.doubts.empty() ? QString() : to_qt(results.doubts) + " See the Problems page.");
 }
 
 }  // namespace
@@ -46,8 +47,8 @@ MainWindow::MainWindow(QString sample_path, const QStringList& command)
     : sample_path_(std::move(sample_path)),
       session_(new Session(this)),
       job_(new Job(command, this)),
-      failure_(make_banner("failure", QColor("#d55e00"))),
-      doubts_(make_banner("doubts", QColor("#e69f00"))),
+      failure_(make_banner("failure", kFailureColor)),
+      doubts_(make_banner("doubts", kWarningColor)),
       stack_(new QStackedWidget),
       pages_(new QTabWidget) {
   setWindowTitle("fusescope");
@@ -55,12 +56,7 @@ MainWindow::MainWindow(QString sample_path, const QStringList& command)
   setAcceptDrops(true);
   pages_->setObjectName("pages");
   pages_->setDocumentMode(true);
-  for (const PageKind& kind : kPages) {
-    QWidget* page = kind.make(*session_);
-    page->setObjectName(QString(kind.name) + " page");
-    page->setContentsMargins(0, 4, 0, 0);
-    pages_->addTab(page, kind.title);
-  }
+  for (const page::Page& kind : page::kPages) add_page(kind);
   record_form_ = make_record_form(*job_, [this] { stack_->setCurrentIndex(session_->current() ? 1 : 0); });
   stack_->addWidget(make_start_page(*session_, add_file_menu()));
   stack_->addWidget(make_column({{doubts_}, {pages_, 1}}));
@@ -73,14 +69,60 @@ MainWindow::MainWindow(QString sample_path, const QStringList& command)
   add_reading_progress();
 }
 
+void MainWindow::add_page(const page::Page& kind) {
+  auto* view = new BlockView(*session_);
+  view->setObjectName(QString(kind.name) + " page");
+  view->setContentsMargins(0, 4, 0, 0);
+  pages_->addTab(view, kind.title);
+  const auto compose = [this, view, &kind](const page::Destination& start) {
+    const std::shared_ptr<const OpenRun> open = session_->shared();
+    if (!open) return;
+    if (kind.compose == page::summary_page) return view->show_block(open->summary, open);
+    // Its button has to be there even if the baseline cannot be read.
+    if (kind.compose == page::diff_page) view->show_block(page::diff_page(open->results, {}), open);
+    view->compose([&kind, open, wishes = page::Wishes{session_->wishes().baseline, start}] {
+      return kind.compose(open->results, wishes);
+    });
+  };
+  connect(session_, &Session::opened, view, [compose] { compose({}); });
+  if (kind.compose == page::diff_page)
+    connect(session_, &Session::baseline_changed, view, [compose] { compose({}); });
+  connect(session_, &Session::went, view, [=, this, &kind](const page::Destination& destination) {
+    if (destination.page != kind.name) return;
+    pages_->setCurrentWidget(view);
+    if (destination.op_row) compose(destination);
+  });
+}
+
 void MainWindow::show_page(const QString& name) {
   if (name == "record") return stack_->setCurrentWidget(record_form_);
   pages_->setCurrentWidget(pages_->findChild<QWidget*>(name + " page"));
 }
 
+void MainWindow::remember(QSettings& settings) {
+  session_->set_recent(settings.value("recent").toStringList());
+  connect(session_, &Session::recent_changed, &settings,
+          [&settings](const QStringList& paths) { settings.setValue("recent", paths); });
+
+  restoreGeometry(settings.value("geometry").toByteArray());
+
+  session_->settings = &settings;
+  remember_sizes(findChild<QSplitter*>(), &settings, "window");
+  for (QLineEdit* field : record_form_->findChildren<QLineEdit*>()) {
+    field->setText(settings.value(field->objectName()).toString());
+    connect(field, &QLineEdit::textChanged, &settings,
+            [=, &settings](const QString& text) { settings.setValue(field->objectName(), text); });
+  }
+  for (QAction* theme : findChild<QActionGroup*>("themes")->actions()) {
+    if (settings.value("theme") == theme->objectName()) theme->trigger();
+    connect(theme, &QAction::triggered, &settings,
+            [=, &settings] { settings.setValue("theme", theme->objectName()); });
+  }
+}
+
 void MainWindow::closeEvent(QCloseEvent* /*event*/) {
   session_->cancel_opening();
-  emit closing();
+  if (session_->settings) session_->settings->setValue("geometry", saveGeometry());
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
@@ -175,9 +217,10 @@ void MainWindow::follow_session() {
   QLabel* origin = make_label("origin");
   origin->setWordWrap(false);
   statusBar()->addWidget(origin, 1);
-  connect(session_, &Session::opened, this, [this, origin](const RunResults& results) {
+  connect(session_, &Session::opened, this, [this, origin] {
+    const Results& results = session_->current()->results;
     origin->setText(to_qt(results.machine + "  |  " + results.command).simplified());
-    show_results(results);
+    show_results();
   });
   connect(session_, &Session::outlined, this, &MainWindow::show_preview);
   connect(session_, &Session::opening, this, [this](const QString& path) {
@@ -193,8 +236,9 @@ void MainWindow::follow_session() {
     const OpenRun* shown = session_->current();
     show_banner(failure_, shown == nullptr ? message : message + " Still showing " + shown->path + ".");
   });
-  connect(session_, &Session::page_wanted, this, &MainWindow::show_page);
-  connect(session_, &Session::repro_wanted, this, &MainWindow::ask_for_repro);
+  connect(session_, &Session::commanded, this, [this](page::Command command) {
+    command == page::Command::kWriteRepro ? ask_for_repro() : ask_for_baseline();
+  });
   connect(job_, &Job::run_changed, session_, qOverload<const QString&>(&Session::open));
 }
 
@@ -218,11 +262,13 @@ void MainWindow::add_reading_progress() {
 }
 
 void MainWindow::show_preview(const std::shared_ptr<const OpenRun>& outline) {
-  QLabel* doubts = make_banner("early doubts", QColor("#e69f00"));
+  QLabel* doubts = make_banner("early doubts", kWarningColor);
   show_doubts(outline->results, doubts);
   auto* tabs = new QTabWidget;
   tabs->setDocumentMode(true);
-  tabs->addTab(make_summary_preview(outline), kPages.front().title);
+  auto* summary = new BlockView(*session_);
+  summary->show_block(outline->summary, outline);
+  tabs->addTab(summary, pages_->tabText(0));
   for (int index = 1; index < pages_->count(); ++index)
     tabs->setTabEnabled(tabs->addTab(new QWidget, pages_->tabText(index)), false);
   QWidget* preview = make_column({{doubts}, {tabs, 1}});
@@ -237,13 +283,13 @@ void MainWindow::show_preview(const std::shared_ptr<const OpenRun>& outline) {
   connect(session_, &Session::failed, preview, close);
 }
 
-void MainWindow::show_results(const RunResults& results) {
+void MainWindow::show_results() {
   const QString& path = session_->current()->path;
   if (path != windowFilePath()) history_ = {};
   setWindowFilePath(path);
   setWindowTitle(QFileInfo(path).fileName() + " - fusescope");
   statusBar()->clearMessage();
-  show_doubts(results, doubts_);
+  show_doubts(session_->current()->results, doubts_);
   stack_->setCurrentIndex(1);
 }
 
@@ -257,6 +303,11 @@ void MainWindow::ask_for_report() {
   const QString suggestion = QFileInfo(session_->current()->path).completeBaseName() + ".html";
   const QString path = QFileDialog::getSaveFileName(this, "Export HTML report", suggestion, "HTML (*.html)");
   if (!path.isEmpty()) session_->export_report(path);
+}
+
+void MainWindow::ask_for_baseline() {
+  const QString path = QFileDialog::getOpenFileName(this, "Choose a baseline");
+  if (!path.isEmpty()) session_->set_baseline(path);
 }
 
 void MainWindow::ask_for_repro() {

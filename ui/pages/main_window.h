@@ -22,11 +22,11 @@ class MainWindow : public QMainWindow {
   explicit MainWindow(QString sample_path, const QStringList& command = {});
 
   [[nodiscard]] Session& session() { return *session_; }
-  // Takes a name of kPages, or "record".
+  // Takes a name of page::kPages, or "record".
   void show_page(const QString& name);
-
- signals:
-  void closing();
+  // Restores the recent files, the theme, the layout and the Record form now, and keeps them for the next
+  // start.
+  void remember(QSettings& settings);
 
  protected:
   void closeEvent(QCloseEvent* event) override;
@@ -36,13 +36,15 @@ class MainWindow : public QMainWindow {
  private:
   // Returns the actions for the start page.
   QList<QAction*> add_file_menu();
+  void add_page(const page::Page& kind);
   void add_view_menu();
   void add_history(QMenu* menu);
   void need_run(QAction* action);
   void follow_session();
   void add_reading_progress();
   void show_preview(const std::shared_ptr<const OpenRun>& outline);
-  void show_results(const RunResults& results);
+  void show_results();
+  void ask_for_baseline();
   void ask_for_files();
   void ask_for_report();
   void ask_for_repro();

@@ -10,10 +10,7 @@
 namespace fusescope::ui {
 
 QWidget* make_start_page(Session& session, const QList<QAction*>& actions) {
-  QLabel* title = make_heading("start title", "fusescope");
-  QFont font = title->font();
-  font.setPointSizeF(2.5 * font.pointSizeF());
-  title->setFont(font);
+  QLabel* title = make_heading("start title", "fusescope", 2.5);
   QLabel* hint =
       make_label("start hint",
                  "Trace, tune or record a script, or open a run, a profiler's trace or a compiler's "

@@ -19,6 +19,21 @@ QColor color_of(std::string_view name, const QColor& ink, double opacity) {
   return name == "none" ? Qt::transparent : color;
 }
 
+QPen pen_of(const QColor& color, double width, const std::vector<double>& dashes) {
+  QPen pen(color, width, Qt::SolidLine, Qt::FlatCap);
+  QList<qreal> pattern;
+  for (const double pixels : dashes) pattern.push_back(pixels / width);
+  if (!pattern.isEmpty()) pen.setDashPattern(pattern);
+  return pen;
+}
+
+void paint_shape(QPainter& painter, const DrawnBox& box) {
+  if (box.shape == Shape::kCircle) return painter.drawEllipse(rect_of(box));
+  QPolygonF outline;
+  for (const DrawnPoint corner : box.outline()) outline << point_of(corner);
+  painter.drawPolygon(outline);
+}
+
 void paint_path(QPainter& painter, const DrawnPath& source, const QColor& ink, const QRectF& visible) {
   using Kind = DrawnPath::Kind;
   const std::vector<DrawnPoint>& points = source.points;
@@ -50,14 +65,6 @@ QFont drawing_font() {
 
 QRectF rect_of(const DrawnBox& box) { return {box.corner.x, box.corner.y, box.width, box.height}; }
 
-QPen pen_of(const QColor& color, double width, const std::vector<double>& dashes) {
-  QPen pen(color, width, Qt::SolidLine, Qt::FlatCap);
-  QList<qreal> pattern;
-  for (const double pixels : dashes) pattern.push_back(pixels / width);
-  if (!pattern.isEmpty()) pen.setDashPattern(pattern);
-  return pen;
-}
-
 void paint_drawing(QPainter& painter, const Drawing& drawing, const QColor& ink, const QRectF& visible) {
   const bool is_readable = painter.transform().m11() >= kLeastReadableScale;
   painter.setFont(drawing_font());
@@ -66,14 +73,11 @@ void paint_drawing(QPainter& painter, const Drawing& drawing, const QColor& ink,
   for (const DrawnBox& box : drawing.boxes) {
     if (!rect_of(box).adjusted(-1, -1, 1, 1).intersects(visible)) continue;
     painter.setPen(color_of(box.color, ink, 1));
-    painter.setBrush(color_of(box.color, ink, kBoxOpacity));
-    painter.drawRect(rect_of(box));
+    painter.setBrush(color_of(box.color, ink, box.opacity));
+    paint_shape(painter, box);
     painter.setPen(ink);
-    double y =
-        box.corner.y + (box.height - kLinePixels * static_cast<double>(box.lines.size())) / 2 - kBoxPadding;
-    for (std::size_t line = 0; is_readable && line < box.lines.size(); ++line) {
-      painter.drawText(QPointF(box.corner.x + kBoxPadding, y += kLinePixels), to_qt(box.lines[line]));
-    }
+    for (std::size_t line = 0; is_readable && line < box.lines.size(); ++line)
+      painter.drawText(point_of(box.baseline_of(line)), to_qt(box.lines[line]));
   }
   painter.setPen(ink);
   for (const DrawnText& text : drawing.texts) {

@@ -7,10 +7,9 @@
 
 namespace fusescope::ui {
 
-// The one that core/draw fits its texts to.
+// The one that core/pages fits its texts to.
 [[nodiscard]] QFont drawing_font();
 [[nodiscard]] QRectF rect_of(const DrawnBox& box);
-[[nodiscard]] QPen pen_of(const QColor& color, double width, const std::vector<double>& dashes);
 
 // Paints what lies within `visible`. Text too small to read is left out.
 void paint_drawing(QPainter& painter, const Drawing& drawing, const QColor& ink, const QRectF& visible);

@@ -1,14 +1,15 @@
 #include "ui/widgets/drawing_view.h"
 
-#include <QAction>
 #include <QHelpEvent>
 #include <QScrollBar>
 #include <QToolTip>
 #include <algorithm>
 #include <cmath>
 
+#include "core/report/svg.h"
 #include "ui/models/text.h"
 #include "ui/widgets/drawing_painter.h"
+#include "ui/widgets/parts.h"
 #include "ui/widgets/saving.h"
 
 namespace fusescope::ui {
@@ -18,6 +19,8 @@ constexpr double kZoomStep = 1.25;
 constexpr double kLeastStartingScale = 0.6;
 constexpr double kLargestScale = 4;
 constexpr int kScrollStepPixels = 24;
+constexpr int kTallestPixels = 420;
+constexpr double kReachPixels = 6;
 
 }  // namespace
 
@@ -25,45 +28,40 @@ DrawingView::DrawingView(const QString& name, QWidget* parent) : QAbstractScroll
   setObjectName(name);
   setAccessibleName(name);
   setContextMenuPolicy(Qt::ActionsContextMenu);
-  const auto add = [&](const QString& title, const QKeySequence& key, const std::function<void()>& act) {
-    QAction* action = addAction(title, key, this, act);
-    action->setObjectName(name + " " + title);
-    action->setShortcutContext(Qt::WidgetShortcut);
-  };
-  add("Zoom in", Qt::Key_Plus, [this] { zoom(kZoomStep); });
-  add("Zoom out", Qt::Key_Minus, [this] { zoom(1 / kZoomStep); });
-  add("Fit", Qt::Key_0, [this] { fit(); });
-  add("SVG", {},
-      [this] { save_as(this, drawing_.title, "svg", [copy = drawing_] { return drawing_svg(copy); }); });
-  add("PNG", {}, [this] {
+  add_action(this, "Zoom in", {Qt::Key_Plus}, [this] { zoom(kZoomStep, viewport()->rect().center()); });
+  add_action(this, "Zoom out", {Qt::Key_Minus}, [this] { zoom(1 / kZoomStep, viewport()->rect().center()); });
+  add_action(this, "Fit", {Qt::Key_0}, [this] { fit(); });
+  add_action(this, "Reset", {Qt::Key_Escape}, [this] {
+    canvas_ = {};
+    arrange();
+    emit row_chosen(std::nullopt);
+  });
+  add_action(this, "SVG", {}, [this] {
+    save_as(this, drawing_.title, "svg", [copy = drawing_] { return drawing_svg(copy); });
+  });
+  add_action(this, "PNG", {}, [this] {
     save_as(this, drawing_.title, "png", [copy = drawing_] { return png_bytes(drawing_image(copy)); });
   });
 }
 
-void DrawingView::set_drawing(Drawing drawing) {
-  make_ = nullptr;
-  drawing_ = std::move(drawing);
-  lit_.clear();
+void DrawingView::set_picture(const page::Picture& picture) {
+  if (picture.heading != picture_.heading) canvas_ = {};
+  picture_ = picture;
   is_zoomed_ = false;
+  if (picture.is_graph) drawing_ = picture.draw({});
   arrange();
-  verticalScrollBar()->setValue(0);
+  if (picture.is_graph) verticalScrollBar()->setValue(0);
 }
 
-void DrawingView::set_maker(std::function<Drawing(double)> make) {
-  make_ = std::move(make);
-  is_zoomed_ = false;
-  arrange();
+bool DrawingView::is_lit(const DrawnBox& box) const {
+  const auto has = [this](std::size_t row) { return lit_.contains(row); };
+  return (box.row && has(*box.row)) || std::ranges::any_of(box.lit_by, has);
 }
 
-void DrawingView::follow_height(int most_pixels) {
-  most_height_ = most_pixels;
-  arrange();
-}
-
-void DrawingView::light(const std::set<std::string>& keys) {
-  lit_ = keys;
+void DrawingView::light(const std::set<std::size_t>& rows) {
+  lit_ = rows;
   const auto first =
-      std::ranges::find_if(drawing_.boxes, [&](const DrawnBox& box) { return keys.contains(box.key); });
+      std::ranges::find_if(drawing_.boxes, [this](const DrawnBox& box) { return is_lit(box); });
   if (first != drawing_.boxes.end() && !viewport()->rect().contains(position_of(*first))) {
     const QPoint offset = position_of(*first) - viewport()->rect().center();
     horizontalScrollBar()->setValue(horizontalScrollBar()->value() + offset.x());
@@ -77,13 +75,13 @@ QPoint DrawingView::position_of(const DrawnBox& box) const {
 }
 
 void DrawingView::fit() {
-  is_zoomed_ = !make_;
-  set_scale(make_ ? 1 : fitting_scale(), {});
+  is_zoomed_ = picture_.is_graph;
+  set_scale(picture_.is_graph ? fitting_scale() : 1, {});
 }
 
-void DrawingView::zoom(double factor) {
+void DrawingView::zoom(double factor, const QPointF& fixed) {
   is_zoomed_ = true;
-  set_scale(scale_ * factor, viewport()->rect().center());
+  set_scale(scale_ * factor, fixed);
 }
 
 void DrawingView::paintEvent(QPaintEvent* /*event*/) {
@@ -94,30 +92,51 @@ void DrawingView::paintEvent(QPaintEvent* /*event*/) {
   painter.setBrush(Qt::NoBrush);
   painter.setPen(QPen(palette().text(), 2 / std::min(1.0, scale_)));
   for (const DrawnBox& box : drawing_.boxes) {
-    if (!box.key.empty() && lit_.contains(box.key)) painter.drawRect(rect_of(box));
+    const double margin = box.series ? 4 : 0;  // Around a marker
+    if (is_lit(box)) painter.drawRect(rect_of(box).adjusted(-margin, -margin, margin, margin));
   }
+  painter.resetTransform();
+  if (range_start_)
+    painter.fillRect(QRect(QPoint(*range_start_, 0), QPoint(last_drag_.x(), height())),
+                     QColor(128, 128, 128, 60));
 }
 
 void DrawingView::resizeEvent(QResizeEvent* /*event*/) { arrange(); }
 
 void DrawingView::wheelEvent(QWheelEvent* event) {
   constexpr double kNotch = 120;
-  if (make_ && !event->modifiers().testFlag(Qt::ControlModifier))
+  if (!picture_.is_graph && !event->modifiers().testFlag(Qt::ControlModifier))
     return QAbstractScrollArea::wheelEvent(event);
-  is_zoomed_ = true;
-  set_scale(scale_ * std::pow(kZoomStep, event->angleDelta().y() / kNotch), event->position());
+  zoom(std::pow(kZoomStep, event->angleDelta().y() / kNotch), event->position());
 }
 
 void DrawingView::mousePressEvent(QMouseEvent* event) {
   last_drag_ = event->pos();
   const DrawnBox* box = box_at(event->pos());
-  // A copy, since a receiver may replace the drawing.
-  if (event->button() == Qt::LeftButton && box != nullptr && !box->key.empty())
-    emit box_chosen(std::string(box->key));
+  if (event->button() != Qt::LeftButton) return;
+  if (box != nullptr && box->toggles) {
+    if (canvas_.hidden_series.erase(*box->toggles) == 0) canvas_.hidden_series.insert(*box->toggles);
+    arrange();
+  } else if (box != nullptr && box->row) {
+    emit row_chosen(box->row);
+  } else if (drawing_.axis_at) {
+    range_start_ = event->pos().x();
+  }
+}
+
+void DrawingView::mouseReleaseEvent(QMouseEvent* event) {
+  if (!range_start_) return;
+  const auto [left, right] = std::minmax({*std::exchange(range_start_, std::nullopt), event->pos().x()});
+  const auto value_at = [this](int x) {
+    return drawing_.axis_at(to_viewport().inverted().map(QPointF(x, 0)).x());
+  };
+  if (drawing_.axis_at && right - left > 2 * kReachPixels) canvas_.zoom = {value_at(left), value_at(right)};
+  arrange();
 }
 
 void DrawingView::mouseMoveEvent(QMouseEvent* event) {
   const QPoint moved = event->pos() - std::exchange(last_drag_, event->pos());
+  if (range_start_) return viewport()->update();
   horizontalScrollBar()->setValue(horizontalScrollBar()->value() - moved.x());
   verticalScrollBar()->setValue(verticalScrollBar()->value() - moved.y());
 }
@@ -127,7 +146,10 @@ bool DrawingView::viewportEvent(QEvent* event) {
   const auto* help = static_cast<QHelpEvent*>(event);
   const DrawnBox* box = box_at(help->pos());
   QToolTip::showText(help->globalPos(),
-                     box == nullptr || box->tip.empty() ? QString() : as_rich_text(to_qt(box->tip)), this);
+                     as_tip(box != nullptr     ? box->tip
+                            : drawing_.axis_at ? "Drag to zoom"
+                                               : ""),
+                     this);
   return true;
 }
 
@@ -140,9 +162,20 @@ QTransform DrawingView::to_viewport() const {
 
 const DrawnBox* DrawingView::box_at(const QPoint& position) const {
   const QPointF point = to_viewport().inverted().map(QPointF(position));
-  const auto found = std::find_if(drawing_.boxes.rbegin(), drawing_.boxes.rend(),
-                                  [&](const DrawnBox& box) { return rect_of(box).contains(point); });
-  return found == drawing_.boxes.rend() ? nullptr : &*found;
+  // A plot's nearest marker, or else the topmost box.
+  const DrawnBox* nearest = nullptr;
+  const DrawnBox* topmost = nullptr;
+  double least_pixels = INFINITY;
+  for (const DrawnBox& box : drawing_.boxes) {
+    const double pixels = QLineF(point, rect_of(box).center()).length();
+    if (!box.series) {
+      if (rect_of(box).contains(point)) topmost = &box;
+    } else if (!box.tip.empty() && pixels <= std::min(least_pixels, box.width / 2 + kReachPixels)) {
+      least_pixels = pixels;
+      nearest = &box;
+    }
+  }
+  return nearest != nullptr ? nearest : topmost;
 }
 
 double DrawingView::fitting_scale() const {
@@ -153,12 +186,12 @@ double DrawingView::fitting_scale() const {
 
 void DrawingView::arrange() {
   // Room for a scroll bar is always left, or its coming and going would change the picture, and so on.
-  if (make_)
-    drawing_ =
-        make_(std::max(200, maximumViewportSize().width() - verticalScrollBar()->sizeHint().width() - 1));
-  if (most_height_ > 0)
-    setFixedHeight(std::min(most_height_, static_cast<int>(drawing_.height) + 2 * frameWidth() + 1));
-  set_scale(is_zoomed_ ? scale_ : make_ ? 1 : std::max(kLeastStartingScale, fitting_scale()), {});
+  canvas_.width = std::max(200, maximumViewportSize().width() - verticalScrollBar()->sizeHint().width() - 1);
+  canvas_.height = maximumViewportSize().height() - 1;
+  if (picture_.draw && !picture_.is_graph) drawing_ = picture_.draw(canvas_);
+  if (follows_height_)
+    setFixedHeight(std::min(kTallestPixels, static_cast<int>(drawing_.height) + 2 * frameWidth() + 1));
+  set_scale(is_zoomed_ ? scale_ : picture_.is_graph ? std::max(kLeastStartingScale, fitting_scale()) : 1, {});
   if (!is_zoomed_) horizontalScrollBar()->setValue(horizontalScrollBar()->maximum() / 2);
 }
 

@@ -1,40 +1,36 @@
 #pragma once
 
 #include <QAbstractScrollArea>
-#include <functional>
-#include <set>
 
-#include "core/pages/drawing.h"
+#include "core/pages/blocks.h"
 
 namespace fusescope::ui {
 
-// Shows a Drawing. The wheel with Ctrl, or + and -, zoom. Dragging pans, and 0 fits.
+// Shows a Drawing. The wheel with Ctrl, or + and -, zoom. Dragging pans, or zooms in on a range of a plot
+// with lines.
 class DrawingView : public QAbstractScrollArea {
   Q_OBJECT
 
  public:
   explicit DrawingView(const QString& name, QWidget* parent = nullptr);
 
-  // A picture of a fixed size. It starts as small as is readable, and the wheel zooms it without Ctrl.
-  void set_drawing(Drawing drawing);
-  // One that is made anew for each width of the view.
-  void set_maker(std::function<Drawing(double width)> make);
+  // It is drawn anew for each size of the view. A graph instead starts as small as is readable, and the wheel
+  // zooms it without Ctrl.
+  void set_picture(const page::Picture& picture);
   [[nodiscard]] const Drawing& drawing() const { return drawing_; }
-  // From now on the view is as tall as its picture, up to `most_pixels`.
-  void follow_height(int most_pixels);
+  // From now on the view is as tall as its picture.
+  void follow_height() { follows_height_ = true; }
 
-  // Outlines these boxes, and brings the first into view. Does not emit box_chosen.
-  void light(const std::set<std::string>& keys);
-  [[nodiscard]] const std::set<std::string>& lit() const { return lit_; }
+  // Outlines the boxes of these rows, and brings the first into view. Does not emit row_chosen.
+  void light(const std::set<std::size_t>& rows);
+  [[nodiscard]] bool is_lit(const DrawnBox& box) const;
   // In the viewport.
   [[nodiscard]] QPoint position_of(const DrawnBox& box) const;
-  [[nodiscard]] double scale() const { return scale_; }
 
   void fit();
-  void zoom(double factor);
 
  signals:
-  void box_chosen(const std::string& key);
+  void row_chosen(std::optional<std::size_t> row);
 
  protected:
   void paintEvent(QPaintEvent* event) override;
@@ -42,6 +38,7 @@ class DrawingView : public QAbstractScrollArea {
   void wheelEvent(QWheelEvent* event) override;
   void mousePressEvent(QMouseEvent* event) override;
   void mouseMoveEvent(QMouseEvent* event) override;
+  void mouseReleaseEvent(QMouseEvent* event) override;
   bool viewportEvent(QEvent* event) override;
 
  private:
@@ -49,15 +46,18 @@ class DrawingView : public QAbstractScrollArea {
   [[nodiscard]] const DrawnBox* box_at(const QPoint& position) const;
   [[nodiscard]] double fitting_scale() const;
   void arrange();
+  void zoom(double factor, const QPointF& fixed);
   void set_scale(double scale, const QPointF& fixed);
 
   Drawing drawing_;
-  std::function<Drawing(double)> make_;
-  std::set<std::string> lit_;
+  page::Picture picture_;
+  Canvas canvas_;
+  std::set<std::size_t> lit_;
   double scale_ = 1;
   bool is_zoomed_ = false;  // By the user, so that resizing leaves it alone
-  int most_height_ = 0;
+  bool follows_height_ = false;
   QPoint last_drag_;
+  std::optional<int> range_start_;  // While a range is being dragged
 };
 
 }  // namespace fusescope::ui

@@ -12,7 +12,7 @@ namespace fusescope::ui {
 QWidget* make_job_panel(Job& job) {
   constexpr int kMostLines = 10'000;
   QLabel* state = make_heading("job state");
-  QLabel* failure = make_banner("job failure", QColor("#d55e00"));
+  QLabel* failure = make_banner("job failure", kFailureColor);
   auto* bar = new QProgressBar;
   bar->setAccessibleName("progress");
   QPushButton* stop = make_button("job stop", "Stop");

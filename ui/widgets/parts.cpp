@@ -1,10 +1,12 @@
 #include "ui/widgets/parts.h"
 
+#include <QAction>
 #include <QBoxLayout>
 #include <QComboBox>
 #include <QLineEdit>
 #include <QPushButton>
 #include <QToolButton>
+#include <numeric>
 
 namespace fusescope::ui {
 namespace {
@@ -31,10 +33,11 @@ QLabel* make_label(const QString& name, const QString& text) {
   return label;
 }
 
-QLabel* make_heading(const QString& name, const QString& text) {
+QLabel* make_heading(const QString& name, const QString& text, double scale) {
   QLabel* label = make_label(name, text);
   QFont font = label->font();
   font.setBold(true);
+  font.setPointSizeF(scale * font.pointSizeF());
   label->setFont(font);
   return label;
 }
@@ -82,6 +85,15 @@ QPushButton* make_button(const QString& name, const QString& title) {
   return button;
 }
 
+QAction* add_action(QWidget* owner, const QString& title, const QList<QKeySequence>& keys,
+                    const std::function<void()>& act) {
+  QAction* action = owner->addAction(title, owner, act);
+  action->setObjectName(owner->objectName() + " " + title);
+  action->setShortcuts(keys);
+  action->setShortcutContext(Qt::WidgetShortcut);
+  return action;
+}
+
 QWidget* make_tools(const QList<QAction*>& actions) {
   QWidget* row = make_row({});
   for (QAction* action : actions) {
@@ -104,17 +116,30 @@ QWidget* make_column(std::initializer_list<Pane> panes) { return make_box(QBoxLa
 QWidget* make_row(std::initializer_list<Pane> panes) { return make_box(QBoxLayout::LeftToRight, panes); }
 
 QSplitter* make_splitter(Qt::Orientation orientation, std::initializer_list<Pane> panes) {
-  // Sizes beyond any screen are scaled down together, which keeps their proportions.
-  constexpr int kPixelsPerShare = 1000;
   auto* splitter = new QSplitter(orientation);
   splitter->setChildrenCollapsible(false);
-  QList<int> sizes;
+  QList<int> shares;
   for (const Pane& pane : panes) {
     splitter->addWidget(pane.widget);
-    sizes.push_back(pane.share * kPixelsPerShare);
+    shares.push_back(pane.share);
   }
-  splitter->setSizes(sizes);
+  set_shares(splitter, shares);
   return splitter;
+}
+
+void set_shares(QSplitter* splitter, QList<int> shares) {
+  // Sizes beyond any screen are scaled down together, which keeps their proportions.
+  const double pixels_per_share = 1e5 / std::max(1, std::accumulate(shares.begin(), shares.end(), 0));
+  for (int& share : shares) share = static_cast<int>(share * pixels_per_share);
+  splitter->setSizes(shares);
+}
+
+void remember_sizes(QSplitter* splitter, QSettings* settings, const QString& name) {
+  if (settings == nullptr || name.isEmpty()) return;
+  const QString key = "splitters/" + name;
+  splitter->restoreState(settings->value(key).toByteArray());
+  QObject::connect(splitter, &QSplitter::splitterMoved, settings,
+                   [=] { settings->setValue(key, splitter->saveState()); });
 }
 
 }  // namespace fusescope::ui

@@ -5,7 +5,7 @@
 #include <QImageWriter>
 
 #include "core/model/strings.h"
-#include "core/report/sweep_files.h"
+#include "core/pages/file_stem.h"
 #include "ui/models/session.h"
 #include "ui/models/text.h"
 
@@ -13,10 +13,11 @@ namespace fusescope::ui {
 
 void save_as(QWidget* asker, const std::string& name, const QString& extension,
              std::function<std::string()> content) {
+  QWidget* window = asker->window();  // A reload may replace the asker while the dialog is open.
   const QString kind = extension.toUpper();
   const QString path = QFileDialog::getSaveFileName(
-      asker, "Export " + kind, to_qt(file_stem(name)) + "." + extension, kind + " (*." + extension + ")");
-  if (!path.isEmpty()) asker->window()->findChild<Session*>()->export_file(path, std::move(content));
+      window, "Export " + kind, to_qt(file_stem(name)) + "." + extension, kind + " (*." + extension + ")");
+  if (!path.isEmpty()) window->findChild<Session*>()->export_file(path, std::move(content));
 }
 
 std::string png_bytes(const QImage& image) {

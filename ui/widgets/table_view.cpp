@@ -85,18 +85,17 @@ TableView::TableView(const QString& name, QWidget* parent)
   header->setContextMenuPolicy(Qt::CustomContextMenu);
   connect(header, &QWidget::customContextMenuRequested, this, &TableView::show_column_menu);
 
-  QAction* copy = addAction("Copy rows as CSV", QKeySequence::Copy, this, [this] {
+  add_action(this, "Copy rows as CSV", {QKeySequence::Copy}, [this] {
     if (selectionModel()->hasSelection())
       QApplication::clipboard()->setText(to_qt(table_csv(shown_rows(true))));
   });
-  copy->setShortcutContext(Qt::WidgetShortcut);
-  addAction("Export the table as CSV...", this, [this] {
+  add_action(this, "Export the table as CSV...", {}, [this] {
     save_as(this, objectName().toStdString(), "csv", [rows = shown_rows(false)] { return table_csv(rows); });
   });
   setContextMenuPolicy(Qt::ActionsContextMenu);
 }
 
-void TableView::share_table(std::shared_ptr<const Table> table) {
+void TableView::set_table(std::shared_ptr<const Table> table) {
   const QScopedValueRollback guard(rearranging_, true);
   chosen_row_.reset();
   // Another run may have other providers, and so other columns at the sorted position.
@@ -125,9 +124,7 @@ void TableView::select_row(std::optional<std::size_t> row) {
 QWidget* TableView::make_search_box() {
   QLineEdit* box = make_search(objectName() + " search");
   connect(box, &QLineEdit::textChanged, source_, &TableModel::search);
-  addAction("Search", QKeySequence::Find, box, [box] {
-    box->setFocus();
-  })->setShortcutContext(Qt::WidgetShortcut);
+  add_action(this, "Search", {QKeySequence::Find}, [box] { box->setFocus(); });
   return box;
 }
 
@@ -171,7 +168,7 @@ void TableView::arrange_columns() {
     const int title_width =
         index == horizontalHeader()->sortIndicatorSection()
             ? horizontalHeader()->sectionSizeHint(index)
-            : fontMetrics().horizontalAdvance(to_qt(title_without_unit(column))) + 2 * character_width;
+            : fontMetrics().horizontalAdvance(to_qt(column.title)) + 2 * character_width;
     const int bar_width = bar_share(column, 0.0) ? kBarColumnCharacters * character_width : 0;
     const bool fills_rest = is_last && horizontalHeader()->stretchLastSection();
     setColumnWidth(index, std::max({fills_rest ? 0 : content_width, title_width, bar_width}));
@@ -182,7 +179,7 @@ void TableView::show_column_menu(const QPoint& position) {
   QMenu menu;
   for (int index = 0; index < source_->columnCount({}); ++index) {
     const Column& column = table().columns[index];
-    QAction* action = menu.addAction(to_qt(title_without_unit(column)).replace("&", "&&"));
+    QAction* action = menu.addAction(to_qt(column.title).replace("&", "&&"));
     action->setCheckable(true);
     action->setChecked(!isColumnHidden(index));
     connect(action, &QAction::toggled, this, [this, key = to_qt(column.key)](bool is_shown) {

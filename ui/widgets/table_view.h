@@ -15,8 +15,7 @@ class TableView : public QTableView {
   explicit TableView(const QString& name, QWidget* parent = nullptr);
 
   // Keeps the sorting, the search, and the columns that the user has shown or hidden.
-  void set_table(Table table) { share_table(std::make_shared<const Table>(std::move(table))); }
-  void share_table(std::shared_ptr<const Table> table);
+  void set_table(std::shared_ptr<const Table> table);
   [[nodiscard]] bool is_arranged() const { return source_->is_arranged(); }
   [[nodiscard]] const Table& table() const { return source_->table(); }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/pages/timeline_style.h"
+#include "core/pages/colors.h"
 #include "ui/models/text.h"
 
 namespace fusescope::ui {

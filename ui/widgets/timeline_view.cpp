@@ -1,6 +1,5 @@
 #include "ui/widgets/timeline_view.h"
 
-#include <QAction>
 #include <QHelpEvent>
 #include <QScrollBar>
 #include <QToolTip>
@@ -8,10 +7,11 @@
 #include <cmath>
 
 #include "core/model/strings.h"
-#include "core/pages/timeline_style.h"
+#include "core/pages/plot_parts.h"
 #include "core/views/evidence.h"
 #include "ui/models/text.h"
 #include "ui/widgets/drawing_painter.h"
+#include "ui/widgets/parts.h"
 
 namespace fusescope::ui {
 namespace {
@@ -46,23 +46,17 @@ TimelineView::TimelineView(const QString& name, QWidget* parent) : QAbstractScro
 }
 
 void TimelineView::add_actions() {
-  const auto add = [&](const QString& title, const QList<QKeySequence>& keys,
-                       const std::function<void()>& act) {
-    QAction* action = addAction(title, this, act);
-    action->setObjectName(objectName() + " " + title);
-    action->setShortcuts(keys);
-    action->setShortcutContext(Qt::WidgetShortcut);
-  };
   const auto middle_ns = [this] { return (range_.from_ns + range_.to_ns) / 2; };
-  add("Zoom in", {Qt::Key_Plus, Qt::Key_W}, [=, this] { zoom(kTimeZoomStep, middle_ns()); });
-  add("Zoom out", {Qt::Key_Minus, Qt::Key_S}, [=, this] { zoom(1 / kTimeZoomStep, middle_ns()); });
-  add("Fit", {Qt::Key_0}, [this] { set_range({0, static_cast<double>(timeline_->length_ns)}); });
-  add("Zoom to the selection", {Qt::Key_F}, [this] {
+  add_action(this, "Zoom in", {Qt::Key_Plus, Qt::Key_W}, [=, this] { zoom(kTimeZoomStep, middle_ns()); });
+  add_action(this, "Zoom out", {Qt::Key_Minus, Qt::Key_S},
+             [=, this] { zoom(1 / kTimeZoomStep, middle_ns()); });
+  add_action(this, "Fit", {Qt::Key_0}, [this] { set_range({0, static_cast<double>(timeline_->length_ns)}); });
+  add_action(this, "Zoom to the selection", {Qt::Key_F}, [this] {
     if (stretch_ || selected_) frame(stretch_ ? *stretch_ : range_of(timeline_->at(*selected_)), 0.9);
   });
-  add("Earlier", {Qt::Key_Left, Qt::Key_A}, [this] { pan(-kPanShare); });
-  add("Later", {Qt::Key_Right, Qt::Key_D}, [this] { pan(kPanShare); });
-  add("Select nothing", {Qt::Key_Escape}, [this] {
+  add_action(this, "Earlier", {Qt::Key_Left, Qt::Key_A}, [this] { pan(-kPanShare); });
+  add_action(this, "Later", {Qt::Key_Right, Qt::Key_D}, [this] { pan(kPanShare); });
+  add_action(this, "Select nothing", {Qt::Key_Escape}, [this] {
     set_stretch(std::nullopt);
     emit span_chosen(std::nullopt);
   });
@@ -304,7 +298,7 @@ bool TimelineView::viewportEvent(QEvent* event) {
     for (const SpanFact& fact : details.facts)
       tip += "\n" + shortened(fact.topic + ": " + fact.text, kLongestTipLineBytes);
   }
-  QToolTip::showText(help->globalPos(), tip.empty() ? QString() : as_rich_text(to_qt(tip)), this);
+  QToolTip::showText(help->globalPos(), as_tip(tip), this);
   return true;
 }
 

@@ -68,10 +68,12 @@ def _package(module: str, product: str) -> str:
 
 def _app() -> str:
     if not APP.exists():
-        raise UnavailableError("not built. Install qt6-base-dev and qt6-charts-dev, then fusescope again.")
+        raise UnavailableError("not built. Install qt6-base-dev and qt6-svg-dev, then fusescope again.")
     started = subprocess.run([APP, "--help"], capture_output=True, text=True, check=False)
     if started.returncode != 0:
-        raise UnavailableError(f"does not start ({started.stderr.strip()}). Install libqt6charts6.")
+        raise UnavailableError(
+            f"does not start ({started.stderr.strip()}). Install libqt6widgets6 and libqt6svg6."
+        )
     has_display = "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
     return "installed" if has_display else "installed; there is no display, so use --screenshot or the report"
 
