@@ -126,7 +126,8 @@ Table regions_in_kind(Table regions, const std::vector<Comparison>& comparisons,
     set("ratio", verdict.ratio, "The subject's time over the rival's.");
     set("ratio_low", interval ? Cell(interval->low) : Cell(), "The lower end of the ratio's interval.");
     set("ratio_high", interval ? Cell(interval->high) : Cell(), "The upper end of the ratio's interval.");
-    set("verdict", verdict_cell(comparison, comparison.verdict_in(kind.kind)), "How the subject stands against the rival.");
+    set("verdict", verdict_cell(comparison, comparison.verdict_in(kind.kind)),
+        "How the subject stands against the rival.");
     set("gap_us", comparison.gap_us_in(kind.kind), "Calls times the difference between subject and rival.");
     set("best", comparison.best_in(kind.kind), "The provider with the least time.");
     for (const char* key : {"cause", "recoverable_us", "headroom_us"})

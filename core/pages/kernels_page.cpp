@@ -19,7 +19,8 @@ std::string kernels_note(const Table& kernels) {
   std::string note;
   if (contexts.contains("isolated"))
     note += "Isolated kernels ran in their region alone, with a cold cache. ";
-  if (contexts.contains(name_of(Context::kStep))) note += "Step kernels ran in the script's step under that provider. ";
+  if (contexts.contains(name_of(Context::kStep)))
+    note += "Step kernels ran in the script's step under that provider. ";
   if (contexts.contains(name_of(Context::kTraced))) note += "Traced kernels ran in the real step. ";
   if (contexts.contains(name_of(Context::kImported))) note += "Imported kernels are as their file has them. ";
   return note + "GB/s and % peak rest on the bytes of one launch.";

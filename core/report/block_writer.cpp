@@ -146,8 +146,7 @@ void BlockWriter::add_content(const page::Rows& rows, const std::string& name) {
   for (const std::size_t index : columns) {
     const Column& column = table.columns[index];
     add("<th{}{}><button>{}</button></th>", attribute("class", column.unit != Unit::kText ? "n" : ""),
-        attribute("title", shortened(column.help, kSentenceBytes)),
-        shortened(column.title, kLabelBytes));
+        attribute("title", shortened(column.help, kSentenceBytes)), shortened(column.title, kLabelBytes));
   }
   add("</tr></thead><tbody>\n");
   std::vector<std::optional<SpanId>> work(table.rows.size());

@@ -54,8 +54,6 @@ std::string text_with_unit(const Cell& cell, Unit unit) {
   return number && unit == Unit::kMicroseconds ? time_text(*number) : display_text(cell, unit);
 }
 
-std::string title_without_unit(const Column& column) { return column.title; }
-
 std::string title_with_unit(const Column& column) {
   return column.title + (column.unit == Unit::kMicroseconds ? " us" : "");
 }

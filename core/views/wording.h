@@ -30,7 +30,6 @@ namespace fusescope {
 
 // Where there is room for a unit in each cell, a time chooses its own. Elsewhere the title has it.
 [[nodiscard]] std::string text_with_unit(const Cell& cell, Unit unit);
-[[nodiscard]] std::string title_without_unit(const Column& column);
 [[nodiscard]] std::string title_with_unit(const Column& column);
 
 }  // namespace fusescope

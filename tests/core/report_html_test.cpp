@@ -52,11 +52,11 @@ void expect_inside_axes(const Plot& plot) {
   }
 }
 
-// The first of that name, with every choice at its option `chosen`.
+// The first of that name, with every choice at its option `chosen` or its last.
 page::Block block_named(const page::Block& block, std::string_view name, std::size_t chosen) {
   if (block.name == name) return block;
   if (const auto* detail = std::get_if<page::Detail>(&block.content))
-    return block_named(detail->compose(chosen), name, chosen);
+    return block_named(detail->compose(std::min(chosen, detail->choice->options.size() - 1)), name, chosen);
   const auto* group = std::get_if<page::Group>(&block.content);
   for (const page::Block& inner : group != nullptr ? group->blocks : page::Blocks{}) {
     if (page::Block found = block_named(inner, name, chosen); found.name == name) return found;

@@ -165,10 +165,9 @@ void TableView::arrange_columns() {
     const int widest = (is_long ? kWidestLongColumnCharacters : usual) * character_width;
     const int content_width = std::min(sizeHintForColumn(index) + character_width / 2, widest);
     // Qt's own hint keeps room for the sort indicator in every column.
-    const int title_width =
-        index == horizontalHeader()->sortIndicatorSection()
-            ? horizontalHeader()->sectionSizeHint(index)
-            : fontMetrics().horizontalAdvance(to_qt(column.title)) + 2 * character_width;
+    const int title_width = index == horizontalHeader()->sortIndicatorSection()
+                                ? horizontalHeader()->sectionSizeHint(index)
+                                : fontMetrics().horizontalAdvance(to_qt(column.title)) + 2 * character_width;
     const int bar_width = bar_share(column, 0.0) ? kBarColumnCharacters * character_width : 0;
     const bool fills_rest = is_last && horizontalHeader()->stretchLastSection();
     setColumnWidth(index, std::max({fills_rest ? 0 : content_width, title_width, bar_width}));
