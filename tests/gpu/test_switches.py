@@ -51,6 +51,32 @@ def test_cuda_graphs_keep_accumulated_gradients_and_old_outputs(tmp_path):
     assert list(map(float, graphed)) == pytest.approx(list(map(float, plain)), rel=0.01)
 
 
+def test_a_large_output_that_is_kept_only_later_is_not_overwritten(tmp_path):
+    source = """
+        import torch
+        torch.manual_seed(0)
+        model, x, kept = torch.nn.Linear(8, 4096).cuda(), torch.randn(2048, 8).cuda(), []
+        optimizer = torch.optim.SGD(model.parameters(), 100)
+        def step(keeps):
+            output = model(x)
+            kept.extend([output.detach()[:1]] * keeps)
+            output.square().mean().backward()
+            optimizer.step()
+            optimizer.zero_grad()
+        for number in range(16):
+            step(number >= 12)
+        print(*(own.square().sum().item() for own in kept))
+    """
+    script = write_script(tmp_path, source)
+    plain, graphed = (
+        cli("apply", plan_of(tmp_path, own), script) for own in ([], ["compile", "cuda graphs"])
+    )
+    assert "the script keeps a tensor" in graphed.stderr
+    assert list(map(float, graphed.stdout.split())) == pytest.approx(
+        list(map(float, plain.stdout.split())), 1e-3
+    )
+
+
 @pytest.mark.parametrize(
     "switches",
     [

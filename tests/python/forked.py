@@ -12,13 +12,14 @@ from pathlib import Path
 from subprocess import CompletedProcess
 
 import torch
+import torch._inductor.compile_fx
 from agents import messages
 from support import CPU_ONLY, plan_of
 from torch.utils._pytree import tree_flatten_with_path
 
 # Importing the compiler starts a GPU's driver, which a fork cannot use.
 _FORKS = multiprocessing.get_context("spawn" if torch.cuda.is_available() else "forkserver")
-_FORKS.set_forkserver_preload(["torch._inductor.compile_fx", "fusescope.switches.backend", __name__])
+_FORKS.set_forkserver_preload(["fusescope.switches.backend", __name__])
 
 
 def _leave_out_code_generation():

@@ -7,12 +7,13 @@ from typing import Any
 
 import torch
 from torch import fx, nn
-from torch._inductor import cudagraph_trees
 from torch._inductor.compile_fx import compile_fx
+from torch.multiprocessing.reductions import StorageWeakRef
 
 from fusescope.adapters.graphs import copy_of
 from fusescope.switches.guards.graph import GuardedGraph
 from fusescope.switches.guards.guard import Guard
+from fusescope.switches.guards.replay_memory import ReplayMemory
 
 
 class CudaGraphs:
@@ -25,6 +26,7 @@ class CudaGraphs:
         self.graphs = 0
         self.calls_without_backward = 0
         self._has_training_graph = False
+        self._memory = ReplayMemory()
         # Of all graphs, since a call of one model also ends the life of another's gradients
         self._parameters: weakref.WeakValueDictionary[int, nn.Parameter] = weakref.WeakValueDictionary()
 
@@ -50,13 +52,10 @@ class CudaGraphs:
     def check_before_replay(self, device: torch.device) -> None:
         if self.calls_without_backward > self._MOST_CALLS_WITHOUT_BACKWARD:
             self.guard.step_aside("the model is called again and again without a backward")
-        trees = cudagraph_trees.get_manager(device.index, create_if_none_exists=False)
-        if not (trees and trees.current_node and trees.can_start_new_generation()):
-            return
-        if next(trees.current_node.path_live_weakrefs(), None) is not None:
+        if self._memory.is_held(device):
             self._copy_gradients_out()
-            if next(trees.current_node.path_live_weakrefs(), None) is not None:
-                self.guard.step_aside("the script keeps a gradient or a graph that a replay would overwrite")
+            if self._memory.is_held(device):
+                self.guard.step_aside("the script keeps a tensor or a graph that a replay would overwrite")
 
     @torch.no_grad()
     def _copy_gradients_out(self) -> None:
@@ -69,14 +68,21 @@ class CudaGraphs:
 
 
 class _ReplayedGraph(GuardedGraph):
+    """The script gets copies of the outputs, except of large ones that it has been seen to drop at once."""
+
+    _LARGE_BYTES, _CALLS_TO_WATCH = 1 << 24, 4
+
     def __init__(self, owner: CudaGraphs, graph: fx.GraphModule, inputs: list[Any]) -> None:
         self._owner = owner
         self._plain: Callable[..., Any] | None = None
         self._device = next((own.device for own in inputs if torch.is_tensor(own) and own.is_cuda), None)
         given = {self._memory_of(node) for node in graph.graph.find_nodes(op="placeholder")}
-        self._is_new = [
+        self._needs_copy = [
             self._memory_of(node) not in {None, *given} for node in graph.graph.output_node().args[0]
         ]
+        self._calls = 0
+        self._watched: list[tuple[int, StorageWeakRef]] = []
+        self._kept: set[int] = set()
         super().__init__(
             graph, inputs, functools.partial(owner.compile_graph, replays=True), owner.guard, owner.like_eager
         )
@@ -102,8 +108,21 @@ class _ReplayedGraph(GuardedGraph):
         return self._plain(*args)
 
     def handed_out(self, outputs: list[Any]) -> list[Any]:
+        self._calls += 1
+        if self._calls <= self._CALLS_TO_WATCH:
+            self._kept |= {place for place, storage in self._watched if not storage.expired()}
+        if self._calls == self._CALLS_TO_WATCH:
+            for place, _ in self._watched:
+                self._needs_copy[place] = place in self._kept
         with torch.enable_grad():
-            return [own.clone() if is_new else own for own, is_new in zip(outputs, self._is_new, strict=True)]
+            outputs = [own.clone() if self._needs_copy[place] else own for place, own in enumerate(outputs)]
+        if self._calls < self._CALLS_TO_WATCH:
+            self._watched = [
+                (place, StorageWeakRef(own.untyped_storage()))
+                for place, own in enumerate(outputs)
+                if self._needs_copy[place] and own.nbytes >= self._LARGE_BYTES
+            ]
+        return outputs
 
     def refusal_of_backward(self, keeps_graph: bool) -> str | None:
         self._owner.calls_without_backward = 0
