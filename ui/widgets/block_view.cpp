@@ -108,8 +108,8 @@ void BlockView::show_block(page::Block block, std::shared_ptr<const OpenRun> ope
   if (choice_) show_chosen();
 }
 
-void BlockView::compose(std::function<page::Block()> work) {
-  session_.compute(this, std::move(work), [this, request = ++latest_request_](page::Block& block) {
+void BlockView::compose(const std::function<page::Block()>& work) {
+  session_.compute(this, work, [this, request = ++latest_request_](page::Block& block) {
     if (request == latest_request_) show_block(std::move(block), session_.shared());
   });
 }

@@ -15,7 +15,7 @@ class BlockView : public QWidget {
   // `open` is what the block points into.
   void show_block(page::Block block, std::shared_ptr<const OpenRun> open);
   // Composes a block of the open run on a pool thread, and then shows it. A later call overtakes this one.
-  void compose(std::function<page::Block()> work);
+  void compose(const std::function<page::Block()>& work);
 
  private:
   // Each makes its widget if there is none, and fills it.
