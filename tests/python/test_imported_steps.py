@@ -1,11 +1,14 @@
-"""The real step of imported traces. ../shared/planted holds an H100's trace of each planted fault."""
+"""The real step of imported traces, and each kind of finding.
+
+tests/data/import has an H100's trace of each fault that slow_train.py can plant. Those packed with Zstandard
+are cut down to what findings need. ../shared/planted has the whole ones.
+"""
 
 import gzip
 import json
 import sqlite3
 
 import pytest
-import torch
 from support import ROOT, cli, view
 
 PLANTED = ROOT.parent / "shared/planted"
@@ -19,18 +22,8 @@ def planted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("planted")
 
     def imported(name):
-        trace = next(
-            (
-                own
-                for own in (DATA / f"h100_planted_{name}.json.gz", PLANTED / f"{name}.json.gz")
-                if own.exists()
-            ),
-            None,
-        )
-        if trace is None:
-            pytest.skip(f"{PLANTED} is absent")
         if not (folder / name).exists():
-            cli("import", "-o", folder / name, trace)
+            cli("import", "-o", folder / name, *DATA.glob(f"h100_planted_{name}.json.*"))
         return folder / name
 
     return imported
@@ -40,13 +33,27 @@ def kinds(run):
     return [row["kind"] for row in view(run, "findings") if row["kind"] not in ("fusion", "launch")]
 
 
-@pytest.mark.parametrize("name", [*FAULTS.split(), "none", "none-compile", "launch"])
-def test_each_trace_gives_its_kind_and_no_other(planted, name):
-    run = planted(name)
+def check_planted_fault(run, name):
     assert kinds(run) == [name.removesuffix("-compile").replace("-", " ")] * (name in FAULTS.split())
     phases = view(run, "phases")
     assert sum(row["time_us"] for row in phases) == pytest.approx(phases[0]["step_us"])
     assert sum(row["percent"] for row in view(run, "findings")) <= 100
+
+
+@pytest.mark.parametrize("name", [*FAULTS.split(), "none", "launch"])
+def test_each_trace_gives_its_kind_and_no_other(planted, name):
+    check_planted_fault(planted(name), name)
+
+
+@pytest.mark.skipif(not PLANTED.exists(), reason=f"{PLANTED} is absent")
+@pytest.mark.parametrize("name", [*FAULTS.split(), "none", "none-compile", "launch"])
+def test_each_whole_trace_gives_its_kind_and_no_other(tmp_path, name):
+    cli("import", "-o", tmp_path / "run", PLANTED / f"{name}.json.gz")
+    check_planted_fault(tmp_path / "run", name)
+
+
+def test_small_kernels_make_launching_the_first_finding(planted):
+    assert [row["kind"] for row in view(planted("launch"), "findings")] == ["launch", "fusion"]
 
 
 def test_matmuls_have_their_flops_per_step(planted):
@@ -104,21 +111,8 @@ def test_a_trace_says_what_it_lacks():
     assert "counts as one step" in cli("show", DATA / "h200_gpt2_train_inductor.json.gz", "summary").stdout
 
 
-def test_a_trace_of_the_cpu_has_ops_and_annotations(tmp_path):
-    model = torch.nn.Linear(64, 32)
-    schedule = torch.profiler.schedule(wait=0, warmup=1, active=2, repeat=1)
-    with torch.profiler.profile(
-        activities=[torch.profiler.ProfilerActivity.CPU],
-        schedule=schedule,
-        record_shapes=True,
-        with_stack=True,
-    ) as profiler:
-        for _ in range(3):
-            with torch.profiler.record_function("=mine"):
-                loss = model(torch.ones(16, 64)).sum()
-            loss.backward()
-            profiler.step()
-    profiler.export_chrome_trace(str(trace := tmp_path / "trace.json"))
+def test_a_trace_of_the_cpu_has_ops_and_annotations():
+    trace = DATA / "cpu_linear.json.gz"  # Linear(64, 32) on 16 rows, under record_function("=mine")
     matmuls = view(trace, "ops", kind="matmul")
     assert {(row["phase"], row["module"], row["annotation"], row["flops"]) for row in matmuls} == {
         ("forward", "Linear_0", "=mine", 2 * 16 * 64 * 32),
@@ -157,6 +151,20 @@ def step_mark(start_us, duration_us):
         "ts": start_us,
         "dur": duration_us,
     }
+
+
+def test_kernels_that_convert_the_layout_are_a_finding(tmp_path):
+    convolution = step_mark(5, 400) | {"cat": "cpu_op", "name": "aten::cudnn_convolution"}
+    events = [
+        step_mark(0, 1000),
+        convolution,
+        *launched(1, "void cudnn::engines_precompiled::nchwToNhwcKernel<__half>()", 10, 300),
+        *launched(2, "sm90_xmma_fprop_implicit_gemm", 310, 690),
+    ]
+    (tmp_path / "trace.json").write_text(json.dumps({"traceEvents": events}))
+    (finding,) = view(tmp_path / "trace.json", "findings")
+    assert (finding["kind"], finding["worth_us"]) == ("layout", pytest.approx(300, rel=0.05))
+    assert "channels_last" in finding["advice"]
 
 
 def test_communication_counts_where_computing_does_not_hide_it(tmp_path):
