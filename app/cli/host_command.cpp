@@ -17,8 +17,6 @@ namespace {
 
 struct HostArguments {
   HostOptions options;
-  std::string run;
-  std::int64_t dimension = 0;
   bool example = false;
   bool replace = false;
 };
@@ -27,20 +25,18 @@ void record_example(HostArguments& arguments) {
   RecordOptions options;
   static_cast<WorkerOptions&>(options) = arguments.options;
   options.command = {(package_folder() / "resources" / "examples" / "many_segments.py").string(), "--once"};
-  options.output = arguments.run = arguments.run.empty() ? "many_segments.fusescope" : arguments.run;
+  options.output = arguments.options.run.empty() ? "many_segments.fusescope" : arguments.options.run;
   options.replace = arguments.replace;
   options.regions = "nvfuser";
   options.reference = "reference";
-  arguments.run = record(options, ProgressBar().observer());
+  arguments.options.run = record(options, ProgressBar().observer());
   if (arguments.options.sizes.empty()) arguments.options.sizes = "7,9,11";
 }
 
-void host_command(const CLI::App& command, HostArguments& arguments) {
+void host_command(HostArguments& arguments) {
   HostOptions& options = arguments.options;
   if (arguments.example) record_example(arguments);
-  if (arguments.run.empty()) throw InputError("Name a run, or use --example.");
-  options.run = arguments.run;
-  if (command.count("--dim") > 0) options.dimension = arguments.dimension;
+  if (options.run.empty()) throw InputError("Name a run, or use --example.");
   time_host(options, ProgressBar().observer());
   const Run run = read_run(options.run);
   const Table totals = with_names_first(host_totals(run), run);
@@ -58,12 +54,10 @@ void add_host(CLI::App& app) {
   CLI::App* command =
       app.add_subcommand("host", "Time the compilers' host work: first call, later calls and a new size");
   command->footer("This executes the source that the run holds, and adds to the run.");
-  command->add_option("run", arguments->run, "The run file");
+  command->add_option("run", options.run, "The run file");
   command->add_option("region", options.region, "The id of one region, or its start [default: all]");
-  command->add_option("--providers", options.providers, "Only these compilers")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-  command->add_option("--dim", arguments->dimension, "The dimension to vary [default: the first that can]");
+  add_list_option(*command, "--providers", options.providers, "Only these compilers");
+  command->add_option("--dim", options.dimension, "The dimension to vary [default: the first that can]");
   command->add_option("--sizes", options.sizes, "The new sizes [default: half the recorded one]");
   command->add_option("--repeats", options.repeats, "How often to compile")
       ->check(CLI::Range(1, 1000))
@@ -73,7 +67,7 @@ void add_host(CLI::App& app) {
                         "First record the fusion of twelve segments, into RUN or many_segments.fusescope");
   command->add_flag("--force", arguments->replace, "Let the example replace an existing run")->needs(example);
   add_worker_options(*command, options, false);
-  command->callback([command, arguments] { host_command(*command, *arguments); });
+  command->callback([arguments] { host_command(*arguments); });
 }
 
 }  // namespace fusescope::cli

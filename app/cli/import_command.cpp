@@ -17,7 +17,7 @@ namespace {
 struct ImportArguments {
   std::vector<std::string> files;
   std::string output;
-  std::string unit;
+  std::optional<std::string> unit;
   std::string decimal;
   std::vector<std::string> axes;
   bool replace = false;
@@ -43,7 +43,7 @@ void import_command(const ImportArguments& arguments) {
   {
     ProgressBar bar;
     ImportOptions options = bar.import_options();
-    if (!arguments.unit.empty()) options.unit = arguments.unit;
+    options.unit = arguments.unit;
     if (!arguments.decimal.empty()) options.decimal = arguments.decimal == "point" ? '.' : ',';
     options.axes = arguments.axes;
     run = import_files(paths, options);
@@ -68,9 +68,8 @@ void add_import(CLI::App& app) {
                       "Of the values in tables that do not name theirs, such as ms or GB/s");
   command->add_option("--decimal", arguments->decimal, "The decimal mark, for tables that leave it in doubt")
       ->check(CLI::IsMember({"point", "comma"}));
-  command->add_option("--axes", arguments->axes, "The columns of a table that hold sizes, and not results")
-      ->delimiter(',')
-      ->allow_extra_args(false);
+  add_list_option(*command, "--axes", arguments->axes,
+                  "The columns of a table that hold sizes, and not results");
   command->callback([arguments] { import_command(*arguments); });
 }
 

@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <iostream>
 
 #include "app/cli/commands.h"
@@ -14,46 +15,54 @@ namespace {
 constexpr int kBadInput = 2;
 constexpr int kNothingMeasured = 3;
 
-struct MainArguments {
-  std::string output;
+struct ReportArguments {
   std::string run;
+  std::string output;
   std::string baseline;
   bool force = false;
 };
 
-void add_report(CLI::App& app, MainArguments& arguments) {
+void add_report(CLI::App& app) {
+  const auto arguments = std::make_shared<ReportArguments>();
   CLI::App* command = app.add_subcommand("report", "Write a run as one self-contained HTML file");
-  command->add_option("run", arguments.run, "The run file")->required();
-  command->add_option("-o,--output", arguments.output, "The file to write [default: RUN.html]");
-  command->add_option("--baseline", arguments.baseline, "An earlier run to compare with");
-  command->add_flag("--force", arguments.force, "Replace a file that is not a report");
-  command->callback(
-      [&] { report_command(arguments.run, arguments.output, arguments.baseline, arguments.force); });
+  command->add_option("run", arguments->run, "The run file")->required();
+  command->add_option("-o,--output", arguments->output, "The file to write [default: RUN.html]");
+  command->add_option("--baseline", arguments->baseline, "An earlier run to compare with");
+  command->add_flag("--force", arguments->force, "Replace a file that is not a report");
+  command->callback([arguments] {
+    report_command(arguments->run, arguments->output, arguments->baseline, arguments->force);
+  });
 }
 
 int run(int argc, char** argv) {
   // The app has its own options and help.
   if (argc > 1 && std::string_view(argv[1]) == "gui") gui_command({argv + 2, argv + argc});
 
-  CLI::App app(
-      "Explains a PyTorch script's step, and times its fusion regions under nvFuser, torch.compile and "
-      "eager.",
-      "fusescope");
+  CLI::App app("Finds out why a PyTorch script's step is slow, and makes it faster.", "fusescope");
   app.set_version_flag("--version", "fusescope " FUSESCOPE_VERSION);
   app.require_subcommand(1);
-  MainArguments arguments;
+  app.footer("Start with `fusescope trace SCRIPT.py`. `fusescope COMMAND --help` has a command's options.");
+  // A command joins the group that is set when it is added.
+  constexpr const char* kMain = "Make a step faster";
+  constexpr const char* kReading = "Read a run";
+  app.group(kMain);
   add_trace(app);
   add_tune(app);
+  app.group(kReading);
+  add_show(app);
+  app.add_subcommand("gui", "Open a run in the desktop app");
+  add_report(app);
+  add_query(app);
+  add_import(app);
+  app.group("Compare compilers on fusion regions");
   add_record(app);
   add_replay(app);
   add_sweep(app);
   add_host(app);
-  add_import(app);
   add_acting_commands(app);
-  add_show(app);
-  add_query(app);
-  add_report(app, arguments);
-  app.add_subcommand("gui", "Open a run in the desktop app");
+  app.get_subcommand("apply")->group(kMain);
+  app.get_subcommand("diff")->group(kReading);
+  app.group("Set-up");
   app.add_subcommand("doctor", "Say what is installed, what works, and how to fix the rest")
       ->callback(doctor_command);
   try {
@@ -72,6 +81,11 @@ void add_format_option(CLI::App& command, std::string& format, const std::string
   command.add_option("--format", format, help)
       ->check(CLI::IsMember({"table", "csv", "json"}))
       ->capture_default_str();
+}
+
+void add_list_option(CLI::App& command, const std::string& name, std::vector<std::string>& items,
+                     const std::string& help) {
+  command.add_option(name, items, help)->delimiter(',')->allow_extra_args(false);
 }
 
 void add_keep_writes_option(CLI::App& command, ScriptOptions& options) {
@@ -97,6 +111,7 @@ void add_worker_options(CLI::App& command, WorkerOptions& options, bool has_work
 }  // namespace fusescope::cli
 
 int main(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file sizes is then an error like a full disk.
   fusescope::StandardOutput output;
   try {
     const int status = fusescope::cli::run(argc, argv);

@@ -14,21 +14,14 @@
 namespace fusescope::cli {
 namespace {
 
-struct RecordArguments {
-  RecordOptions options;
-  std::string output;
-  std::string captured;
-  std::string reference;
-};
-
-void record_command(RecordOptions options, bool quiet) {
+void record_command(RecordOptions options) {
   if (options.resume && options.output.empty() && options.command.size() == 1 &&
       is_run_file(options.command.front()))
     options.output = std::exchange(options.command, {}).front();
   if (options.output.empty()) options.output = default_output(options.command);
   refuse_input_as_output(options.output, {options.command.begin(), options.command.end()});
   options.output = record(options, ProgressBar().observer());
-  if (quiet) return;
+  if (options.captured) return;
   const Run run = read_run(options.output);
   std::cout << summary_text(run) << (run.regions.empty() ? "" : "\n" + ranking_text(run)) << std::flush;
   print_caveats(run, options.output);
@@ -45,13 +38,13 @@ void add_measuring_flags(CLI::App& command, bool& all_sizes, bool& counters, boo
 }
 
 void add_record(CLI::App& app) {
-  const auto arguments = std::make_shared<RecordArguments>();
-  RecordOptions& options = arguments->options;
+  const auto arguments = std::make_shared<RecordOptions>();
+  RecordOptions& options = *arguments;
   CLI::App* command =
       app.add_subcommand("record", "Cut a script into fusion regions and time each under every provider");
   // All that follows the script's name belongs to the script.
   command->positionals_at_end();
-  command->add_option("-o,--output", arguments->output, "The run to write [default: SCRIPT.fusescope]");
+  command->add_option("-o,--output", options.output, "The run to write [default: SCRIPT.fusescope]");
   CLI::Option* force =
       command->add_flag("--force", options.replace, "Replace an existing run, once capture has succeeded");
   command
@@ -61,14 +54,12 @@ void add_record(CLI::App& app) {
   command->add_option("--regions", options.regions, "Who cuts the regions")
       ->check(CLI::IsMember({"auto", "thunder", "fx", "nvfuser"}))
       ->capture_default_str();
-  command->add_option("--providers", options.providers, "Any of " + joined(region_providers(), ", "))
-      ->delimiter(',')
-      ->allow_extra_args(false);
+  add_list_option(*command, "--providers", options.providers, "Any of " + joined(region_providers(), ", "));
   command->add_option("--steps", options.steps, "Capture this many steps")
       ->check(CLI::Range(1, 1'000'000))
       ->capture_default_str();
   add_keep_writes_option(*command, options);
-  command->add_option("--reference", arguments->reference,
+  command->add_option("--reference", options.reference,
                       "A function of the script, or MODULE:FUNCTION, to check nvFuser definitions against");
   add_measuring_flags(*command, options.all_sizes, options.counters, options.configs);
   command->add_flag("!--no-whole-step", options.whole_step,
@@ -78,14 +69,9 @@ void add_record(CLI::App& app) {
   add_worker_options(*command, options);
   command->add_flag("!--no-overlap", options.overlap,
                     "Start workers only after the script, which then has all the memory");
-  command->add_option("--captured", arguments->captured)->group("");  // For fusescope.record()
+  command->add_option("--captured", options.captured)->group("");  // For fusescope.record()
   command->add_option("command", options.command, "SCRIPT.py or a command, and its arguments");
-  command->callback([arguments, &options] {
-    options.output = arguments->output;
-    if (!arguments->captured.empty()) options.captured = arguments->captured;
-    if (!arguments->reference.empty()) options.reference = arguments->reference;
-    record_command(options, options.captured.has_value());
-  });
+  command->callback([arguments] { record_command(*arguments); });
 }
 
 }  // namespace fusescope::cli

@@ -16,13 +16,6 @@
 namespace fusescope::cli {
 namespace {
 
-struct ReplayArguments {
-  ReplayOptions options;
-  std::string run;
-  std::string output;
-  std::vector<std::string> own_providers;
-};
-
 // Someone who races a kernel must not take its rivals' times for success.
 void check_own_providers(const Run& run, const std::vector<OwnProvider>& all) {
   for (const OwnProvider& own : all) {
@@ -55,39 +48,33 @@ void replay_command(const ReplayOptions& options) {
 
 }  // namespace
 
-void add_own_provider_option(CLI::App& command, std::vector<std::string>& texts) {
+void add_own_provider_option(CLI::App& command, std::vector<OwnProvider>& own) {
   command
-      .add_option("--provider", texts, "Add your own kernel. `fusescope repro` writes a file to start from.")
+      .add_option_function<std::vector<std::string>>(
+          "--provider", [&own](const auto& texts) { own = parse_own_providers(texts); },
+          "Add your own kernel. `fusescope repro` writes a file to start from.")
       ->type_name("NAME=FILE.py:FUNCTION")
       ->allow_extra_args(false);
 }
 
 void add_replay(CLI::App& app) {
-  const auto arguments = std::make_shared<ReplayArguments>();
-  ReplayOptions& options = arguments->options;
+  const auto arguments = std::make_shared<ReplayOptions>();
+  ReplayOptions& options = *arguments;
   CLI::App* command = app.add_subcommand("replay", "Time a run's regions again, without its script");
   command->footer("Replaying executes the source that the run holds.");
-  command->add_option("run", arguments->run, "A recorded run")->required();
+  command->add_option("run", options.run, "A recorded run")->required();
   command->add_option("regions", options.regions, "Ids of regions or of families [default: all]");
-  command->add_option("-o,--output", arguments->output, "The run to write")->required();
+  command->add_option("-o,--output", options.output, "The run to write")->required();
   CLI::Option* force = command->add_flag("--force", options.replace, "Replace an existing run");
   command->add_flag("--resume", options.resume, "Measure only what the output lacks")->excludes(force);
-  command
-      ->add_option("--providers", options.providers,
-                   "Any of " + joined(region_providers(), ", ") + " [default: those of the run]")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-  add_own_provider_option(*command, arguments->own_providers);
+  add_list_option(*command, "--providers", options.providers,
+                  "Any of " + joined(region_providers(), ", ") + " [default: those of the run]");
+  add_own_provider_option(*command, options.own_providers);
   command->add_option("--device", options.device,
                       "cuda:INDEX, for regions that were recorded on another GPU");
   add_measuring_flags(*command, options.all_sizes, options.counters, options.configs);
   add_worker_options(*command, options);
-  command->callback([arguments, &options] {
-    options.run = arguments->run;
-    options.output = arguments->output;
-    options.own_providers = parse_own_providers(arguments->own_providers);
-    replay_command(options);
-  });
+  command->callback([arguments] { replay_command(*arguments); });
 }
 
 }  // namespace fusescope::cli

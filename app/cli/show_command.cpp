@@ -14,7 +14,7 @@ namespace {
 
 struct ShowArguments {
   std::string run;
-  std::string view = "regions";
+  std::string view = "summary";
   std::string format = "table";
   RowChoice choice;
 };
@@ -25,10 +25,9 @@ void show_command(const ShowArguments& arguments) {
   Table whole = make_view(run, view);
   const std::size_t all_rows = whole.rows.size();
   const Table table = chosen_rows(std::move(whole), choice);
-  if (format == "table" && view == "regions" && all_rows == 0) {
-    std::cout << contents_text(run) << summary_text(run) << std::flush;
-  } else if (format == "table" && view == "summary") {
-    std::cout << summary_text(table) << std::flush;
+  if (format == "table" && view == "summary") {
+    // A table of benchmarks, for one, has nothing to sum up.
+    std::cout << (all_rows == 0 ? contents_text(run) : summary_text(table)) << std::flush;
   } else {
     print_table(format == "table" ? with_names_first(table, run) : table, format, choice.sort);
   }
@@ -41,7 +40,7 @@ void show_command(const ShowArguments& arguments) {
 void add_show(CLI::App& app) {
   const auto arguments = std::make_shared<ShowArguments>();
   RowChoice& choice = arguments->choice;
-  CLI::App* command = app.add_subcommand("show", "Print a view of a run");
+  CLI::App* command = app.add_subcommand("show", "Print the summary of a run, or another view of it");
   command->add_option("run", arguments->run, "The run file")->required();
   command->add_option("view", arguments->view, fmt::format("One of {}", fmt::join(view_names(), ", ")))
       ->capture_default_str();

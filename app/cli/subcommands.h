@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/regions/record/options.h"
+#include "core/regions/record/own_providers.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming): CLI11's
 class App;
@@ -15,8 +16,11 @@ void add_keep_writes_option(CLI::App& command, ScriptOptions& options);
 
 // --all-sizes, --counters and --configs.
 void add_measuring_flags(CLI::App& command, bool& all_sizes, bool& counters, bool& configs);
-// --provider, for parse_own_providers().
-void add_own_provider_option(CLI::App& command, std::vector<std::string>& texts);
+// --provider.
+void add_own_provider_option(CLI::App& command, std::vector<OwnProvider>& own);
+// One whose items have commas between them.
+void add_list_option(CLI::App& command, const std::string& name, std::vector<std::string>& items,
+                     const std::string& help);
 // --format, for print_table().
 void add_format_option(CLI::App& command, std::string& format, const std::string& help);
 

@@ -21,7 +21,6 @@ struct SweepArguments {
   std::string region;
   std::string output = "copy.fusescope";
   std::string folder;
-  std::vector<std::string> own_providers;
   std::int64_t dimension = 0;
 };
 
@@ -49,7 +48,6 @@ std::optional<std::string> measure(const CLI::App& command, SweepArguments& argu
   if (options.replace && arguments.folder.empty())
     throw InputError("--force belongs to `fusescope sweep copy`, and to --save.");
   options.run = arguments.subject;
-  options.own_providers = parse_own_providers(arguments.own_providers);
   if (command.count("--dim") > 0)
     return sweep_region(options, arguments.region, arguments.dimension, bar.observer());
   const std::string list =
@@ -93,10 +91,8 @@ void add_sweep(CLI::App& app) {
   command->add_option("--sizes", options.sizes,
                       std::string(kSizeListForms) + " [default for copy: 2^12..2^31]");
   command->add_option("--cache", options.cache, "cold, warm or both")->capture_default_str();
-  command->add_option("--providers", options.providers, "Only these")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-  add_own_provider_option(*command, arguments->own_providers);
+  add_list_option(*command, "--providers", options.providers, "Only these");
+  add_own_provider_option(*command, options.own_providers);
   command->add_option("--save", arguments->folder, "A folder for CSV files, plots and the report");
   command->add_option("-o,--output", arguments->output, "copy: the run to write")->capture_default_str();
   command->add_option("--dtype", options.dtype, "copy: float16, float32, bfloat16, int32 or int64")

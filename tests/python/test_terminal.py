@@ -221,3 +221,17 @@ def test_text_from_a_run_steers_nothing(tmp_path):
     drawings = [ET.fromstring(svg) for svg in re.findall("<svg xmlns.*?</svg>", page, re.S)]
     assert any("\ufffdz" in "".join(drawing.itertext()) for drawing in drawings)
     assert view(run, "kernels")[0]["kernel"] == HOSTILE + "\ufffd"
+
+
+def test_help_leads_with_the_three_main_commands_and_groups_the_rest():
+    groups = re.findall(r"^(\S.*):\n((?:  .*\n)+)", cli("--help").stdout, re.MULTILINE)
+    commands = {title: re.findall(r"^  ([a-z]+) ", lines, re.MULTILINE) for title, lines in groups}
+    listed = [names for names in commands.values() if names]
+    assert listed[0] == ["trace", "tune", "apply"]
+    assert "show" in commands["Read a run"]
+    assert len(listed) == 4
+
+
+def test_show_alone_gives_the_summary(train, old_run):
+    for run in (train, old_run, TRACE):
+        assert cli("show", run).stdout == cli("show", run, "summary").stdout
