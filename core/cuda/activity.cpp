@@ -11,7 +11,6 @@
 
 #include "core/cuda/cupti_api.h"
 #include "core/model/error.h"
-#include "core/stats/busy_time.h"
 #include "core/stats/quantile.h"
 
 namespace fusescope::cuda {
@@ -165,15 +164,19 @@ TracedCall join_span(const Span& span, const Decoded& decoded, double ns_per_tic
   // The kernels of a CUDA graph share one id.
   std::ranges::stable_sort(launches, {},
                            [](const auto& entry) { return std::pair(entry.first, entry.second.start); });
-  BusyTime busy;
+  std::multimap<std::uint64_t, std::uint64_t> ends_by_start;
   for (auto& [id, work] : launches) {
-    busy.add(static_cast<std::int64_t>(work.start), static_cast<std::int64_t>(work.end));
+    ends_by_start.emplace(work.start, work.end);
     if (work.start == 0 || work.end < work.start) call.rejected = "a kernel's record has no times";
     call.kernels.push_back(std::move(work.kernel));
     call.kernel_ns.push_back(
         std::llround(static_cast<double>(static_cast<std::int64_t>(work.end - work.start)) * ns_per_tick));
   }
-  call.busy_ns = static_cast<double>(busy.total()) * ns_per_tick;
+  for (std::uint64_t covered = 0; const auto& [start, end] : ends_by_start) {
+    const std::uint64_t from = std::max(start, covered);
+    covered = std::max(from, end);
+    call.busy_ns += static_cast<double>(covered - from) * ns_per_tick;
+  }
   return call;
 }
 

@@ -1,12 +1,38 @@
 #include "core/diff/diff_rows.h"
 #include "core/regions/compare/comparison.h"
-#include "core/regions/compare/whole_steps.h"
 #include "core/trace/step_figures.h"
 
 namespace fusescope {
 namespace {
 
 constexpr double kWorkFloorUs = 1;
+
+// A step that fusescope timed as a whole.
+struct WholeStep {
+  Status status;
+  std::vector<double> steps_ns;
+  bool is_quiet = true;                    // Whether no other program took the cores or the GPU
+  const KernelProfile* profile = nullptr;  // Its kernels, if they are known
+};
+
+// By provider.
+std::map<std::string, WholeStep> whole_steps(const Run& run) {
+  std::map<std::string, WholeStep> steps;
+  for (const KernelProfile& profile : run.kernel_profiles) {
+    if (profile.context == Context::kStep)
+      steps[profile.provider.value_or("")] = {profile.status, profile.steps_ns, !profile.taken_by_others(),
+                                              &profile};
+  }
+  const bool is_quiet = !run.has_problem(kUnsteadyStepProblem) && !run.has_problem(kBusyMachineProblem) &&
+                        !run.has_problem(kSharedGpuProblem);
+  // The ranks of a job take one time, so the first stands for all.
+  const auto real = std::ranges::find(run.real_steps, StepOrigin::kLive, &RealStep::origin);
+  if (real == run.real_steps.end()) return steps;
+  const auto profile = std::ranges::find(run.kernel_profiles, Context::kTraced, &KernelProfile::context);
+  steps["real step"] = {
+      {}, real->steps_ns, is_quiet, profile == run.kernel_profiles.end() ? nullptr : &*profile};
+  return steps;
+}
 
 WorkTimes work_times(const Run& run, const WholeStep& step) {
   WorkTimes times_us;

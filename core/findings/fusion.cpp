@@ -25,12 +25,11 @@ void find_fusion(Ledger& ledger) {
   const double launching_ns = ledger.launching_ns(ops);
   Finding finding{
       .kind = FindingKind::kFusion,
-      .text = fmt::format("Pointwise ops, norms and copies {}run one by one, which takes {}{}. "
-                          "A compiler fuses about half of that away.",
-                          is_compiled ? "outside the compiled code " : "", ledger.per_step(device_ns_of(ops)),
-                          launching_ns > 0
-                              ? fmt::format(", and the host {} to launch them", time_text(launching_ns / 1e3))
-                              : ""),
+      .text = fmt::format(
+          "Pointwise ops, norms and copies {}run one by one, which takes {}{}. "
+          "A compiler fuses about half of that away.",
+          is_compiled ? "outside the compiled code " : "", ledger.per_step(device_ns_of(ops)),
+          launching_ns > 0 ? fmt::format(", and the host {} to launch them", ns_text(launching_ns)) : ""),
       .advice = fmt::format("{} Results differ only in rounding, and in the random numbers of dropout.",
                             is_compiled ? "Compile that code too, for example the loss."
                                         : "Compile the model and its loss with torch.compile."),

@@ -15,13 +15,14 @@ void find_host_code(Ledger& ledger) {
   if (!ledger.is_notable(delay.cost_ns)) return;
   const std::string advice = "Run that code less often, make it cheaper, or move it to a loader's workers.";
   if (!delay.what) {
-    return ledger.add({FindingKind::kHostCode,
-                       delay.cost_ns,
-                       {},
-                       {},
-                       fmt::format("{} while the host runs no op.", ledger.waits(delay.cost_ns)),
-                       "The trace does not show whether it runs Python, compiles or waits. Profile with "
-                       "with_stack=True, or use `fusescope trace`."});
+    return ledger.add(
+        {FindingKind::kHostCode,
+         delay.cost_ns,
+         {},
+         {},
+         fmt::format("{} while the host launches nothing.", ledger.waits(delay.cost_ns)),
+         "The trace does not show whether it runs Python, compiles or waits. Use `fusescope trace`, or "
+         "torch.profiler with with_stack=True."});
   }
   // A built-in function has no frame in a live trace, but the line names it.
   const bool has_text = delay.source && !delay.source->text.empty();

@@ -82,7 +82,7 @@ void Ledger::add(Finding finding) {
   if (finding.changes_results) finding.advice += " This changes numerical results.";
   if (is_notable(finding.blocked_ns)) {
     finding.advice += fmt::format(" The host limits this step, so {} more can be won only once it keeps up.",
-                                  time_text(finding.blocked_ns / 1e3));
+                                  ns_text(finding.blocked_ns));
   }
   findings_.push_back(std::move(finding));
 }
@@ -99,7 +99,7 @@ void Ledger::add(Finding finding, const Ops& ops, const Price& price) {
 }
 
 std::string Ledger::per_step(double ns) const {
-  return fmt::format("{} per step ({:.0f}%)", time_text(ns / 1e3), 100 * ns / priced_step_ns(step_));
+  return fmt::format("{} per step ({:.0f}%)", ns_text(ns), 100 * ns / priced_step_ns(step_));
 }
 
 std::string Ledger::waits(double ns) const {

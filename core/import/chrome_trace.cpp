@@ -74,6 +74,7 @@ void ChromeTrace::add(const Event& event) {
   const std::string& phase = event[Event::kPhase];
   const std::string& category = event[Event::kCategory];
   const std::string& name = event[Event::kName];
+  check_name_length(name);
   if (phase == "B" || phase == "E") {
     const auto time_ns = static_cast<double>(event.nanoseconds(Event::kStart).value_or(0));
     const std::uint32_t thread = thread_number(event[Event::kThread]);

@@ -10,13 +10,13 @@
 
 namespace fusescope {
 
-// Reads the events of torch.profiler and of NVFUSER_TRACE, in any order. It keeps some tens of bytes for
-// each.
+// Makes a trace of events in torch.profiler's form, in any order. It keeps some tens of bytes for each.
 class ChromeTrace {
  public:
   void add(const TraceEvent& event);
 
   [[nodiscard]] bool is_empty() const { return events_ == 0; }
+  [[nodiscard]] bool has_launches() const { return !trace_.launches.empty(); }
   [[nodiscard]] bool is_nvfusers() const { return is_nvfusers_; }
   [[nodiscard]] const ScopeTree& host_scopes() const { return scopes_; }
   [[nodiscard]] Trace take_trace();

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/erase.hpp>
 
 #include "core/model/error.h"
 #include "core/model/strings.h"
@@ -16,10 +17,8 @@ constexpr std::size_t kGroupDigits = 3;
 // Spaces of any width, and apostrophes, only ever mark thousands.
 std::string without_spacers(std::string_view text) {
   std::string kept(text);
-  for (const std::string_view spacer : {" ", "'", "\u00a0", "\u202f", "\u2019"}) {
-    for (std::size_t at = 0; (at = kept.find(spacer, at)) != std::string::npos;)
-      kept.erase(at, spacer.size());
-  }
+  for (const std::string_view spacer : {" ", "'", "\u00a0", "\u202f", "\u2019"})
+    boost::erase_all(kept, spacer);
   return kept.starts_with('+') ? kept.substr(1) : kept;
 }
 

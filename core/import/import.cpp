@@ -56,6 +56,7 @@ Run import_file(const fs::path& path, const std::string& name, const ImportOptio
     } else if (!is_binary(source.peek())) {
       read_json(source, file);
       if (file.formats.empty()) {
+        file.run = {};
         source.rewind();
         read_text(source, file);
       }
@@ -111,12 +112,20 @@ void Imported::add_format(const std::string& format) {
 }
 
 void Imported::add_damage(std::int64_t count, const std::string& what) {
-  if (count > 0)
-    add_problem(run.problems, warning(kDamagedInputProblem, fmt::format("{}: {}.", name, what), count));
+  if (count > 0) add_warning(kDamagedInputProblem, what, count);
 }
 
 void Imported::add_remark(std::string_view kind, const std::string& what) {
   add_problem(run.problems, remark(kind, fmt::format("{}: {}.", name, what)));
+}
+
+void Imported::add_warning(std::string_view kind, const std::string& what, std::int64_t count) {
+  add_problem(run.problems, warning(kind, fmt::format("{}: {}.", name, what), count));
+}
+
+std::optional<std::string> Imported::note_devices(const std::vector<std::string>& names) {
+  if (!names.empty()) run.facts.push_back({"device", name, joined(names, ", ")});
+  return names.size() == 1 ? std::optional(names.front()) : std::nullopt;
 }
 
 Run import_files(const std::vector<fs::path>& paths, const ImportOptions& options) {

@@ -58,7 +58,7 @@ class InductorBenchReader final : public LineReader {
     if (count_ == 0) return;
     file_.add_format("Inductor kernel benchmark");
     file_.add_damage(damaged_, "Some lines are incomplete, and are left out");
-    launches_.finish(file_).provider = kInductor;
+    launches_.finish(file_, file_.name).provider = kInductor;
   }
 
  private:

@@ -19,6 +19,13 @@ constexpr std::size_t kNone = std::string_view::npos;
 constexpr std::string_view kSpace = " \t\r\n";
 constexpr std::size_t kHeadBytes = std::size_t{1} << 20U;
 
+constexpr Profiler kTorchProfiler{
+    .for_work = "If the script uses a GPU, profile with ProfilerActivity.CUDA too",
+    .for_steps = "Give the profiler a schedule, and call its step() after each step",
+    .for_ops = "Profile with ProfilerActivity.CPU too",
+    .for_shapes = "Profile with record_shapes=True",
+    .for_stacks = "Profile with with_stack=True"};
+
 // The start of the first line that opens an object, or a list of objects. Other output may come before it.
 std::size_t start_of_json(std::string_view head) {
   if (!contains_any(head, {"\"traceEvents\"", "\"schemaVersion\"", "\"ph\"", "\"benchmarks\"",
@@ -64,13 +71,11 @@ class JsonWalker {
     source_.finish();
     const Json& rank =
         header_["distributedInfo"].is_object() ? header_["distributedInfo"]["rank"] : header_["no rank"];
-    const std::set<std::string> devices = device_names();
-    add_trace(trace_, rank.is_number_integer() ? std::optional<std::int64_t>(rank) : std::nullopt,
-              devices.size() == 1 ? std::optional(*devices.begin()) : std::nullopt, file_);
+    const std::optional<std::string> device = file_.note_devices(device_names());
+    if (!trace_.is_empty())
+      add_events(rank.is_number_integer() ? std::optional<std::int64_t>(rank) : std::nullopt, device);
     damaged_ += add_benchmarks(header_, benchmarks_, file_);
     if (file_.formats.empty()) return;
-    if (!devices.empty())
-      file_.run.facts.push_back({"device", file_.name, joined({devices.begin(), devices.end()}, ", ")});
     file_.add_damage(damaged_,
                      "Some entries are damaged, as by a control byte or a stray backslash, and are left out");
     file_.add_damage(is_whole ? 0 : 1,
@@ -78,6 +83,25 @@ class JsonWalker {
   }
 
  private:
+  void add_events(std::optional<std::int64_t> rank, const std::optional<std::string>& device) {
+    file_.add_format(trace_.is_nvfusers() ? "NVFUSER_TRACE" : "torch.profiler trace");
+    const std::vector<HostScope> scopes = trace_.host_scopes().scopes();
+    if (!scopes.empty())
+      file_.run.host_profiles.push_back({.name = file_.name,
+                                         .provider = std::string(trace_.is_nvfusers() ? kNvfuser : "unknown"),
+                                         .scopes = scopes});
+    file_.add_damage(trace_.host_scopes().unpaired(),
+                     "Some scopes lack their begin or their end, so only what ended within them is counted");
+    Trace trace = trace_.take_trace();
+    trace.rank = rank;
+    trace.name = valid_text(file_.name) + rank_suffix(rank);
+    add_trace(std::move(trace), kTorchProfiler, device, file_);
+    if (file_.run.kernel_profiles.empty() && scopes.empty())
+      file_.add_warning("no kernels",
+                        "The trace holds no kernels and no ops. Profile with ProfilerActivity.CPU and "
+                        "ProfilerActivity.CUDA");
+  }
+
   char next() {
     for (std::string_view text; !(text = source_.peek()).empty();) {
       const std::size_t start = std::min(text.find_first_not_of(kSpace), text.size());
@@ -119,7 +143,6 @@ class JsonWalker {
   bool keep(std::string_view entry, bool of_events) {
     if (of_events) {
       if (event_[TraceEvent::kPhase].empty()) return false;
-      check_name_length(event_[TraceEvent::kName]);
       trace_.add(event_);
       return true;
     }
@@ -170,7 +193,7 @@ class JsonWalker {
     return true;
   }
 
-  std::set<std::string> device_names() {
+  std::vector<std::string> device_names() {
     std::set<std::string> names;
     for (const char* key : {"deviceProperties", "computeProperties", "devices"}) {
       for (const Json& device : header_[key]) {
@@ -179,7 +202,7 @@ class JsonWalker {
       }
     }
     names.erase("");
-    return names;
+    return {names.begin(), names.end()};
   }
 
   Source& source_;

@@ -51,18 +51,9 @@ void LaunchTable::add(std::size_t row, std::optional<double> duration_ns, std::i
   }
 }
 
-void LaunchTable::add_interval(std::int64_t start_ns, std::int64_t duration_ns) {
-  constexpr std::int64_t kLatestNs = std::int64_t{4} * 1'000'000'000'000'000'000;
-  if (start_ns <= 0 || duration_ns <= 0 || std::max(start_ns, duration_ns) > kLatestNs) return;
-  const std::int64_t end_ns = start_ns + duration_ns;
-  busy_.add(start_ns, end_ns);
-  span_ns_ = span_ns_ ? std::pair(std::min(span_ns_->first, start_ns), std::max(span_ns_->second, end_ns))
-                      : std::pair(start_ns, end_ns);
-}
-
-KernelProfile& LaunchTable::finish(Imported& file, const std::string& name_suffix) {
+KernelProfile& LaunchTable::finish(Imported& file, std::string name) {
   KernelProfile& profile =
-      file.run.kernel_profiles.emplace_back(KernelProfile{file.name + name_suffix, Context::kImported});
+      file.run.kernel_profiles.emplace_back(KernelProfile{std::move(name), Context::kImported});
   distinct_rows_.clear();
   profile.kernels = std::exchange(totals_, {});
   for (std::size_t row = 0; row < profile.kernels.size(); ++row) {
@@ -74,14 +65,11 @@ KernelProfile& LaunchTable::finish(Imported& file, const std::string& name_suffi
       total.deciles_ns.push_back(*quantile(durations_ns, tenths / 10.0));
   }
   durations_ns_.clear();
-  if (span_ns_) profile.idle_ns = static_cast<double>(span_ns_->second - span_ns_->first - busy_.total());
-  if (untimed_ > 0) {
-    add_problem(file.run.problems,
-                warning(kUntimedKernelsProblem,
-                        file.name + ": Some kernels have no duration, or one of 0. They are in "
-                                    "`count`, but in no median or bandwidth.",
-                        untimed_));
-  }
+  if (untimed_ > 0)
+    file.add_warning(
+        kUntimedKernelsProblem,
+        "Some kernels have no duration, or one of 0. They are in `count`, but in no median or bandwidth",
+        untimed_);
   return profile;
 }
 

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "core/import/readers.h"
-#include "core/stats/busy_time.h"
 
 namespace fusescope {
 
@@ -20,11 +19,9 @@ class LaunchTable {
   std::size_t row_for(const KernelTotal& like);
   // A duration that is not above 0 is counted, but times nothing.
   void add(std::size_t row, std::optional<double> duration_ns, std::int64_t count = 1);
-  // For idle time.
-  void add_interval(std::int64_t start_ns, std::int64_t duration_ns);
 
   // Adds the profile to the file's run, and leaves the table without rows.
-  KernelProfile& finish(Imported& file, const std::string& name_suffix = "");
+  KernelProfile& finish(Imported& file, std::string name);
 
  private:
   // Compares the rows themselves, since keys would take half as much memory again.
@@ -36,8 +33,6 @@ class LaunchTable {
   std::vector<KernelTotal> totals_;
   std::vector<std::vector<double>> durations_ns_;  // Of each row
   std::set<std::size_t, RowOrder> distinct_rows_{RowOrder{&totals_}};
-  BusyTime busy_;
-  std::optional<std::pair<std::int64_t, std::int64_t>> span_ns_;
   std::int64_t untimed_ = 0;
 };
 

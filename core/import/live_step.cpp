@@ -153,7 +153,7 @@ Run live_step_run(const Json& seen) {
   const ImportOptions options;
   Imported file{"real step", options};
   RealStep known = seen.at("known");
-  known.name = file.name + (known.rank ? ", rank " + std::to_string(*known.rank) : "");
+  known.name = file.name + rank_suffix(known.rank);
   known.origin = StepOrigin::kLive;
   known.steps_ns = block_means(seen.at("untraced").at("steps_ns"), seen.at("untraced").at("period"));
   const UntracedStep untraced = untraced_step(seen.at("untraced"));

@@ -86,8 +86,8 @@ class NcuReader final : public LineReader {
     std::map<std::pair<std::string, std::string>, LaunchTable> tables;
     for (const Launch& launch : launches_) add_launch(launch, tables[{launch.process, launch.device}]);
     for (auto& [key, table] : tables) {
-      KernelProfile& profile =
-          table.finish(file_, tables.size() > 1 ? ", process " + key.first + ", device " + key.second : "");
+      KernelProfile& profile = table.finish(
+          file_, file_.name + (tables.size() > 1 ? ", process " + key.first + ", device " + key.second : ""));
       if (parse_number(key.second)) profile.device = "cuda:" + key.second;
     }
     file_.add_remark("profiled alone",

@@ -4,69 +4,145 @@
 
 #include <fstream>
 
-#include "core/import/launch_table.h"
+#include "core/import/nvtx.h"
+#include "core/import/trace_figures.h"
 #include "core/model/error.h"
 #include "core/model/strings.h"
 #include "core/store/reader.h"
 #include "core/system/temporary_folder.h"
 
-// An export of Nsight Systems also holds the environment of the traced processes. Only the names of kernels
-// and GPUs are read from it.
+// Gives the rows of an Nsight Systems export the form of torch.profiler's events. The export also holds the
+// environment of the traced processes, which is never read.
 namespace fusescope {
 namespace {
 
-using Tables = std::map<std::pair<std::int64_t, std::int64_t>, LaunchTable>;  // By process and device
+constexpr Profiler kNsightSystems{
+    .for_work = "Profile with --trace=cuda,nvtx",
+    .for_steps = "Put an NVTX range called `step` or `iteration` around each step",
+    .for_ops = "Run the steps under torch.autograd.profiler.emit_nvtx()",
+    .for_shapes = "emit_nvtx(record_shapes=True) gives FLOPs",
+    .for_stacks = "`fusescope trace` gives them",
+    .sees_start_up = true};
 
-constexpr const char* kKernelQuery =
-    "SELECT start, end, globalPid, deviceId, value, gridX || ', ' || gridY || ', ' || gridZ, blockX || ', ' "
-    "|| blockY || ', ' || blockZ, "
-    "registersPerThread, staticSharedMemory + dynamicSharedMemory FROM CUPTI_ACTIVITY_KIND_KERNEL LEFT JOIN "
-    "StringIds ON id = demangledName";
-
-KernelTotal kernel_in(SQLite::Statement& row) {
-  return {.kernel = {row.getColumn(4).getString(), "kernel", row.getColumn(5).getString(),
-                     row.getColumn(6).getString(), row.getColumn(7).getInt64(), row.getColumn(8).getInt64()}};
-}
-
-KernelTotal copy_in(SQLite::Statement& row) {
-  constexpr int kDeviceToDevice = 8;
-  const int kind = row.getColumn(5).getInt();
-  const char* direction = kind == 1                 ? "HtoD"
-                          : kind == 2               ? "DtoH"
-                          : kind == kDeviceToDevice ? "DtoD"
-                                                    : "other";
-  return {
-      .kernel = {.name = std::string("Memcpy ") + direction,
-                 .kind = "copy",
-                 .traffic = traffic_of_bytes(row.getColumn(4).getDouble() * (kind == kDeviceToDevice ? 2 : 1),
-                                             "from the trace")}};
-}
-
-KernelTotal memset_in(SQLite::Statement& row) {
-  return {.kernel = {.name = "Memset",
-                     .kind = "memset",
-                     .traffic = traffic_of_bytes(row.getColumn(4).getDouble(), "from the trace")}};
-}
-
-KernelTotal graph_in(SQLite::Statement& row) {
-  return {.kernel = {"CUDA graph " + row.getColumn(4).getString(), "kernel"},
-          .note = "a whole graph, with the gaps between its kernels"};
-}
-
-void read_launches(const SQLite::Database& database, const std::string& query,
-                   KernelTotal (*describe)(SQLite::Statement&), Imported& file, Tables& tables) {
-  try {
-    SQLite::Statement row(database, query);
-    while (row.executeStep()) {
-      if (file.options.wants_stop()) throw Error("The import was stopped, and nothing was written.");
-      const double duration_ns = row.getColumn(1).getDouble() - row.getColumn(0).getDouble();
-      LaunchTable& table = tables[{row.getColumn(2).getInt64(), row.getColumn(3).getInt64()}];
-      table.add(table.row_for(describe(row)), duration_ns);
-      table.add_interval(row.getColumn(0).getInt64(), as_integer(duration_ns).value_or(0));
-    }
-  } catch (const SQLite::Exception& error) {
-    file.add_damage(1, fmt::format("A table could not be read to its end ({})", error.what()));
+// Columns come and go between versions, and a missing one reads as empty.
+class ExportRow {
+ public:
+  ExportRow(const SQLite::Database& database, const std::string& query) : row_(database, query) {
+    for (int index = 0; index < row_.getColumnCount(); ++index)
+      columns_.emplace(row_.getColumnName(index), index);
   }
+
+  bool next() { return row_.executeStep(); }
+  [[nodiscard]] std::string text(std::string_view name) const {
+    return columns_.contains(name) ? row_.getColumn(columns_.at(name)).getString() : "";
+  }
+  [[nodiscard]] std::int64_t integer(std::string_view name) const {
+    return columns_.contains(name) ? row_.getColumn(columns_.at(name)).getInt64() : 0;
+  }
+
+ private:
+  SQLite::Statement row_;
+  std::map<std::string_view, int> columns_;
+};
+
+void describe_kernel(const ExportRow& row, TraceEvent& event) {
+  event[TraceEvent::kName] = row.text("name");
+  event[TraceEvent::kGrid] =
+      fmt::format("[{},{},{}]", row.text("gridX"), row.text("gridY"), row.text("gridZ"));
+  event[TraceEvent::kBlock] =
+      fmt::format("[{},{},{}]", row.text("blockX"), row.text("blockY"), row.text("blockZ"));
+  event[TraceEvent::kRegisters] = row.text("registersPerThread");
+  event[TraceEvent::kSharedBytes] =
+      std::to_string(row.integer("staticSharedMemory") + row.integer("dynamicSharedMemory"));
+}
+
+void describe_copy(const ExportRow& row, TraceEvent& event) {
+  using Names = std::map<std::string, const char*>;
+  static const Names kDirections{{"1", "HtoD"}, {"2", "DtoH"}, {"8", "DtoD"}, {"10", "PtoP"}};
+  static const Names kMemories{{"0", "Pageable"}, {"1", "Pinned"}, {"2", "Device"}};
+  const auto word = [&](const Names& names, const char* column) {
+    return names.contains(row.text(column)) ? names.at(row.text(column)) : "other";
+  };
+  event[TraceEvent::kName] = fmt::format("Memcpy {} ({} -> {})", word(kDirections, "copyKind"),
+                                         word(kMemories, "srcKind"), word(kMemories, "dstKind"));
+}
+
+struct EventTable {
+  const char* name;
+  const char* category;
+  void (*describe)(const ExportRow&, TraceEvent&);
+  const char* name_id = "NULL";  // The column that points into StringIds
+  const char* condition = "1";
+  const char* needs = nullptr;  // Another table, which the condition reads
+};
+
+constexpr const char* kCalls = "CUPTI_ACTIVITY_KIND_RUNTIME";
+constexpr const char* kWholeGraphs = "CUPTI_ACTIVITY_KIND_GRAPH_TRACE";
+constexpr std::array kEventTables{
+    EventTable{"CUPTI_ACTIVITY_KIND_KERNEL", "kernel", describe_kernel, "demangledName"},
+    EventTable{"CUPTI_ACTIVITY_KIND_MEMCPY", "gpu_memcpy", describe_copy},
+    EventTable{"CUPTI_ACTIVITY_KIND_MEMSET", "gpu_memset",
+               [](const ExportRow&, TraceEvent& event) { event[TraceEvent::kName] = "Memset"; }},
+    EventTable{kWholeGraphs, "kernel",
+               [](const ExportRow& row, TraceEvent& event) {
+                 event[TraceEvent::kName] = "CUDA graph " + row.text("graphId");
+               }},
+    EventTable{kCalls, "cuda_runtime",
+               [](const ExportRow& row, TraceEvent& event) {
+                 const std::string name = row.text("name");  // As "cudaMalloc_v3020"
+                 event[TraceEvent::kName] = name.substr(0, name.find("_v"));
+               },
+               "nameId"},
+    // What the profiler does on a thread of its own holds nothing up.
+    EventTable{"PROFILER_OVERHEAD", "overhead",
+               [](const ExportRow&, TraceEvent& event) { event[TraceEvent::kName] = kProfilersWorkCall; },
+               "NULL", "globalTid IN (SELECT globalTid FROM CUPTI_ACTIVITY_KIND_RUNTIME)", kCalls},
+    // Only the calls tell which range launched a kernel.
+    EventTable{"NVTX_EVENTS", "user_annotation",
+               [](const ExportRow& row, TraceEvent& event) {
+                 describe_nvtx_range(row.text("text") + row.text("name"), event);
+               },
+               "textId", "end > start AND EXISTS (SELECT 1 FROM CUPTI_ACTIVITY_KIND_RUNTIME)", kCalls}};
+
+// Without a double on the way, which would round a time since 1970.
+std::string microseconds_text(std::int64_t ns) {
+  return fmt::format("{}{}.{:03}", ns < 0 ? "-" : "", std::abs(ns / 1000), std::abs(ns % 1000));
+}
+
+void read_events_of(const SQLite::Database& database, const EventTable& table, const ImportOptions& options,
+                    std::map<std::int64_t, ChromeTrace>& by_process) {
+  // A global id holds a process's, and below it a thread's.
+  constexpr std::int64_t kIds = std::int64_t{1} << 24U;
+  ExportRow row(database, fmt::format("SELECT own.*, own.end - own.start AS duration, (SELECT value FROM "
+                                      "StringIds WHERE id = {}) AS name FROM {} AS own WHERE {}",
+                                      table.name_id, table.name, table.condition));
+  while (row.next()) {
+    if (options.wants_stop()) throw Error("The import was stopped, and nothing was written.");
+    TraceEvent event;
+    event[TraceEvent::kPhase] = "X";
+    event[TraceEvent::kCategory] = table.category;
+    event[TraceEvent::kStart] = microseconds_text(row.integer("start"));
+    event[TraceEvent::kDuration] = microseconds_text(row.integer("duration"));
+    for (const auto& [field, column] : {std::pair{TraceEvent::kThread, "globalTid"},
+                                        {TraceEvent::kCorrelation, "correlationId"},
+                                        {TraceEvent::kDevice, "deviceId"},
+                                        {TraceEvent::kStream, "streamId"},
+                                        {TraceEvent::kBytes, "bytes"}})
+      event[field] = row.text(column);
+    table.describe(row, event);
+    by_process[(row.integer("globalPid") | row.integer("globalTid")) / kIds % kIds].add(event);
+  }
+}
+
+std::vector<std::string> gpu_names(const SQLite::Database& database, Imported& file) {
+  std::vector<std::string> names;
+  try {
+    for (ExportRow row(database, "SELECT DISTINCT name FROM TARGET_INFO_GPU"); row.next();)
+      names.push_back(valid_text(row.text("name")));
+  } catch (const SQLite::Exception&) {
+    file.add_remark("device", "It does not name its GPU");
+  }
+  return names;
 }
 
 void read_export(const std::filesystem::path& path, Imported& file) {
@@ -74,44 +150,31 @@ void read_export(const std::filesystem::path& path, Imported& file) {
   database.exec("PRAGMA writable_schema = ON");  // Only so does SQLite open a file that is cut off.
   if (!database.tableExists("StringIds")) return;
   file.add_format("Nsight Systems export");
-  Tables tables;
-  // A table exists only if it has rows.
-  if (database.tableExists("CUPTI_ACTIVITY_KIND_KERNEL"))
-    read_launches(database, kKernelQuery, kernel_in, file, tables);
-  if (database.tableExists("CUPTI_ACTIVITY_KIND_MEMCPY"))
-    read_launches(database,
-                  "SELECT start, end, globalPid, deviceId, bytes, copyKind FROM CUPTI_ACTIVITY_KIND_MEMCPY",
-                  copy_in, file, tables);
-  if (database.tableExists("CUPTI_ACTIVITY_KIND_MEMSET"))
-    read_launches(database, "SELECT start, end, globalPid, deviceId, bytes FROM CUPTI_ACTIVITY_KIND_MEMSET",
-                  memset_in, file, tables);
-  if (database.tableExists("CUPTI_ACTIVITY_KIND_GRAPH_TRACE")) {
-    read_launches(database,
-                  "SELECT start, end, globalPid, deviceId, graphId FROM CUPTI_ACTIVITY_KIND_GRAPH_TRACE",
-                  graph_in, file, tables);
-    add_problem(
-        file.run.problems,
-        warning("whole graphs",
-                file.name +
-                    ": Each CUDA graph was traced as a whole, and counts as one busy kernel. To see its "
-                    "kernels, profile with --cuda-graph-trace=node."));
+  std::map<std::int64_t, ChromeTrace> by_process;
+  for (const EventTable& table : kEventTables) {
+    // A table exists only if it has rows.
+    if (!database.tableExists(table.name) || (table.needs != nullptr && !database.tableExists(table.needs)))
+      continue;
+    try {
+      read_events_of(database, table, file.options, by_process);
+    } catch (const SQLite::Exception& error) {
+      file.add_damage(1, fmt::format("A table could not be read to its end ({})", error.what()));
+    }
   }
-  for (auto& [key, table] : tables) {
-    constexpr std::int64_t kProcessIds = std::int64_t{1} << 24U;
-    const std::string suffix =
-        fmt::format(", process {}, cuda:{}", key.first / kProcessIds % kProcessIds, key.second);
-    table.finish(file, tables.size() > 1 ? suffix : "").device = fmt::format("cuda:{}", key.second);
+  if (database.tableExists(kWholeGraphs)) {
+    file.add_warning("whole graphs",
+                     "Each CUDA graph was traced as a whole, and counts as one busy kernel. To see its "
+                     "kernels, profile with --cuda-graph-trace=node");
   }
-  if (tables.empty())
-    add_problem(
-        file.run.problems,
-        warning("no kernels", file.name + ": The export holds no GPU work. Profile with --trace=cuda."));
-  try {
-    file.run.facts.push_back(
-        {"device", file.name,
-         database.execAndGet("SELECT group_concat(DISTINCT name) FROM TARGET_INFO_GPU").getString()});
-  } catch (const SQLite::Exception&) {
-    file.add_remark("device", "It does not name its GPU");
+  const std::optional<std::string> gpu = file.note_devices(gpu_names(database, file));
+  std::erase_if(by_process, [](const auto& entry) { return !entry.second.has_launches(); });
+  if (by_process.empty())
+    file.add_warning("no kernels", fmt::format("The export holds no GPU work. {}", kNsightSystems.for_work));
+  for (auto& [process, events] : by_process) {
+    Trace trace = events.take_trace();
+    trace.name = valid_text(file.name) + (by_process.size() > 1 ? fmt::format(", process {}", process) : "");
+    add_marks_of_nvtx_ranges(trace);
+    add_trace(std::move(trace), kNsightSystems, gpu, file);
   }
 }
 

@@ -62,13 +62,11 @@ bool doubt_first_column(const PerfTable& table, const NumberStyle& style, Import
   if (holds_sizes(table, style, 0)) return false;
   for (std::size_t column = 1; column < table.header.size(); ++column) {
     if (!holds_sizes(table, style, column)) continue;
-    add_problem(
-        file.run.problems,
-        warning(
-            "ambiguous input",
-            fmt::format("{}: Its first column, {}, was taken for the axis, but {} looks more like one. If "
-                        "it is, say so with `fusescope import --axes`.",
-                        file.name, table.header.front(), table.header[column])));
+    file.add_warning(
+        "ambiguous input",
+        fmt::format("Its first column, {}, was taken for the axis, but {} looks more like one. If "
+                    "it is, say so with `fusescope import --axes`",
+                    table.header.front(), table.header[column]));
     return true;
   }
   return false;

@@ -78,17 +78,17 @@ class ProfTableReader final : public LineReader {
       file_.run.host_profiles.push_back(
           {.name = file_.name, .provider = std::string(kNvfuser), .scopes = scopes_});
     if (!has_kernels_) return;
-    KernelProfile& profile = launches_.finish(file_);
+    KernelProfile& profile = launches_.finish(file_, file_.name);
     profile.provider = kNvfuser;
     // Launches whose GB/s differ would each have a row, so it comes from the sums.
     for (std::size_t row = 0; row < profile.kernels.size(); ++row) {
       KernelTotal& total = profile.kernels[row];
       const Rates& rates = rates_[row];
-      if (rates.count == total.count) total.gb_per_s = rates.gb_per_s / static_cast<double>(rates.count);
-      if (rates.count == total.count)
-        total.peak_percent = rates.peak_percent / static_cast<double>(rates.count);
+      if (rates.count != total.count) continue;
+      total.gb_per_s = rates.gb_per_s / static_cast<double>(rates.count);
+      total.peak_percent = rates.peak_percent / static_cast<double>(rates.count);
     }
-    if (!device_.empty()) file_.run.facts.push_back({"device", file_.name, device_});
+    if (!device_.empty()) file_.note_devices({device_});
   }
 
  private:

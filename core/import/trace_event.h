@@ -47,6 +47,7 @@ class TraceEvent {
   [[nodiscard]] std::optional<std::size_t> parse(std::string_view text);
 
   [[nodiscard]] const std::string& operator[](Field field) const { return fields_[field]; }
+  [[nodiscard]] std::string& operator[](Field field) { return fields_[field]; }
   [[nodiscard]] std::optional<std::int64_t> integer(Field field) const;
   // Of a field in microseconds. A double would hold a time since 1970 only to a quarter of one.
   [[nodiscard]] std::optional<std::int64_t> nanoseconds(Field field) const;

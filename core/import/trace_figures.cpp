@@ -17,10 +17,6 @@ namespace {
 // Of one trace. More would make a run slow to write and to open.
 constexpr std::size_t kMostKeptEvents = 150'000;
 
-std::string rank_suffix(const Trace& trace) {
-  return trace.rank ? ", rank " + std::to_string(*trace.rank) : "";
-}
-
 KernelTotal total_like(const Kernel& kernel, const Label* op, bool is_only_kernel, bool has_helpers) {
   KernelTotal total{.kernel = kernel};
   if (op == nullptr) return total;
@@ -38,15 +34,11 @@ KernelTotal total_like(const Kernel& kernel, const Label* op, bool is_only_kerne
   return total;
 }
 
-std::string device_of(const Trace& trace, const Work& piece) {
-  return piece.launch == nullptr ? "cpu" : trace.launch_labels[piece.launch->label].device;
-}
-
 std::optional<std::int64_t> duration_of(const Work& piece) {
   return piece.launch == nullptr ? piece.end_ns - piece.start_ns : piece.launch->duration_ns;
 }
 
-// By device, and without intervals.
+// By device.
 std::map<std::string, LaunchTable> tables_of(const Join& join, std::span<const Work> work) {
   const Trace& trace = join.trace();
   std::vector<ScopeId> launchers;
@@ -65,7 +57,7 @@ std::map<std::string, LaunchTable> tables_of(const Join& join, std::span<const W
   for (const Work& piece : work) {
     const LaunchLabel* label = piece.launch == nullptr ? nullptr : &trace.launch_labels[piece.launch->label];
     const Label* op = piece.op == kNoScope ? nullptr : &join.index().label(piece.op);
-    LaunchTable& table = tables[device_of(trace, piece)];
+    LaunchTable& table = tables[join.device_of(piece)];
     table.reserve(likely_rows);
     const bool is_only_kernel = std::ranges::equal_range(launchers, piece.op).size() == 1;
     const bool has_helpers = helped.contains(piece.op);
@@ -113,38 +105,63 @@ std::vector<CompileEvent> compile_events_in(const Join& join) {
   return events;
 }
 
+// Whether it shows why the device waits. In a whole program without marks, that is mostly for its start-up.
+bool shows_causes(const Join& join, const Profiler& profiler) {
+  const ScopeIndex& index = join.index();
+  const bool is_marked =
+      index.has(ScopeKind::kStep) || index.has(ScopeKind::kOp) || index.has(ScopeKind::kPhase);
+  return (index.has(ScopeKind::kApi) || index.has(ScopeKind::kOp)) && (is_marked || !profiler.sees_start_up);
+}
+
 std::vector<RealStep> imported_steps(const Join& join, const std::vector<StepSpan>& steps,
+                                     const Profiler& profiler,
                                      const std::optional<std::string>& device_name) {
   if (join.work().empty()) return {};
-  RealStep known{.name = join.trace().name,
-                 .origin = StepOrigin::kImported,
-                 .rank = join.trace().rank,
-                 .compiles = compile_events_in(join)};
+  RealStep known{.name = join.trace().name, .rank = join.trace().rank, .compiles = compile_events_in(join)};
   if (!join.is_on_cpu() && device_name) {
     known.device_name = device_name;
     known.peaks = nominal_peaks(*device_name);
   }
-  return real_steps_of(join, steps, known, {likely_launch_share(join.index())});
+  std::vector<RealStep> results = real_steps_of(join, steps, known, {likely_launch_share(join.index())});
+  if (shows_causes(join, profiler)) return results;
+  for (RealStep& step : results) {
+    step.delays.clear();
+    step.host_ns = step.unprofiled_step_ns = std::nullopt;
+    for (PhaseTotal& phase : step.phases) phase.host_ns.reset();
+  }
+  return results;
 }
 
-void say_what_is_missing(const Join& join, Imported& file) {
+// The gaps between the first launch and the last.
+std::optional<double> idle_ns_among(std::vector<Work> work) {
+  std::erase_if(work,
+                [](const Work& piece) { return piece.start_ns <= 0 || piece.end_ns <= piece.start_ns; });
+  if (work.empty()) return std::nullopt;
+  const std::int64_t span_ns =
+      std::ranges::max(work, {}, &Work::end_ns).end_ns - std::ranges::min(work, {}, &Work::start_ns).start_ns;
+  return static_cast<double>(span_ns) - busy_ns(work);
+}
+
+void say_what_is_missing(const Join& join, const Profiler& profiler, Imported& file) {
   const ScopeIndex& index = join.index();
-  const auto say = [&](const std::string& what) { file.add_remark("not in the trace", what); };
-  if (!index.has(ScopeKind::kStep)) {
-    file.add_remark("no step marks",
-                    "It has no step marks, so all of it counts as one step. Give the profiler a schedule, "
-                    "and call its step() after each step");
-  }
-  if (join.is_on_cpu())
-    say("It holds no GPU work, so its ops are timed on the CPU. If the script uses a GPU, profile with "
-        "ProfilerActivity.CUDA too");
+  const auto say = [&](const std::string& what, const char* remedy) {
+    file.add_remark("not in the trace", what + ". " + remedy);
+  };
+  if (!index.has(ScopeKind::kStep))
+    file.add_remark("no step marks", fmt::format("It has no step marks, so all of it counts as one step. {}",
+                                                 profiler.for_steps));
+  if (!shows_causes(join, profiler))
+    say("It does not show why the GPU waits, so no finding prices that", "`fusescope trace` does");
+  if (join.is_on_cpu()) say("It holds no GPU work, so its ops are timed on the CPU", profiler.for_work);
   if (!index.has(ScopeKind::kOp))
-    return say("It has no ops, and so no phases, FLOPs or modules. Profile with ProfilerActivity.CPU too");
+    return say(fmt::format("It has no ops, and so no {}FLOPs or modules",
+                           index.has(ScopeKind::kPhase) ? "" : "phases, "),
+               profiler.for_ops);
   if (std::ranges::all_of(join.trace().labels,
                           [](const Label& label) { return label.arguments.shapes.empty(); }))
-    say("It has no shapes, and so no FLOPs or bytes. Profile with record_shapes=True");
+    say("It has no shapes, and so no FLOPs or bytes", profiler.for_shapes);
   if (!index.has(ScopeKind::kFrame))
-    say("It has no stacks, and so no modules or source lines. Profile with with_stack=True");
+    say("It has no stacks, and so no modules or source lines", profiler.for_stacks);
 }
 
 }  // namespace
@@ -153,11 +170,13 @@ void add_kernel_profiles(const Join& join, std::span<const Work> work, const std
                          Imported& file) {
   const Trace& trace = join.trace();
   std::map<std::string, LaunchTable> tables = tables_of(join, work);
-  for (const Work& piece : work)
-    tables.at(device_of(trace, piece)).add_interval(piece.start_ns, duration_of(piece).value_or(0));
   for (auto& [device, table] : tables) {
-    KernelProfile& profile =
-        table.finish(file, rank_suffix(trace) + (tables.size() > 1 ? ", " + device : ""));
+    KernelProfile& profile = table.finish(file, trace.name + (tables.size() > 1 ? ", " + device : ""));
+    std::vector<Work> own;
+    std::ranges::copy_if(work, std::back_inserter(own), [&, &wanted = device](const Work& piece) {
+      return join.device_of(piece) == wanted;
+    });
+    profile.idle_ns = idle_ns_among(std::move(own));
     profile.device = device;
     profile.rank = trace.rank;
     for (const StepSpan& step : join.index().has(ScopeKind::kStep) ? steps : std::vector<StepSpan>{})
@@ -165,35 +184,17 @@ void add_kernel_profiles(const Join& join, std::span<const Work> work, const std
   }
 }
 
-void add_trace(ChromeTrace& events, std::optional<std::int64_t> rank,
-               const std::optional<std::string>& device_name, Imported& file) {
-  if (events.is_empty()) return;
-  file.add_format(events.is_nvfusers() ? "NVFUSER_TRACE" : "torch.profiler trace");
-  const std::vector<HostScope> scopes = events.host_scopes().scopes();
-  if (!scopes.empty())
-    file.run.host_profiles.push_back({.name = file.name,
-                                      .provider = std::string(events.is_nvfusers() ? kNvfuser : "unknown"),
-                                      .scopes = scopes});
-  file.add_damage(events.host_scopes().unpaired(),
-                  "Some scopes lack their begin or their end, so only what ended within them is counted");
-
-  Trace trace = events.take_trace();
-  trace.rank = rank;
-  trace.name = valid_text(file.name) + rank_suffix(trace);
+void add_trace(Trace trace, const Profiler& profiler, const std::optional<std::string>& device_name,
+               Imported& file) {
   std::vector<StepSpan> steps;
   {
     const Join join(trace);
     steps = steps_of(join);
     // Before the kernels, which then fit into the memory that summing the ops needs for a while.
-    std::vector<RealStep> real_steps = imported_steps(join, steps, device_name);
+    std::vector<RealStep> real_steps = imported_steps(join, steps, profiler, device_name);
     add_kernel_profiles(join, join.work(), steps, file);
-    if (join.work().empty() && scopes.empty()) {
-      add_problem(file.run.problems,
-                  warning("no kernels", file.name + ": The trace holds no kernels and no ops. Profile with "
-                                                    "ProfilerActivity.CPU and ProfilerActivity.CUDA."));
-    }
     if (join.work().empty() || steps.empty()) return;
-    say_what_is_missing(join, file);
+    say_what_is_missing(join, profiler, file);
     file.run.append({.real_steps = std::move(real_steps)});
   }
   keep_trace(std::move(trace), steps, file);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/erase.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <map>
 #include <vector>
 
@@ -12,11 +14,7 @@ namespace {
 
 std::vector<std::string_view> words_of(std::string_view text) {
   std::vector<std::string_view> words;
-  for (const auto* at = text.begin(); (at = std::find_if(at, text.end(), is_word_character)) != text.end();) {
-    const auto* end = std::find_if_not(at, text.end(), is_word_character);
-    words.emplace_back(at, end);
-    at = end;
-  }
+  std::erase(boost::split(words, text, std::not_fn(is_word_character), boost::token_compress_on), "");
   return words;
 }
 
@@ -25,9 +23,7 @@ std::string_view operator_in(std::string_view template_arguments) {
   constexpr std::array kWrappers{"BinaryFunctor", "AUnaryFunctor", "BUnaryFunctor", "ReduceOp"};
   for (const std::string_view word : words_of(template_arguments)) {
     if (word.starts_with("gpu_") || std::ranges::count(kWrappers, word) != 0) continue;
-    for (const std::string_view mark : {"Functor", "_kernel", "_functor", "Ops", "Epilogue"}) {
-      if (word.find(mark) != std::string_view::npos) return word;
-    }
+    if (contains_any(word, {"Functor", "_kernel", "_functor", "Ops", "Epilogue"})) return word;
   }
   return {};
 }
@@ -91,10 +87,7 @@ std::string function_name(std::string_view kernel) {
 }
 
 std::string kernel_label(std::string_view name) {
-  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-  std::string text(name);
-  for (std::size_t at = 0; (at = text.find(kAnonymous)) != std::string::npos;)
-    text.erase(at, kAnonymous.size());
+  std::string text = boost::erase_all_copy(std::string(name), "(anonymous namespace)::");
   if (!text.ends_with(')')) return text;
   const std::size_t name_end = end_of_function_name(text);
   if (name_end == text.size()) return text;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/model/strings.h"
+
 namespace fusescope {
 
 std::string_view op_name(std::string_view target) {
@@ -18,11 +20,9 @@ bool is_one_of(std::string_view name, std::initializer_list<std::string_view> na
 bool is_boundary(std::string_view target) {
   if (!target.starts_with("aten.") && !target.starts_with("prims.")) return true;
   const std::string_view name = op_name(target);
-  for (const std::string_view part :
-       {"convolution", "attention", "embedding", "cudnn", "miopen", "mkldnn", "linalg", "fft", "_mm", "rnn",
-        "lstm", "gru", "ctc_loss", "cdist", "transformer"}) {
-    if (name.find(part) != std::string_view::npos) return true;
-  }
+  if (contains_any(name, {"convolution", "attention", "embedding", "cudnn", "miopen", "mkldnn", "linalg",
+                          "fft", "_mm", "rnn", "lstm", "gru", "ctc_loss", "cdist", "transformer"}))
+    return true;
   return is_one_of(name, {"mm", "bmm", "addmm", "addbmm", "baddbmm", "mv", "addmv", "dot", "vdot", "matmul",
                           "linear", "_addmm_activation", "_trilinear", "cholesky", "triangular_solve", "set",
                           "resize", "as_strided", "as_strided_scatter"});
@@ -44,7 +44,7 @@ bool is_view(const Op& op, const Layouts& layouts) {
   });
 }
 
-bool is_allocation(const Op& op) { return op_name(op.target).find("empty") != std::string_view::npos; }
+bool is_allocation(const Op& op) { return contains(op_name(op.target), "empty"); }
 
 bool is_part(const Op& op, const Layouts& layouts) { return !is_allocation(op) && !is_view(op, layouts); }
 

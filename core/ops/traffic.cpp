@@ -1,9 +1,8 @@
 #include "core/ops/traffic.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
+#include "core/model/strings.h"
 #include "core/ops/op_traits.h"
 
 namespace fusescope {
@@ -34,9 +33,9 @@ Traffic traffic_of_buffer(const std::vector<const Access*>& accesses) {
   const std::int64_t certain_bytes = distinct_bytes(certain);
   const std::int64_t most_bytes =
       partial_bytes == 0 ? certain_bytes : std::min(distinct_bytes(possible), certain_bytes + partial_bytes);
-  return {.tensor = fmt::format("{}", fmt::join(names, ", ")),
+  return {.tensor = joined(names, ", "),
           .access = accesses.front()->write ? "write" : "read",
-          .layout = fmt::format("{}", fmt::join(layouts, "; ")),
+          .layout = joined(layouts, "; "),
           .bytes = most_bytes,
           .low_bytes = std::min(most_bytes, std::max(certain_bytes, one_element_bytes))};
 }

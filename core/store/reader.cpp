@@ -204,23 +204,17 @@ void read_in_full(Snapshot& snapshot, const std::vector<std::string>& regions, R
     *std::ranges::find(outline.regions, region.id, &Region::id) = std::move(region);
 }
 
-Run read_noting_damage(const SQLite::Database& database, const std::function<Run(Snapshot&)>& read) {
-  Snapshot snapshot{database};
-  Run run = read(snapshot);
-  if (snapshot.damaged_times > 0) {
-    add_problem(run.problems,
-                warning("damaged times",
-                        "Some stored times are negative, infinite or not numbers, and are left out. The "
-                        "file was damaged or edited: copy or record it again.",
-                        snapshot.damaged_times));
-  }
-  return run;
-}
-
 Run read_snapshot(const fs::path& path, const std::function<Run(Snapshot&)>& read) {
   Run run;
-  with_run_database(path,
-                    [&](const SQLite::Database& database) { run = read_noting_damage(database, read); });
+  with_run_database(path, [&](const SQLite::Database& database) {
+    Snapshot snapshot{database};
+    run = read(snapshot);
+    if (snapshot.damaged_times == 0) return;
+    add_problem(run.problems, warning("damaged times",
+                                      "Some stored times are negative, infinite or not numbers, and are left "
+                                      "out. The file was damaged or edited: copy or record it again.",
+                                      snapshot.damaged_times));
+  });
   return run;
 }
 

@@ -136,12 +136,4 @@ void for_each_row(const SQLite::Database& database, const std::string& query,
   }
 }
 
-std::vector<Json> select_rows(const SQLite::Database& database, const std::string& query,
-                              std::int64_t* damaged_times) {
-  std::vector<Json> rows;
-  for_each_row(
-      database, query, [&](const Json& row) { rows.push_back(row); }, damaged_times);
-  return rows;
-}
-
 }  // namespace fusescope

@@ -24,9 +24,6 @@ std::int64_t insert_rows(SQLite::Database& database, const std::string& table, s
 
 // Columns declared as JSON or BOOLEAN come back as such. In those whose names end in `_ns`, what is no time
 // is left out, and counted in `damaged_times`.
-[[nodiscard]] std::vector<Json> select_rows(const SQLite::Database& database, const std::string& query,
-                                            std::int64_t* damaged_times = nullptr);
-// The same, one row at a time, for tables that can be long.
 void for_each_row(const SQLite::Database& database, const std::string& query,
                   const std::function<void(const Json& row)>& take, std::int64_t* damaged_times = nullptr);
 

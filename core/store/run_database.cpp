@@ -25,13 +25,13 @@ void check_format(SQLite::Database& database, const fs::path& path) {
   const int version = format_of(database);
   if (version < 1) throw InputError(not_a_run(path));
   if (version > kFormatVersion) {
-    const auto writers =
-        select_rows(database, "SELECT value FROM facts WHERE section = 'version' AND name = 'fusescope'");
+    std::string writer = "of a later version";
+    for_each_row(database, "SELECT value FROM facts WHERE section = 'version' AND name = 'fusescope'",
+                 [&](const Json& row) { writer = row["value"]; });
     throw InputError(fmt::format(
         "{} was written by fusescope {} in format {}, but fusescope {} reads formats up to {}. Upgrade "
         "fusescope.",
-        path.string(), writers.empty() ? "of a later version" : writers[0]["value"].get<std::string>(),
-        version, FUSESCOPE_VERSION, kFormatVersion));
+        path.string(), writer, version, FUSESCOPE_VERSION, kFormatVersion));
   }
 }
 

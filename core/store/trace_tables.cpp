@@ -69,7 +69,7 @@ void insert_trace(SQLite::Database& database, const Trace& trace) {
 
 std::vector<Trace> read_traces(const SQLite::Database& database) {
   std::vector<Trace> traces;
-  for (const Json& row : select_rows(database, "SELECT * FROM traces ORDER BY id")) {
+  for_each_row(database, "SELECT * FROM traces ORDER BY id", [&](const Json& row) {
     const std::int64_t id = row.at("id");
     Trace& trace = traces.emplace_back(Trace{
         row.at("name"), row.at("rank").get<std::optional<std::int64_t>>(),
@@ -93,7 +93,7 @@ std::vector<Trace> read_traces(const SQLite::Database& database) {
                     launch.op_correlation);
       check_label(launch.label, trace.launch_labels.size());
     }
-  }
+  });
   return traces;
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/model/error.h"
+#include "core/model/strings.h"
 #include "core/store/format.h"
 #include "core/store/migration.h"
 #include "core/store/rows.h"
@@ -56,9 +57,7 @@ struct Children {
 };
 
 template <typename Owner, typename Child>
-Children<Owner, Child> children(std::vector<Child> Owner::*member, const char* key, const char* table) {
-  return {member, key, table};
-}
+Children(std::vector<Child> Owner::*, const char*, const char*) -> Children<Owner, Child>;
 
 template <typename Child>
 void insert_children(SQLite::Database& database, const char* table, const std::string& owner,
@@ -81,10 +80,9 @@ void insert_owners(SQLite::Database& database, const std::string& table, const s
   for (const Owner& owner : owners) {
     (insert_children(database, kinds.table, owner.name, owner.*kinds.member, replace_children), ...);
     const Json row = json_without(owner, {kinds.key...});
-    std::string updates;
-    for (const auto& column : row.items())
-      updates += fmt::format("{0}{1} = excluded.{1}", updates.empty() ? "" : ", ", column.key());
-    insert_rows(database, table, {row}, "ON CONFLICT DO UPDATE SET " + updates);
+    std::vector<std::string> updates;
+    for (const auto& column : row.items()) updates.push_back(fmt::format("{0} = excluded.{0}", column.key()));
+    insert_rows(database, table, {row}, "ON CONFLICT DO UPDATE SET " + joined(updates, ", "));
   }
 }
 
@@ -125,20 +123,20 @@ void insert_run(SQLite::Database& database, const Run& run) {
     insert_rows(database, "kernels", child_rows(measurement.kernels, "measurement", id));
     for (const Series& series : measurement.series) insert_series(database, series, id);
   }
-  insert_owners(database, "sweeps", run.sweeps, false, children(&Sweep::points, "points", "sweep_points"));
+  insert_owners(database, "sweeps", run.sweeps, false, Children{&Sweep::points, "points", "sweep_points"});
   insert_owners(database, "graphs", run.graphs, true,
-                children(&SegmentGraph::segments, "segments", "segments"),
-                children(&SegmentGraph::edges, "edges", "edges"));
+                Children{&SegmentGraph::segments, "segments", "segments"},
+                Children{&SegmentGraph::edges, "edges", "edges"});
   insert_owners(database, "host_profiles", run.host_profiles, true,
-                children(&HostProfile::scopes, "scopes", "host_scopes"));
+                Children{&HostProfile::scopes, "scopes", "host_scopes"});
   insert_owners(database, "kernel_profiles", run.kernel_profiles, true,
-                children(&KernelProfile::kernels, "kernels", "kernel_totals"));
+                Children{&KernelProfile::kernels, "kernels", "kernel_totals"});
   insert_owners(
-      database, "real_steps", run.real_steps, true, children(&RealStep::phases, "phases", "phase_totals"),
-      children(&RealStep::ops, "ops", "op_totals"), children(&RealStep::modules, "modules", "modules"),
-      children(&RealStep::annotations, "annotations", "annotation_totals"),
-      children(&RealStep::delays, "delays", "delays"),
-      children(&RealStep::compiles, "compiles", "compile_events"));
+      database, "real_steps", run.real_steps, true, Children{&RealStep::phases, "phases", "phase_totals"},
+      Children{&RealStep::ops, "ops", "op_totals"}, Children{&RealStep::modules, "modules", "modules"},
+      Children{&RealStep::annotations, "annotations", "annotation_totals"},
+      Children{&RealStep::delays, "delays", "delays"},
+      Children{&RealStep::compiles, "compiles", "compile_events"});
   for (const Trace& trace : run.traces) insert_trace(database, trace);
   transaction.commit();
 }

@@ -52,9 +52,7 @@ class LaneMaker {
     cutting.get();
     add_steps();
     std::map<std::string, std::vector<const Work*>> work;
-    for (const Work& piece : join_.work())
-      work[piece.launch == nullptr ? "cpu" : process_.trace.launch_labels[piece.launch->label].device]
-          .push_back(&piece);
+    for (const Work& piece : join_.work()) work[join_.device_of(piece)].push_back(&piece);
     std::vector<std::string_view> kernels;
     kernels.reserve(process_.trace.launch_labels.size());
     for (const LaunchLabel& label : process_.trace.launch_labels) kernels.push_back(label.kernel.name);

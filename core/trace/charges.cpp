@@ -23,6 +23,11 @@ std::vector<double> exclusive_ns(const std::vector<Work>& work) {
   return own_ns;
 }
 
+double busy_ns(const std::vector<Work>& work) {
+  const std::vector<double> own_ns = exclusive_ns(work);
+  return std::accumulate(own_ns.begin(), own_ns.end(), 0.0);
+}
+
 std::vector<double> untraced_ns(const std::vector<HostPiece>& pieces, const Pace& pace) {
   std::map<Cause, double> traced_ns;
   for (const HostPiece& piece : pieces) traced_ns[piece.cause] += piece.ns();

@@ -36,6 +36,9 @@ struct Charges {
 // Of each piece of work: its time that nothing which began earlier covers.
 [[nodiscard]] std::vector<double> exclusive_ns(const std::vector<Work>& work);
 
+// The time in which any of it runs.
+[[nodiscard]] double busy_ns(const std::vector<Work>& work);
+
 // Each piece's length, with loading and compiling as long as they are in untraced steps.
 [[nodiscard]] std::vector<double> untraced_ns(const std::vector<HostPiece>& pieces, const Pace& pace);
 

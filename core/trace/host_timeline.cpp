@@ -120,8 +120,8 @@ class PieceCutter {
     if (length_ns < kLeastHostCodeNs) return add_by_phase({stretch.from_ns, stretch.to_ns});
     if (!index_.has(ScopeKind::kFrame)) {
       const Phase phase = phases_.at(stretch.from_ns + length_ns / 2);
-      const bool is_code =
-          length_ns >= kLeastUnnamedCodeNs && (phase == Phase::kInput || phase == Phase::kOther);
+      const bool is_code = length_ns >= kLeastUnnamedCodeNs &&
+                           (phase == Phase::kInput || phase == Phase::kOther || !index_.has(ScopeKind::kOp));
       return add_by_phase({stretch.from_ns, stretch.to_ns, is_code ? Cause::kHostCode : Cause::kLaunch});
     }
     std::vector<Stretch> frames;

@@ -45,6 +45,9 @@ class Join {
   [[nodiscard]] const std::vector<Work>& work() const { return work_; }
   [[nodiscard]] std::span<const Work> issued_within(std::int64_t from_ns, std::int64_t to_ns) const;
   [[nodiscard]] Kernel kernel_of(const Work& work) const;
+  [[nodiscard]] std::string device_of(const Work& work) const {
+    return work.launch == nullptr ? "cpu" : trace().launch_labels[work.launch->label].device;
+  }
 
   // Backward's work gets the module and line of the forward op that it differentiates.
   [[nodiscard]] Place place_of(const Work& work) const;

@@ -72,7 +72,9 @@ PhaseTimeline::PhaseTimeline(const Join& join, const StepSpan& step) {
     return std::ranges::count(seen, layer_of(phase), &Stretch::layer) > 0;
   };
   const bool shows_forward = shows(Phase::kForward);
-  const bool is_bare_inference = !shows_forward && !shows(Phase::kBackward) && !shows(Phase::kOptimizer);
+  // Without ops or marks, nothing shows that there is no backward.
+  const bool is_bare_inference = (join.index().has(ScopeKind::kOp) || join.index().has(ScopeKind::kPhase)) &&
+                                 !shows_forward && !shows(Phase::kBackward) && !shows(Phase::kOptimizer);
   for (std::size_t place = 0; place < seen.size(); ++place) {
     Phase phase = shown(place);
     if (seen[place].layer == kUncovered) phase = phase_between(shown(place - 1), shown(place + 1));

@@ -7,7 +7,6 @@
 #include "core/ops/op_traits.h"
 #include "core/ops/traced_op.h"
 #include "core/ops/work_kind.h"
-#include "core/stats/busy_time.h"
 #include "core/trace/op_totals.h"
 
 namespace fusescope {
@@ -27,10 +26,7 @@ class StepSummer {
            const std::vector<HostPiece>& pieces) {
     std::vector<Work> work;
     std::ranges::copy_if(join_.issued_within(span.from_ns, span.to_ns), std::back_inserter(work),
-                         [&](const Work& piece) {
-                           return piece.launch == nullptr ||
-                                  join_.trace().launch_labels[piece.launch->label].device == step_.device;
-                         });
+                         [&](const Work& piece) { return join_.device_of(piece) == step_.device; });
     const Charges charges = join_.is_on_cpu() ? cpu_charges(phases, work, pieces, pace_)
                                               : gpu_charges(join_, span, phases, work, pieces, pace_);
     for (PhaseTotal& total : step_.phases) {
@@ -88,16 +84,12 @@ class StepSummer {
   }
 
   void add_communication(const std::vector<Work>& work, double weight) {
-    if (std::ranges::none_of(work, [&](const Work& piece) { return communicates(piece); })) return;
-    BusyTime all;
-    BusyTime computing;
-    BusyTime communicating;
-    for (const Work& piece : work) {
-      all.add(piece.start_ns, piece.end_ns);
-      (communicates(piece) ? communicating : computing).add(piece.start_ns, piece.end_ns);
-    }
-    add_to(step_.communication_ns, weight * static_cast<double>(communicating.total()));
-    add_to(step_.exposed_communication_ns, weight * static_cast<double>(all.total() - computing.total()));
+    std::vector<Work> computing;
+    std::vector<Work> communicating;
+    for (const Work& piece : work) (communicates(piece) ? communicating : computing).push_back(piece);
+    if (communicating.empty()) return;
+    add_to(step_.communication_ns, weight * busy_ns(communicating));
+    add_to(step_.exposed_communication_ns, weight * (busy_ns(work) - busy_ns(computing)));
   }
 
   const Join& join_;

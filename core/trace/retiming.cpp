@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/trace/matching.h"
 #include "core/trace/steps.h"
 
 namespace fusescope {
@@ -47,29 +46,30 @@ struct Pass {
     return join.issued_within(steps.front().from_ns, steps.back().to_ns);
   }
 
-  // In the order of their times, each with its name.
-  [[nodiscard]] std::pair<std::vector<Scope>, std::vector<std::string>> named(ScopeKind kind) const {
-    std::vector<Scope> scopes;
-    join.index().each(kind, steps.front().from_ns, steps.back().to_ns,
-                      [&](ScopeId id) { scopes.push_back(join.index().scope(id)); });
-    std::ranges::stable_sort(scopes, {}, &Scope::start_ns);
-    std::vector<std::string> names;
-    names.reserve(scopes.size());
-    for (const Scope& scope : scopes) names.push_back(join.trace().labels[scope.label].name);
-    return {scopes, names};
+  // Those of each name are in the order of their times.
+  [[nodiscard]] std::map<std::string, std::vector<Scope>> by_name(ScopeKind kind) const {
+    std::map<std::string, std::vector<Scope>> scopes;
+    join.index().each(kind, steps.front().from_ns, steps.back().to_ns, [&](ScopeId id) {
+      scopes[join.index().label(id).name].push_back(join.index().scope(id));
+    });
+    for (auto& [name, own] : scopes) std::ranges::stable_sort(own, {}, &Scope::start_ns);
+    return scopes;
   }
 
   Join join;
   std::vector<StepSpan> steps;
 };
 
+// The Nth of a name in one pass is the Nth in the other. Watching can change what is called, so a name whose
+// counts differ has no match.
 void add_matching_scopes(const Pass& detail, const Pass& timeline, ScopeKind kind, ClockMap& clock) {
-  const auto [from, from_names] = detail.named(kind);
-  const auto [to, to_names] = timeline.named(kind);
-  const auto matches = match_by_order(from_names, to_names);
-  for (std::size_t place = 0; place < from.size(); ++place) {
-    if (matches[place]) clock.add(from[place], to[*matches[place]]);
+  auto others = timeline.by_name(kind);
+  std::multimap<std::int64_t, std::pair<Scope, Scope>> by_start;
+  for (const auto& [name, own] : detail.by_name(kind)) {
+    for (std::size_t nth = 0; own.size() == others[name].size() && nth < own.size(); ++nth)
+      by_start.emplace(own[nth].start_ns, std::pair(own[nth], others[name][nth]));
   }
+  for (const auto& [start_ns, match] : by_start) clock.add(match.first, match.second);
 }
 
 }  // namespace
@@ -81,7 +81,9 @@ std::optional<Trace> retimed(Trace& detail, Trace& timeline) {
       from.steps.size() != to.steps.size())
     return std::nullopt;
   const auto are_alike = [&](const Work& left, const Work& right) {
-    return launch_key(from.join.kernel_of(left)) == launch_key(to.join.kernel_of(right));
+    const Kernel first = from.join.kernel_of(left);
+    const Kernel second = to.join.kernel_of(right);
+    return first.name == second.name && first.grid == second.grid;
   };
   if (!std::ranges::equal(from.work(), to.work(), are_alike)) return std::nullopt;
 

@@ -21,7 +21,8 @@ Role role_of_mark(std::string_view name) {
 }
 
 Role role_of_call(std::string_view name) {
-  if (is_one_of(name, {"Activity Buffer Request", "Buffer Flush"})) return Role::kProfilersWork;
+  if (is_one_of(name, {"Activity Buffer Request", "Buffer Flush", kProfilersWorkCall}))
+    return Role::kProfilersWork;
   if (contains(name, " ")) return Role::kNone;  // Other overheads lie inside calls.
   if (contains(name, "Synchronize") || (contains(name, "Memcpy") && !contains(name, "Async")))
     return Role::kSyncCall;

@@ -11,6 +11,9 @@ namespace fusescope {
 inline constexpr std::string_view kCompileMark = "compile";
 inline constexpr std::string_view kCompiledCallMark = "compiled call";
 
+// The name of an API call that stands for whatever a profiler does on the script's thread.
+inline constexpr std::string_view kProfilersWorkCall = "Profiler overhead";
+
 // What a scope means to a step. All that is known of PyTorch's names is in role_of().
 enum class Role : std::uint8_t {
   kNone,

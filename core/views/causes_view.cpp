@@ -12,12 +12,10 @@ Table causes_view(const Run& run) {
   for (const Comparison& comparison : compare_regions(run))
     std::ranges::move(split_gap(run, comparison), std::back_inserter(rows));
   TableBuilder table("causes", rows);
-  table.primary("region", "Region", Unit::kText, "The region's id.",
-                [](const Row& row) { return row.region->id; });
-  table.primary("basis", "Basis", Unit::kText, "Cold device time, or wall time.", &Row::basis);
-  table.primary("loser", "Loser", Unit::kText, "The slower of subject and rival, on this basis.",
-                &Row::loser);
-  table.primary("winner", "Winner", Unit::kText, "The faster one.", &Row::winner);
+  table.primary("region", "Region", "The region's id.", [](const Row& row) { return row.region->id; });
+  table.primary("basis", "Basis", "Cold device time, or wall time.", &Row::basis);
+  table.primary("loser", "Loser", "The slower of subject and rival, on this basis.", &Row::loser);
+  table.primary("winner", "Winner", "The faster one.", &Row::winner);
   table.primary("gap_us", "Gap", Unit::kMicroseconds, "Per step. The next four add up to it.", &Row::gap_us);
   table.primary("host_us", "Host", Unit::kMicroseconds,
                 "Waiting for the host. On the CPU, time outside kernels.", &Row::host_us);
@@ -27,7 +25,7 @@ Table causes_view(const Run& run) {
                 "Moving more bytes. It is 0 where a kernel's bytes are unknown.", &Row::traffic_us);
   table.primary("kernel_us", "Kernels", Unit::kMicroseconds, "The rest: slower code for the same bytes.",
                 &Row::kernel_us);
-  table.primary("main", "Main cause", Unit::kText, "The largest of the four.", &Row::main_cause);
+  table.primary("main", "Main cause", "The largest of the four.", &Row::main_cause);
   return table.take();
 }
 

@@ -101,15 +101,15 @@ Table diff_table(const std::vector<DiffRow>& rows) {
     };
   };
   TableBuilder table("diff", rows);
-  table.primary("kind", "Kind", Unit::kText,
+  table.primary("kind", "Kind",
                 "A whole step, a trace's total, a kind of work, an imported kernel, all regions or one, a "
                 "sweep's point, or the environment.",
                 kind_word);
-  table.primary("label", "Item", Unit::kText, "What was compared.", item_label);
-  table.detail("item", "Full name", Unit::kText, "Its id or full name.", &Row::item);
-  table.detail("region", "Region", Unit::kText, "The region's id in the new run.", &Row::region);
-  table.primary("source", "Source", Unit::kText, "The region's main line of code.", &Row::source);
-  table.primary("provider", "Provider", Unit::kText, "The provider or series.", &Row::provider);
+  table.primary("label", "Item", "What was compared.", item_label);
+  table.detail("item", "Full name", "Its id or full name.", &Row::item);
+  table.detail("region", "Region", "The region's id in the new run.", &Row::region);
+  table.primary("source", "Source", "The region's main line of code.", &Row::source);
+  table.primary("provider", "Provider", "The provider or series.", &Row::provider);
   table.primary("base_us", "Base", Unit::kMicroseconds,
                 "One step, call or launch in the baseline. A region's time is cold device time.",
                 &Row::base_us);
@@ -120,8 +120,8 @@ Table diff_table(const std::vector<DiffRow>& rows) {
   table.primary("ratio_high", "High", Unit::kRatio, "The greatest.", bound(&Interval::high));
   table.primary("change_us", "Change", Unit::kMicroseconds,
                 "The difference per step, with each run's own calls or launches.", &Row::change_us);
-  table.primary("verdict", "Verdict", Unit::kText, "Said of the new run.", &Row::verdict);
-  table.primary("changes", "Also changed", Unit::kText, "What else differs.", changes_text);
+  table.primary("verdict", "Verdict", "Said of the new run.", &Row::verdict);
+  table.primary("changes", "Also changed", "What else differs.", changes_text);
   table.detail("base_calls", "Base calls", Unit::kRatio, "Calls or launches per step in the baseline.",
                calls(&Row::base_calls));
   table.detail("new_calls", "New calls", Unit::kRatio, "The same in the new run.", calls(&Row::new_calls));

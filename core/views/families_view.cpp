@@ -12,13 +12,13 @@ Table families_view(const Run& run) {
   using Family = FamilyFigures;
   const std::vector<Family> rows = family_figures(run);
   TableBuilder table("families", rows);
-  table.primary("family", "Family", Unit::kText, "The id that regions with the same ops share at any size.",
+  table.primary("family", "Family", "The id that regions with the same ops share at any size.",
                 &Family::family);
-  table.primary("name", "Name", Unit::kText, "That of its worst region.",
+  table.primary("name", "Name", "That of its worst region.",
                 [](const Family& row) { return region_name(*row.worst.region); });
-  table.primary("subject", "Subject", Unit::kText, "The provider that loses or wins.",
+  table.primary("subject", "Subject", "The provider that loses or wins.",
                 [](const Family& row) { return row.worst.subject; });
-  table.primary("rival", "Rival", Unit::kText, "The provider that the subject is set against.",
+  table.primary("rival", "Rival", "The provider that the subject is set against.",
                 [](const Family& row) { return row.worst.rival; });
   table.primary(
       "lost_us", "Lost", Unit::kMicroseconds,
@@ -28,9 +28,9 @@ Table families_view(const Run& run) {
                 &Family::won_us);
   table.primary("regions", "Regions", Unit::kCount, "Its sizes.", &Family::regions);
   table.primary("calls", "Calls", Unit::kCount, "In one step of every model.", &Family::calls);
-  table.primary("worst", "Worst region", Unit::kText, "The region in which the subject loses most.",
+  table.primary("worst", "Worst region", "The region in which the subject loses most.",
                 [](const Family& row) { return row.worst.region->id; });
-  table.primary("models", "Models", Unit::kText, "The merged runs that have it.",
+  table.primary("models", "Models", "The merged runs that have it.",
                 [](const Family& row) { return row.models.empty() ? Cell() : Cell(row.models); });
   return table.take();
 }
@@ -44,17 +44,15 @@ Table sizes_view(const Run& run) {
   std::ranges::sort(
       rows, {}, [&](const Region* own) { return std::pair(measured_as(own), total_bytes(own->traffic)); });
   TableBuilder table("sizes", rows);
-  table.primary("region", "Region", Unit::kText, "One size of a piece whose shapes change from call to call.",
+  table.primary("region", "Region", "One size of a piece whose shapes change from call to call.",
                 &Region::id);
-  table.primary("name", "Name", Unit::kText, "What it does.",
-                [](const Region* own) { return region_name(*own); });
-  table.primary("measured_as", "Measured as", Unit::kText, "The size that stands for it, and has its calls.",
-                measured_as);
+  table.primary("name", "Name", "What it does.", [](const Region* own) { return region_name(*own); });
+  table.primary("measured_as", "Measured as", "The size that stands for it, and has its calls.", measured_as);
   table.primary("calls", "Calls", Unit::kCount, "At this very size, in all captured steps.",
                 &Region::calls_at_size);
   table.primary("bytes", "Bytes", Unit::kBytes, "Read plus written.",
                 [](const Region* own) { return total_bytes(own->traffic); });
-  table.primary("largest", "Largest tensor", Unit::kText, "Its dtype and shape.", [](const Region* own) {
+  table.primary("largest", "Largest tensor", "Its dtype and shape.", [](const Region* own) {
     const auto largest = std::ranges::max_element(own->traffic, {}, &Traffic::bytes);
     return largest == own->traffic.end() ? Cell() : Cell(largest->layout.str());
   });

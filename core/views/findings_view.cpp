@@ -9,22 +9,21 @@ Table findings_view(const Run& run) {
   const std::vector<Finding> rows = findings_of(run);
   TableBuilder table("findings", rows);
   add_step_columns(table, run.real_steps);
-  table.primary("kind", "Kind", Unit::kText, "The kind of cause.", &Finding::kind);
-  table.primary(
-      "worth_us", "Worth", Unit::kMicroseconds, "What the remedy should win per step.",
-      [](const Finding& row) { return row.worth_ns ? std::optional(*row.worth_ns / 1000) : std::nullopt; });
+  table.primary("kind", "Kind", "The kind of cause.", &Finding::kind);
+  table.primary("worth_us", "Worth", Unit::kMicroseconds, "What the remedy should win per step.",
+                [](const Finding& row) { return to_us(row.worth_ns); });
   table.primary("percent", "%", Unit::kPercent, "That as a share of the step.", &Finding::percent);
   table.detail("blocked_us", "Blocked", Unit::kMicroseconds,
                "What it would win besides, once the host keeps up.",
                [](const Finding& row) { return row.blocked_ns / 1000; });
-  table.primary("source", "Source", Unit::kText, "The line, or else the module.",
+  table.primary("source", "Source", "The line, or else the module.",
                 [](const Finding& row) { return row.source ? source_text(row.source) : row.module; });
-  table.detail("module", "Module", Unit::kText, "The module, if the cause is inside one.", &Finding::module);
-  table.primary("finding", "Finding", Unit::kText, "The evidence.", &Finding::text);
-  table.primary("advice", "Advice", Unit::kText, "The change to make.", &Finding::advice);
-  table.detail("switch", "Switch", Unit::kText,
-               "The remedy's name, if it needs no change to the model's code.", &Finding::remedy);
-  table.detail("changes_results", "Changes results", Unit::kText,
+  table.detail("module", "Module", "The module, if the cause is inside one.", &Finding::module);
+  table.primary("finding", "Finding", "The evidence.", &Finding::text);
+  table.primary("advice", "Advice", "The change to make.", &Finding::advice);
+  table.detail("switch", "Switch", "The remedy's name, if it needs no change to the model's code.",
+               &Finding::remedy);
+  table.detail("changes_results", "Changes results",
                "Whether the remedy changes results by more than rounding.", &Finding::changes_results);
   return table.take();
 }
@@ -34,20 +33,18 @@ Table delays_view(const Run& run) {
   const std::vector<Row> rows = rows_of_steps(run.real_steps, &RealStep::delays);
   TableBuilder table("delays", rows);
   add_step_columns(table, run.real_steps);
-  table.primary("cause", "Cause", Unit::kText, "What the host does while the device waits.",
-                [](const Row& row) { return name_of(row.item->cause); });
-  table.primary("phase", "Phase", Unit::kText, "Where in the step.", [](const Row& row) {
+  table.primary("cause", "Cause", "What the host does while the device waits.", of_item(&Delay::cause));
+  table.primary("phase", "Phase", "Where in the step.", [](const Row& row) {
     return row.item->cause == Cause::kQueue ? std::nullopt : std::optional(name_of(row.item->phase));
   });
   table.primary("cost_us", "Cost", Unit::kMicroseconds, "How much shorter the step would be without it.",
                 in_us(&Delay::cost_ns));
   table.primary("count", "Count", Unit::kCount, "Per step.",
                 [](const Row& row) { return row.item->count > 0 ? count_cell(row.item->count) : Cell{}; });
-  table.primary("what", "What", Unit::kText, "The function, op or call, or who loads the data.",
-                of_item(&Delay::what));
-  table.primary("source", "Source", Unit::kText, "The script's own line.",
+  table.primary("what", "What", "The function, op or call, or who loads the data.", of_item(&Delay::what));
+  table.primary("source", "Source", "The script's own line.",
                 [](const Row& row) { return source_text(row.item->source); });
-  table.primary("module", "Module", Unit::kText, "The innermost module.", of_item(&Delay::module));
+  table.primary("module", "Module", "The innermost module.", of_item(&Delay::module));
   return table.take();
 }
 
@@ -56,9 +53,9 @@ Table compiles_view(const Run& run) {
   const std::vector<Row> rows = rows_of_steps(run.real_steps, &RealStep::compiles);
   TableBuilder table("compiles", rows);
   add_step_columns(table, run.real_steps);
-  table.primary("event", "Event", Unit::kText, "graph break, recompile, fallback or never called.",
+  table.primary("event", "Event", "graph break, recompile, fallback or never called.",
                 of_item(&CompileEvent::event));
-  table.primary("source", "Source", Unit::kText, "The line, or for a recompile the function.",
+  table.primary("source", "Source", "The line, or for a recompile the function.",
                 [](const Row& row) { return source_text(row.item->source); });
   table.primary("count", "Count", Unit::kCount,
                 "How often the compiler met it. Of a fallback: its calls per step.",
@@ -66,7 +63,7 @@ Table compiles_view(const Run& run) {
   table.primary("time_us", "Time", Unit::kMicroseconds,
                 "Of recompiles: the time of them all. Of a fallback: its device time per step.",
                 in_us(&CompileEvent::time_ns));
-  table.primary("reason", "Reason", Unit::kText,
+  table.primary("reason", "Reason",
                 "In the compiler's words: the guard that failed, or what it cannot trace.",
                 of_item(&CompileEvent::reason));
   return table.take();

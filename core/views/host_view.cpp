@@ -30,22 +30,22 @@ std::optional<std::string> pass_of(const HostRow& row) {
 }
 
 void add_profile_columns(TableBuilder<HostRow>& table) {
-  table.detail("profile", "Profile", Unit::kText, "One kind of call, or an imported trace.",
+  table.detail("profile", "Profile", "One kind of call, or an imported trace.",
                [](const HostRow& row) { return row.profile->name; });
-  table.primary("region", "Region", Unit::kText, "The region's id.",
+  table.primary("region", "Region", "The region's id.",
                 [](const HostRow& row) { return row.profile->region; });
-  table.primary("provider", "Provider", Unit::kText, "The compiler.",
+  table.primary("provider", "Provider", "The compiler.",
                 [](const HostRow& row) { return row.profile->provider; });
   table.primary(
-      "mode", "Mode", Unit::kText,
+      "mode", "Mode",
       "compile: the first call, with fresh caches. steady: later calls. dynamic: the first at a new size.",
       [](const HostRow& row) { return row.profile->mode; });
 }
 
 void add_status_columns(TableBuilder<HostRow>& table) {
-  table.primary("status", "Status", Unit::kText, "ok, or the reason why there is no time.",
+  table.primary("status", "Status", "ok, or the reason why there is no time.",
                 [](const HostRow& row) { return row.profile->status; });
-  table.primary("note", "Note", Unit::kText, "What the figure includes.",
+  table.primary("note", "Note", "What the figure includes.",
                 [](const HostRow& row) { return row.depth == 0 ? row.profile->note : std::nullopt; });
 }
 
@@ -72,20 +72,19 @@ Table host_table(const std::vector<HostRow>& rows) {
   add_profile_columns(table);
   table.primary("depth", "Depth", Unit::kCount,
                 "0 is the total, with tracing off. Deeper rows are from one traced call.", &HostRow::depth);
-  table.primary("scope", "Scope", Unit::kText, "The compiler's own name for a piece of its work.",
-                &HostRow::scope);
-  table.primary("pass", "Pass", Unit::kText, "The common name of a main pass.", pass_of);
+  table.primary("scope", "Scope", "The compiler's own name for a piece of its work.", &HostRow::scope);
+  table.primary("pass", "Pass", "The common name of a main pass.", pass_of);
   table.primary("count", "Count", Unit::kCount, "Entries into the scope. For the total, its samples.",
                 &HostRow::count);
   table.primary("total_us", "Total", Unit::kMicroseconds,
                 "The time in the scope. For the total, the median until a call returns.", &HostRow::total_us);
   table.primary("self_us", "Self", Unit::kMicroseconds,
                 "The same without the scopes that its own thread entered.", &HostRow::self_us);
-  table.primary("parallel", "Parallel", Unit::kText,
+  table.primary("parallel", "Parallel",
                 "Whether it ran on other threads. Such time is summed over them, and is not elapsed time.",
                 &HostRow::parallel);
   add_status_columns(table);
-  table.detail("path", "Path", Unit::kText, "The scopes that lead to it.", &HostRow::path);
+  table.detail("path", "Path", "The scopes that lead to it.", &HostRow::path);
   return table.take();
 }
 
@@ -97,7 +96,7 @@ Table host_totals(const Run& run) {
   table.primary("total_us", "Host", Unit::kMicroseconds,
                 "The median time until a call returns, with tracing off.", &HostRow::total_us);
   table.primary("count", "Samples", Unit::kCount, "The samples behind it.", &HostRow::count);
-  table.primary("passes", "Main passes, traced", Unit::kText, "Tracing inflates nvFuser's.", main_passes);
+  table.primary("passes", "Main passes, traced", "Tracing inflates nvFuser's.", main_passes);
   add_status_columns(table);
   return table.take();
 }

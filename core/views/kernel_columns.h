@@ -39,8 +39,8 @@ void add_launch_columns(TableBuilder<Row>& table) {
                of_kernel(&Kernel::spills));
   table.detail("shared_bytes", "Shared", Unit::kBytes, "Static plus dynamic shared memory per block.",
                of_kernel(&Kernel::shared_bytes));
-  table.detail("grid", "Grid", Unit::kText, "Blocks in x, y and z.", of_kernel(&Kernel::grid));
-  table.detail("block", "Block", Unit::kText, "Threads per block in x, y and z.", of_kernel(&Kernel::block));
+  table.detail("grid", "Grid", "Blocks in x, y and z.", of_kernel(&Kernel::grid));
+  table.detail("block", "Block", "Threads per block in x, y and z.", of_kernel(&Kernel::block));
 }
 
 }  // namespace fusescope

@@ -60,41 +60,40 @@ bool has_several_files(const std::vector<KernelRow>& rows) {
 
 Table table_of(const std::string& name, const std::vector<KernelRow>& rows, bool shows_profile) {
   TableBuilder table(name, rows);
-  table.primary("region", "Region", Unit::kText, "The region's id.", [](const KernelRow& row) {
+  table.primary("region", "Region", "The region's id.", [](const KernelRow& row) {
     return row.profile != nullptr ? row.total->region : Text(row.region->id);
   });
-  table.detail("device", "Device", Unit::kText, "Where it ran.", [](const KernelRow& row) {
+  table.detail("device", "Device", "Where it ran.", [](const KernelRow& row) {
     return row.profile != nullptr ? row.profile->device : Text(row.region->device);
   });
   table.primary("rank", "Rank", Unit::kCount, "The process, in a distributed job.", [](const KernelRow& row) {
     return row.profile != nullptr ? row.profile->rank : std::nullopt;
   });
-  table.primary("provider", "Provider", Unit::kText, "Who launched the kernel.", [](const KernelRow& row) {
+  table.primary("provider", "Provider", "Who launched the kernel.", [](const KernelRow& row) {
     return row.profile != nullptr ? row.profile->provider : Text(row.measurement->provider);
   });
   std::unordered_map<std::string_view, std::string> labels;  // Eager repeats a few long names.
-  table.primary("label", "Kernel", Unit::kText, "The kernel's name without namespaces and arguments.",
+  table.primary("label", "Kernel", "The kernel's name without namespaces and arguments.",
                 [&labels](const KernelRow& row) {
                   const auto [entry, is_new] = labels.try_emplace(row.kernel->name);
                   if (is_new) entry->second = kernel_label(row.kernel->name);
                   return entry->second;
                 });
-  table.detail("segment", "Segment", Unit::kText,
-               "The piece of the provider's own partition that launched it.", of_kernel(&Kernel::segment));
-  table.primary("context", "Context", Unit::kText,
+  table.detail("segment", "Segment", "The piece of the provider's own partition that launched it.",
+               of_kernel(&Kernel::segment));
+  table.primary("context", "Context",
                 "isolated: the region ran on its own, with a cold cache. step: in the whole model. imported: "
                 "from a file.",
                 [](const KernelRow& row) {
                   return row.profile != nullptr ? name_of(row.profile->context) : "isolated";
                 });
   table.add_if(
-      shows_profile, "profile", "Profile", Unit::kText, "The step, or the imported file, that it belongs to.",
+      shows_profile, "profile", "Profile", "The step, or the imported file, that it belongs to.",
       [](const KernelRow& row) { return row.profile != nullptr ? Text(row.profile->name) : std::nullopt; });
-  table.primary("kind", "Kind", Unit::kText, "The kind of work, as in the steps view.",
-                [](const KernelRow& row) {
-                  return row.profile != nullptr ? std::optional(work_kind(*row.total)) : std::nullopt;
-                });
-  table.detail("op", "Op", Unit::kText, "The operator that launched it.",
+  table.primary("kind", "Kind", "The kind of work, as in the steps view.", [](const KernelRow& row) {
+    return row.profile != nullptr ? std::optional(work_kind(*row.total)) : std::nullopt;
+  });
+  table.detail("op", "Op", "The operator that launched it.",
                [](const KernelRow& row) { return row.profile != nullptr ? row.total->op : std::nullopt; });
   table.primary("count", "Count", Unit::kCount, "Launches per call, per step or per file, by context.",
                 &KernelRow::count);
@@ -108,10 +107,10 @@ Table table_of(const std::string& name, const std::vector<KernelRow>& rows, bool
       "Bytes that hardware counters saw go to and from DRAM in one launch. Needs record --counters.",
       of_kernel(&Kernel::measured_bytes));
   add_launch_columns(table);
-  table.detail("config", "Config", Unit::kText, "The autotuning configuration of a Triton kernel.",
+  table.detail("config", "Config", "The autotuning configuration of a Triton kernel.",
                of_kernel(&Kernel::config));
-  table.primary("note", "Note", Unit::kText, "Why the bandwidth needs care.", kernel_note);
-  table.detail("kernel", "Full name", Unit::kText, "The full demangled name.", of_kernel(&Kernel::name));
+  table.primary("note", "Note", "Why the bandwidth needs care.", kernel_note);
+  table.detail("kernel", "Full name", "The full demangled name.", of_kernel(&Kernel::name));
   return table.take();
 }
 

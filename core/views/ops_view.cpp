@@ -18,22 +18,20 @@ Table ops_table(std::span<const RealStep> steps, std::size_t most_rows) {
   };
   TableBuilder table("ops", rows);
   add_step_columns(table, steps);
-  table.primary("op", "Op", Unit::kText, "The operator, or the compiled kernel.", of_item(&OpTotal::op));
-  table.primary("phase", "Phase", Unit::kText, "Where in the step it is launched.",
-                [](const Row& row) { return name_of(row.item->phase); });
-  table.primary("module", "Module", Unit::kText, "The innermost module. Backward has that of its forward op.",
+  table.primary("op", "Op", "The operator, or the compiled kernel.", of_item(&OpTotal::op));
+  table.primary("phase", "Phase", "Where in the step it is launched.", of_item(&OpTotal::phase));
+  table.primary("module", "Module", "The innermost module. Backward has that of its forward op.",
                 of_item(&OpTotal::module));
-  table.primary("source", "Source", Unit::kText, "The innermost line outside torch.",
+  table.primary("source", "Source", "The innermost line outside torch.",
                 [](const Row& row) { return source_text(row.item->source); });
-  table.detail("kind", "Kind", Unit::kText, "The kind of work, as in the steps view.",
-               of_item(&OpTotal::kind));
+  table.detail("kind", "Kind", "The kind of work, as in the steps view.", of_item(&OpTotal::kind));
   table.primary("count", "Count", Unit::kCount, "Calls per step.",
                 [](const Row& row) { return count_cell(row.item->count); });
   table.primary("device_us", "Device", Unit::kMicroseconds, "The time of all those calls.",
                 in_us(&OpTotal::device_ns));
   table.primary("limit_us", "Limit", Unit::kMicroseconds, "The least that the hardware's peaks allow.",
                 of_roofline(&Roofline::limit_us));
-  table.primary("bound", "Bound", Unit::kText,
+  table.primary("bound", "Bound",
                 "compute or memory, whichever takes longer at the peak; latency if both are tiny.",
                 of_roofline(&Roofline::bound));
   table.detail("flops", "FLOPs", Unit::kCount, "Of all calls of a matmul, a convolution or attention.",
@@ -46,19 +44,17 @@ Table ops_table(std::span<const RealStep> steps, std::size_t most_rows) {
   table.detail("peak_tflop_per_s", "Peak TFLOP/s", Unit::kRatio,
                "For its dtype. The ranks view says where peaks come from.",
                of_roofline(&Roofline::peak_tflop_per_s));
-  table.primary("dtype", "Dtype", Unit::kText, "Of its first floating-point tensor.",
-                of_item(&OpTotal::dtype));
-  table.primary("shapes", "Shapes", Unit::kText, "Of its tensor arguments.", of_item(&OpTotal::shapes));
-  table.detail("kernel", "Kernel", Unit::kText, "Its costliest kernel.", [](const Row& row) {
+  table.primary("dtype", "Dtype", "Of its first floating-point tensor.", of_item(&OpTotal::dtype));
+  table.primary("shapes", "Shapes", "Of its tensor arguments.", of_item(&OpTotal::shapes));
+  table.detail("kernel", "Kernel", "Its costliest kernel.", [](const Row& row) {
     return row.item->kernels.empty() ? std::nullopt
                                      : std::optional(kernel_label(row.item->kernels.front().name));
   });
   table.detail("launches", "Launches", Unit::kCount, "Kernels, copies and memsets per step.",
                [](const Row& row) { return count_cell(row.item->launches); });
-  table.detail("within", "Within", Unit::kText,
-               "The outermost op around it, its backward node, or the optimizer's step.",
+  table.detail("within", "Within", "The outermost op around it, its backward node, or the optimizer's step.",
                of_item(&OpTotal::within));
-  table.detail("annotation", "Annotation", Unit::kText, "The innermost record_function around it.",
+  table.detail("annotation", "Annotation", "The innermost record_function around it.",
                of_item(&OpTotal::annotation));
   return table.take();
 }
@@ -71,11 +67,11 @@ Table modules_view(const Run& run) {
   for (const RealStep& step : run.real_steps) std::ranges::move(module_tree(step), std::back_inserter(rows));
   TableBuilder table("modules", rows);
   add_step_columns(table, run.real_steps);
-  table.primary("module", "Module", Unit::kText, "Its path, or what the trace calls it.",
+  table.primary("module", "Module", "Its path, or what the trace calls it.",
                 [](const Row& row) { return row.module->path; });
-  table.primary("class", "Class", Unit::kText, "Its class, or `function` for work beside the modules.",
+  table.primary("class", "Class", "Its class, or `function` for work beside the modules.",
                 [](const Row& row) { return row.module->class_name; });
-  table.detail("parent", "Parent", Unit::kText, "The module that holds it.",
+  table.detail("parent", "Parent", "The module that holds it.",
                [](const Row& row) { return row.module->parent; });
   table.primary("depth", "Depth", Unit::kCount, "How many modules hold it.", &Row::depth);
   table.primary("calls", "Calls", Unit::kCount, "Per step. Unknown inside compiled code.",
@@ -99,7 +95,7 @@ Table annotations_view(const Run& run) {
   const std::vector<Row> rows = rows_of_steps(run.real_steps, &RealStep::annotations);
   TableBuilder table("annotations", rows);
   add_step_columns(table, run.real_steps);
-  table.primary("annotation", "Annotation", Unit::kText, "The name given to record_function.",
+  table.primary("annotation", "Annotation", "The name given to record_function.",
                 of_item(&AnnotationTotal::name));
   table.primary("count", "Count", Unit::kCount, "Per step.",
                 [](const Row& row) { return count_cell(row.item->count); });

@@ -25,8 +25,8 @@ Table phases_view(const Run& run) {
   const std::vector<Row> rows = rows_of_steps(run.real_steps, &RealStep::phases);
   TableBuilder table("phases", rows);
   add_step_columns(table, run.real_steps);
-  table.primary("phase", "Phase", Unit::kText, "input, forward, backward, optimizer or other.",
-                [](const Row& row) { return name_of(row.item->phase); });
+  table.primary("phase", "Phase", "input, forward, backward, optimizer or other.",
+                of_item(&PhaseTotal::phase));
   table.primary("time_us", "Time", Unit::kMicroseconds,
                 "Device time and idle time. The phases add up to the step.", in_us(&PhaseTotal::time_ns));
   table.primary("percent", "%", Unit::kPercent, "Its share of the step.", [](const Row& row) {
@@ -64,11 +64,11 @@ Table memory_view(const Run& run) {
   }
   TableBuilder table("memory", rows);
   add_step_columns(table, run.real_steps);
-  table.primary("part", "Part", Unit::kText, "The rest is mostly activations.", &Row::part);
+  table.primary("part", "Part", "The rest is mostly activations.", &Row::part);
   table.primary("bytes", "Bytes", Unit::kBytes, "Its share of the peak.", &Row::bytes);
   table.primary("peak_bytes", "Peak", Unit::kBytes, "The most that the steady steps held.",
                 [](const Row& row) { return row.step->memory->peak_bytes; });
-  table.primary("basis", "Basis", Unit::kText, "What the peak counts.",
+  table.primary("basis", "Basis", "What the peak counts.",
                 [](const Row& row) { return row.step->memory->basis; });
   return table.take();
 }
@@ -86,7 +86,7 @@ Table ranks_view(const Run& run) {
   };
   TableBuilder table("ranks", rows);
   add_step_columns(table, run.real_steps);
-  table.primary("compiler", "Compiler", Unit::kText, "What the script really runs.",
+  table.primary("compiler", "Compiler", "What the script really runs.",
                 [](const Row& row) { return row.step->compiler; });
   add_step_times(table, true);
   table.detail("steps", "Steps", Unit::kCount, "The times behind step_us.",
@@ -104,10 +104,9 @@ Table ranks_view(const Run& run) {
                "Of the matmuls, convolutions and attention whose shapes are known.", &Row::flops);
   table.primary("peak_percent", "% of peak", Unit::kPercent,
                 "The share of the step that those FLOPs would take at the peak.", &Row::peak_percent);
-  table.primary("peak_basis", "Peak", Unit::kText,
-                "nominal: from the data sheet. measured: by a large matmul and a copy.", [](const Row& row) {
-                  return row.step->peaks ? std::optional(row.step->peaks->basis) : std::nullopt;
-                });
+  table.primary(
+      "peak_basis", "Peak", "nominal: from the data sheet. measured: by a large matmul and a copy.",
+      [](const Row& row) { return row.step->peaks ? std::optional(row.step->peaks->basis) : std::nullopt; });
   table.primary("limit_us", "Limit", Unit::kMicroseconds,
                 "The step if every op met its limit, and the device never waited.", &Row::limit_us);
   table.detail("without_flops_percent", "No FLOPs %", Unit::kPercent,

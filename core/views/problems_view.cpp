@@ -35,20 +35,21 @@ void add_clock_doubts(const Measurement& measurement, std::int64_t top_sm_mhz,
                                     measurement.region)));
 }
 
-void add_busy_machine(std::vector<Problem>& problems) {
-  add_problem(
-      problems,
-      warning(kBusyMachineProblem,
-              "Other programs took the cores while some timings were made. Wall times and CPU times "
-              "may be far too long, and CPU verdicts are withheld. Measure again on a quiet machine."));
-}
-
-void add_shared_gpu(std::vector<Problem>& problems) {
-  add_problem(
-      problems,
-      warning(kSharedGpuProblem,
-              "Other programs ran on the GPU while some timings were made. Those times may be several times "
-              "too long, and their verdicts are withheld. Measure again with the GPU to yourself."));
+// Of a measurement or a profile.
+void add_other_programs(const auto& timed, std::vector<Problem>& problems) {
+  if (timed.was_crowded())
+    add_problem(
+        problems,
+        warning(kBusyMachineProblem,
+                "Other programs took the cores while some timings were made. Wall times and CPU times "
+                "may be far too long, and CPU verdicts are withheld. Measure again on a quiet machine."));
+  if (timed.shared_gpu())
+    add_problem(
+        problems,
+        warning(
+            kSharedGpuProblem,
+            "Other programs ran on the GPU while some timings were made. Those times may be several times "
+            "too long, and their verdicts are withheld. Measure again with the GPU to yourself."));
 }
 
 void add_lack_of_times(const std::string& subject, const Status& status, bool may_skip,
@@ -77,8 +78,7 @@ void add_measurement_doubts(const Measurement& measurement, std::vector<Problem>
     add_problem(problems, warning("counters", "Only modelled bytes are given, because " +
                                                   *measurement.counters_refused + "."));
   }
-  if (measurement.was_crowded()) add_busy_machine(problems);
-  if (measurement.shared_gpu()) add_shared_gpu(problems);
+  add_other_programs(measurement, problems);
   if (measurement.settled == false) {
     add_problem(problems,
                 remark("unsettled",
@@ -114,8 +114,7 @@ void add_step_doubts(const Run& run, std::vector<Problem>& problems) {
   constexpr double kMostMismatchPercent = 2;
   for (const StepFigures& step : step_figures(run)) {
     const KernelProfile& profile = *step.profile;
-    if (profile.was_crowded()) add_busy_machine(problems);
-    if (profile.shared_gpu()) add_shared_gpu(problems);
+    add_other_programs(profile, problems);
     if (!profile.status.ok()) {
       add_problem(problems, warning("whole step", fmt::format("The step under {} has no time: {}", step.title,
                                                               profile.status.text())));
@@ -236,12 +235,11 @@ std::vector<Problem> problems_of(const Run& run) {
 Table problems_view(const Run& run) {
   const std::vector<Problem> problems = problems_of(run);
   TableBuilder table("problems", problems);
-  table.primary("severity", "Severity", Unit::kText, "error, warning or info.", &Problem::severity);
-  table.primary("kind", "Kind", Unit::kText, "The kind of skipped, lost or doubtful data.", &Problem::kind);
+  table.primary("severity", "Severity", "error, warning or info.", &Problem::severity);
+  table.primary("kind", "Kind", "The kind of skipped, lost or doubtful data.", &Problem::kind);
   table.primary("count", "Count", Unit::kCount, "How often it happened.", &Problem::count);
-  table.primary("message", "Message", Unit::kText, "The cause and the remedy.", &Problem::message);
-  table.detail("error", "Whole error", Unit::kText, "The exception behind it, with its traceback.",
-               &Problem::error);
+  table.primary("message", "Message", "The cause and the remedy.", &Problem::message);
+  table.detail("error", "Whole error", "The exception behind it, with its traceback.", &Problem::error);
   return table.take();
 }
 

@@ -41,7 +41,7 @@ void add_top_findings(const RealStep& step, const std::vector<Finding>& all, Sum
     lines.push_back({std::string(name_of(finding.kind)),
                      fmt::format("{}. {}{}: {} {}", place + 1, name_of(finding.kind), price, finding.text,
                                  finding.advice),
-                     finding.worth_ns ? std::optional(*finding.worth_ns / 1000) : std::nullopt});
+                     to_us(finding.worth_ns)});
   }
 }
 
@@ -101,6 +101,8 @@ std::optional<std::string> nothing_large_text(const RealStep& step, const std::v
     return finding.step == &step && finding.percent().value_or(kLargePercent) >= kLargePercent;
   };
   if (std::ranges::any_of(findings, is_large) || step.ops.empty()) return std::nullopt;
+  // The trace does not show why the GPU waits, so a remedy may well exist.
+  if (!step.is_on_cpu() && !step.host_ns && idle_percent(step) >= kLargePercent) return std::nullopt;
   return fmt::format("Nothing large: no known remedy would win {:.0f}% of the step.", kLargePercent);
 }
 

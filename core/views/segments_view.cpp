@@ -9,11 +9,10 @@ namespace {
 
 template <typename Row>
 void add_graph_columns(TableBuilder<Row>& table) {
-  table.primary("graph", "Graph", Unit::kText, "One provider's partition of one region, or an imported dump.",
+  table.primary("graph", "Graph", "One provider's partition of one region, or an imported dump.",
                 [](const Row& row) { return row.graph->name; });
-  table.detail("region", "Region", Unit::kText, "The region's id.",
-               [](const Row& row) { return row.graph->region; });
-  table.detail("provider", "Provider", Unit::kText, "Whose partition it is.",
+  table.detail("region", "Region", "The region's id.", [](const Row& row) { return row.graph->region; });
+  table.detail("provider", "Provider", "Whose partition it is.",
                [](const Row& row) { return row.graph->provider; });
 }
 
@@ -32,10 +31,9 @@ Table segments_table(const std::vector<GraphFigures>& graphs) {
     rows.insert(rows.end(), graph.segments.begin(), graph.segments.end());
   TableBuilder table("segments", rows);
   add_graph_columns(table);
-  table.primary("segment", "Segment", Unit::kText,
-                "nvFuser's group id, or the position of Inductor's kernel or call.",
+  table.primary("segment", "Segment", "nvFuser's group id, or the position of Inductor's kernel or call.",
                 [](const Row& row) { return row.segment->id; });
-  table.primary("scheduler", "Scheduler", Unit::kText,
+  table.primary("scheduler", "Scheduler",
                 "How its code is made. expr_eval and library leave the work to PyTorch.",
                 [](const Row& row) { return row.segment->scheduler; });
   table.primary("kernels", "Kernels", Unit::kCount, "Launches per call.", [](const Row& row) {
@@ -44,16 +42,15 @@ Table segments_table(const std::vector<GraphFigures>& graphs) {
   table.primary("device_us", "Device", Unit::kMicroseconds, "The cold time of all its launches.",
                 &Row::device_us);
   add_bandwidth_columns(table);
-  table.detail("note", "Note", Unit::kText, "Why the bandwidth needs care.",
+  table.detail("note", "Note", "Why the bandwidth needs care.",
                [](const Row& row) { return row.bandwidth.note; });
-  table.primary("source", "Source", Unit::kText, "The line that most of its ops come from.",
-                [](const Row& row) {
-                  return row.segment->source.empty() ? std::nullopt
-                                                     : std::optional(place_text(row.segment->source.front()));
-                });
-  table.primary("ops", "Ops", Unit::kText, "Its operators, as the provider names them.",
+  table.primary("source", "Source", "The line that most of its ops come from.", [](const Row& row) {
+    return row.segment->source.empty() ? std::nullopt
+                                       : std::optional(place_text(row.segment->source.front()));
+  });
+  table.primary("ops", "Ops", "Its operators, as the provider names them.",
                 [](const Row& row) { return row.segment->ops; });
-  table.detail("covers", "Covers", Unit::kText, "The values of the region's ATen program that it computes.",
+  table.detail("covers", "Covers", "The values of the region's ATen program that it computes.",
                [](const Row& row) { return row.segment->covers; });
   return table.take();
 }
@@ -67,14 +64,13 @@ Table edges_table(const std::vector<GraphFigures>& graphs) {
   }
   TableBuilder table("edges", rows);
   add_graph_columns(table);
-  table.primary("from_segment", "From", Unit::kText, "The segment that makes the tensor.",
+  table.primary("from_segment", "From", "The segment that makes the tensor.",
                 [](const Row& row) { return row.edge->from_segment; });
-  table.primary("to_segment", "To", Unit::kText, "The segment that uses it.",
+  table.primary("to_segment", "To", "The segment that uses it.",
                 [](const Row& row) { return row.edge->to_segment; });
-  table.primary("tensor", "Tensor", Unit::kText, "The provider's name for it.",
+  table.primary("tensor", "Tensor", "The provider's name for it.",
                 [](const Row& row) { return row.edge->tensor; });
-  table.primary("layout", "Shape", Unit::kText, "Its dtype and shape.",
-                [](const Row& row) { return row.edge->layout; });
+  table.primary("layout", "Shape", "Its dtype and shape.", [](const Row& row) { return row.edge->layout; });
   table.primary("bytes", "Bytes", Unit::kBytes, "Its size, where the shape is known.",
                 [](const Row& row) { return row.edge->bytes; });
   table.primary(

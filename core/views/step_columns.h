@@ -31,10 +31,7 @@ auto of_item(Value Item::*member) {
 
 template <typename Item, typename Value>
 auto in_us(Value Item::*member) {
-  return [member](const OfStep<Item>& row) {
-    const std::optional<double> ns = row.item->*member;
-    return ns ? std::optional(*ns / 1000) : std::nullopt;
-  };
+  return [member](const OfStep<Item>& row) { return to_us(row.item->*member); };
 }
 
 // A mean over steps, as an integer if it is one.
@@ -52,12 +49,11 @@ inline std::optional<std::string> source_text(const std::optional<SourceLine>& s
 template <typename Row>
 void add_step_columns(TableBuilder<Row>& table, std::span<const RealStep> steps) {
   const bool differ_by_more = steps.size() > 1 && steps[0].rank == steps[1].rank;
-  table.add_if(differ_by_more, "profile", "Profile", Unit::kText, "The real step, or the imported file.",
+  table.add_if(differ_by_more, "profile", "Profile", "The real step, or the imported file.",
                [](const Row& row) { return row.step->name; });
   table.add_if(steps.size() > 1, "rank", "Rank", Unit::kCount, "The process, in a distributed job.",
                [](const Row& row) { return row.step->rank; });
-  table.detail("device", "Device", Unit::kText, "Where it ran.",
-               [](const Row& row) { return row.step->device; });
+  table.detail("device", "Device", "Where it ran.", [](const Row& row) { return row.step->device; });
 }
 
 }  // namespace fusescope

@@ -16,17 +16,15 @@ Table steps_view(const Run& run) {
     if (step.kinds.empty() && step.step_us) rows.push_back({&step, nullptr});  // Its ops could not be traced.
   }
   TableBuilder table("steps", rows);
-  table.primary("provider", "Provider", Unit::kText,
-                "How the whole step was run, or the file that was imported.",
+  table.primary("provider", "Provider", "How the whole step was run, or the file that was imported.",
                 [](const Row& row) { return row.step->title; });
-  table.detail("context", "Context", Unit::kText, "step: times are per step. imported: they are per file.",
+  table.detail("context", "Context", "step: times are per step. imported: they are per file.",
                [](const Row& row) { return row.step->profile->context; });
-  table.detail("device", "Device", Unit::kText, "Where it ran.",
-               [](const Row& row) { return row.step->profile->device; });
+  table.detail("device", "Device", "Where it ran.", [](const Row& row) { return row.step->profile->device; });
   table.detail("rank", "Rank", Unit::kCount, "The process, in a distributed job.",
                [](const Row& row) { return row.step->profile->rank; });
   table.primary(
-      "kind", "Kind", Unit::kText, "The kind of work. Idle is the time in which no kernel ran.",
+      "kind", "Kind", "The kind of work. Idle is the time in which no kernel ran.",
       [](const Row& row) { return row.kind != nullptr ? std::optional(row.kind->kind) : std::nullopt; });
   table.primary(
       "device_us", "Device", Unit::kMicroseconds, "The time of all its launches.",

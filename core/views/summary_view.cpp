@@ -206,10 +206,10 @@ Table summary_view(const Run& run) {
   add_largest_gap(run, comparisons, steps, lines);
 
   TableBuilder table("summary", lines);
-  table.primary("topic", "Topic", Unit::kText, "What the finding is about.", &SummaryLine::topic);
+  table.primary("topic", "Topic", "What the finding is about.", &SummaryLine::topic);
   table.detail("worth_us", "Worth", Unit::kMicroseconds, "The time per step that is at stake.",
                &SummaryLine::worth_us);
-  table.primary("finding", "Finding", Unit::kText, "One sentence or two.", &SummaryLine::text);
+  table.primary("finding", "Finding", "One sentence or two.", &SummaryLine::text);
   return table.take();
 }
 

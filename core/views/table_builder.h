@@ -37,33 +37,33 @@ class TableBuilder {
   TableBuilder(std::string name, const std::vector<Row>& rows)
       : rows_(rows), table_{std::move(name), {}, std::vector<std::vector<Cell>>(rows.size())} {}
 
-  template <typename Getter>
-  void primary(std::string key, std::string title, Unit unit, std::string help, Getter getter) {
-    add({std::move(key), std::move(title), unit, true, std::move(help)}, getter);
+  // A column is its key, its title, its unit unless it holds text, its help, and what gets a row's value.
+  template <typename... Parts>
+  void primary(Parts... parts) {
+    add_if(true, parts...);
   }
 
-  template <typename Getter>
-  void detail(std::string key, std::string title, Unit unit, std::string help, Getter getter) {
-    add({std::move(key), std::move(title), unit, false, std::move(help)}, getter);
+  template <typename... Parts>
+  void detail(Parts... parts) {
+    add_if(false, parts...);
   }
 
   template <typename Getter>
   void add_if(bool is_primary, std::string key, std::string title, Unit unit, std::string help,
               Getter getter) {
-    add({std::move(key), std::move(title), unit, is_primary, std::move(help)}, getter);
+    table_.columns.push_back({std::move(key), std::move(title), unit, is_primary, std::move(help)});
+    for (std::size_t row = 0; row < rows_.size(); ++row)
+      table_.rows[row].push_back(to_cell(std::invoke(getter, rows_[row])));
+  }
+
+  template <typename Getter>
+  void add_if(bool is_primary, std::string key, std::string title, std::string help, Getter getter) {
+    add_if(is_primary, std::move(key), std::move(title), Unit::kText, std::move(help), getter);
   }
 
   Table take() { return std::move(table_); }
 
  private:
-  template <typename Getter>
-  void add(Column column, Getter getter) {
-    table_.columns.push_back(std::move(column));
-    for (std::size_t row = 0; row < rows_.size(); ++row) {
-      table_.rows[row].push_back(to_cell(std::invoke(getter, rows_[row])));
-    }
-  }
-
   const std::vector<Row>& rows_;
   Table table_;
 };

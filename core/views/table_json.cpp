@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/model/strings.h"
+
 namespace fusescope {
 
 std::string table_json(const Table& table) {
@@ -13,16 +15,15 @@ std::string table_json(const Table& table) {
       return Object(value);
     }
   };
-  std::string text = "[";
+  std::vector<std::string> lines;
   for (const auto& row : table.rows) {
     Object object;
     for (std::size_t column = 0; column < row.size(); ++column) {
       object[table.columns[column].key] = std::visit(to_json, row[column]);
     }
-    text += text.size() == 1 ? "\n" : ",\n";
-    text += object.dump(-1, ' ', false, Object::error_handler_t::replace);
+    lines.push_back("\n" + object.dump(-1, ' ', false, Object::error_handler_t::replace));
   }
-  return text + "\n]\n";
+  return "[" + joined(lines, ",") + "\n]\n";
 }
 
 }  // namespace fusescope

@@ -48,14 +48,12 @@ std::optional<std::string> stopped_on(const TimingRow& row) {
 Table timings_view(const Run& run) {
   const std::vector<TimingRow> rows = timing_rows(run);
   TableBuilder table("timings", rows);
-  table.primary("region", "Region", Unit::kText, "The region's id.",
-                [](const TimingRow& row) { return row.region->id; });
-  table.detail("device", "Device", Unit::kText, "Where it ran.",
-               [](const TimingRow& row) { return row.region->device; });
-  table.primary("provider", "Provider", Unit::kText, "How the region was run.",
+  table.primary("region", "Region", "The region's id.", [](const TimingRow& row) { return row.region->id; });
+  table.detail("device", "Device", "Where it ran.", [](const TimingRow& row) { return row.region->device; });
+  table.primary("provider", "Provider", "How the region was run.",
                 [](const TimingRow& row) { return row.measurement->provider; });
-  table.primary("cache", "Cache", Unit::kText,
-                "Cold: the cache was flushed before each call. Warm: it was not.", &TimingRow::cache);
+  table.primary("cache", "Cache", "Cold: the cache was flushed before each call. Warm: it was not.",
+                &TimingRow::cache);
   table.primary(
       "device_us", "Device", Unit::kMicroseconds,
       "The median sum of a call's kernel, copy and memset durations. On the CPU, the call's duration.",
@@ -69,17 +67,16 @@ Table timings_view(const Run& run) {
   table.primary("peak_memory_bytes", "Peak memory", Unit::kBytes,
                 "The most memory that one call holds beyond its inputs.",
                 [](const TimingRow& row) { return row.measurement->peak_memory_bytes; });
-  table.primary("checked", "Checked", Unit::kText, "Whether the values were compared with eager's and agree.",
+  table.primary("checked", "Checked", "Whether the values were compared with eager's and agree.",
                 [](const TimingRow& row) { return row.measurement->checked; });
-  table.primary("status", "Status", Unit::kText, "ok, or the reason why there are no times.",
+  table.primary("status", "Status", "ok, or the reason why there are no times.",
                 [](const TimingRow& row) { return row.measurement->status; });
   table.detail("samples", "Samples", Unit::kCount, "Valid samples behind the device time.",
                [](const TimingRow& row) { return row.measurement->valid_durations_ns(row.cache).size(); });
-  table.detail("stopped_on", "Stopped on", Unit::kText, "What ended sampling: precision, time or count.",
-               stopped_on);
-  table.detail("program", "Program", Unit::kText, "Which form of the region the provider was given.",
+  table.detail("stopped_on", "Stopped on", "What ended sampling: precision, time or count.", stopped_on);
+  table.detail("program", "Program", "Which form of the region the provider was given.",
                [](const TimingRow& row) { return row.measurement->program; });
-  table.primary("note", "Note", Unit::kText, "Why the bandwidth needs care.",
+  table.primary("note", "Note", "Why the bandwidth needs care.",
                 [](const TimingRow& row) { return row.bandwidth.note; });
   return table.take();
 }

@@ -34,20 +34,17 @@ std::vector<TrafficRow> traffic_rows(const Run& run) {
 Table traffic_view(const Run& run) {
   const std::vector<TrafficRow> rows = traffic_rows(run);
   TableBuilder table("traffic", rows);
-  table.primary("region", "Region", Unit::kText, "The region's id.", &TrafficRow::region);
-  table.primary("provider", "Provider", Unit::kText, "Empty in the rows of the region as a whole.",
-                &TrafficRow::provider);
-  table.primary("label", "Kernel", Unit::kText, "Empty in the rows of the region as a whole.",
-                &TrafficRow::label);
-  table.detail("segment", "Segment", Unit::kText, "The kernel's segment.", &TrafficRow::segment);
-  table.primary("tensor", "Tensor", Unit::kText, "The names of the tensors that share one buffer.",
-                &TrafficRow::tensor);
-  table.primary("access", "Access", Unit::kText, "Read or write. An update in place has a row for each.",
+  table.primary("region", "Region", "The region's id.", &TrafficRow::region);
+  table.primary("provider", "Provider", "Empty in the rows of the region as a whole.", &TrafficRow::provider);
+  table.primary("label", "Kernel", "Empty in the rows of the region as a whole.", &TrafficRow::label);
+  table.detail("segment", "Segment", "The kernel's segment.", &TrafficRow::segment);
+  table.primary("tensor", "Tensor", "The names of the tensors that share one buffer.", &TrafficRow::tensor);
+  table.primary("access", "Access", "Read or write. An update in place has a row for each.",
                 &TrafficRow::access);
   table.primary("bytes", "Bytes", Unit::kBytes, "The distinct bytes touched.", &TrafficRow::bytes);
   table.primary("low_bytes", "Bytes, least", Unit::kBytes, "Below Bytes where the addresses depend on data.",
                 &TrafficRow::low_bytes);
-  table.primary("layout", "Views", Unit::kText, "The dtype, shape and strides of each view that is touched.",
+  table.primary("layout", "Views", "The dtype, shape and strides of each view that is touched.",
                 &TrafficRow::layout);
   return table.take();
 }

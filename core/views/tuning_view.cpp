@@ -77,19 +77,17 @@ Table switches_view(const Run& run) {
     return std::tuple{own.outcome, -own.gain_ns.value_or(0)};
   });
   TableBuilder table("switches", rows);
-  table.primary("switch", "Switch", Unit::kText, "A change that is made from outside the script.",
-                &SwitchOutcome::name);
-  table.primary("outcome", "Outcome", Unit::kText, "kept, rejected or not tried.", &SwitchOutcome::outcome);
+  table.primary("switch", "Switch", "A change that is made from outside the script.", &SwitchOutcome::name);
+  table.primary("outcome", "Outcome", "kept, rejected or not tried.", &SwitchOutcome::outcome);
   table.primary("gain_us", "Won", Unit::kMicroseconds,
                 "What it won per step, between the two times that the reason gives.",
                 [](const SwitchOutcome& own) { return to_us(own.gain_ns); });
   table.primary("predicted_us", "Predicted", Unit::kMicroseconds,
                 "The price of the findings that name it, in the script as it is.",
                 [](const SwitchOutcome& own) { return to_us(own.predicted_ns); });
-  table.primary("reason", "Reason", Unit::kText, "The times behind the outcome, or what stood in the way.",
+  table.primary("reason", "Reason", "The times behind the outcome, or what stood in the way.",
                 &SwitchOutcome::reason);
-  table.detail("code", "Code", Unit::kText, "Python that does the same without fusescope.",
-               &SwitchOutcome::code);
+  table.detail("code", "Code", "Python that does the same without fusescope.", &SwitchOutcome::code);
   return table.take();
 }
 
@@ -102,8 +100,8 @@ Table tuning_view(const Run& run) {
   };
   TableBuilder table("tuning", run.script_trials);
   table.primary("start", "Start", Unit::kCount, "Which start of the script this is.", &ScriptTrial::number);
-  table.primary("role", "Role", Unit::kText, "before, after, candidate or value check.", &ScriptTrial::role);
-  table.primary("switches", "Switches", Unit::kText, "Those that were on.", &ScriptTrial::switches);
+  table.primary("role", "Role", "before, after, candidate or value check.", &ScriptTrial::role);
+  table.primary("switches", "Switches", "Those that were on.", &ScriptTrial::switches);
   table.primary("step_us", "Step", Unit::kMicroseconds, "The median of its steady steps.",
                 [](const ScriptTrial& own) { return to_us(median(own.steps_ns)); });
   table.detail("low_us", "Low", Unit::kMicroseconds, "The low end of the median's 99% interval.",
@@ -119,7 +117,7 @@ Table tuning_view(const Run& run) {
                 "What torch reserved on the GPU, or the whole process on the CPU.", &ScriptTrial::peak_bytes);
   table.detail("wall_us", "Wall", Unit::kMicroseconds, "From its start to its kill.",
                [](const ScriptTrial& own) { return own.wall_s * 1e6; });
-  table.primary("status", "Status", Unit::kText, "ok, or why it has no time.", &ScriptTrial::status);
+  table.primary("status", "Status", "ok, or why it has no time.", &ScriptTrial::status);
   return table.take();
 }
 

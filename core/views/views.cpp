@@ -59,9 +59,9 @@ Table facts_view(const Run& run) {
     facts.push_back({"device", device.id, text});
   }
   TableBuilder table("facts", facts);
-  table.primary("section", "Section", Unit::kText, "What the fact is about.", &Fact::section);
-  table.primary("name", "Name", Unit::kText, "The name of the fact.", &Fact::name);
-  table.primary("value", "Value", Unit::kText, "Its value when the run was recorded.", &Fact::value);
+  table.primary("section", "Section", "What the fact is about.", &Fact::section);
+  table.primary("name", "Name", "The name of the fact.", &Fact::name);
+  table.primary("value", "Value", "Its value when the run was recorded.", &Fact::value);
   return table.take();
 }
 

@@ -33,7 +33,7 @@ std::string verdict_text(const Comparison& comparison, const Verdict& verdict) {
 
 std::string price_text(const Finding& finding) {
   if (!finding.worth_ns) return "no price";
-  return fmt::format("{} ({:.0f}%)", time_text(*finding.worth_ns / 1e3), *finding.percent());
+  return fmt::format("{} ({:.0f}%)", ns_text(*finding.worth_ns), *finding.percent());
 }
 
 std::string line_text(const SourceLine& line) {

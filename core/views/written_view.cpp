@@ -12,14 +12,13 @@ namespace fusescope {
 
 Table written_view(const Run& run) {
   TableBuilder table("written", run.written);
-  table.primary("action", "Action", Unit::kText,
-                "What the script would have done: created, changed or deleted.", &WrittenPath::action);
+  table.primary("action", "Action", "What the script would have done: created, changed or deleted.",
+                &WrittenPath::action);
   table.primary(
       "bytes", "Bytes", Unit::kBytes,
       "The size that the file would have, or had before it was deleted. Empty for a folder or a link.",
       &WrittenPath::bytes);
-  table.primary("path", "Path", Unit::kText, "The real file or folder, which is as it was.",
-                &WrittenPath::path);
+  table.primary("path", "Path", "The real file or folder, which is as it was.", &WrittenPath::path);
   return table.take();
 }
 

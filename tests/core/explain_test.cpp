@@ -9,7 +9,7 @@
 #include "core/regions/compare/host_figures.h"
 #include "core/regions/segments/segment_graphs.h"
 #include "core/report/svg.h"
-#include "core/stats/busy_time.h"
+#include "core/trace/charges.h"
 #include "core/trace/scope_tree.h"
 #include "core/trace/step_figures.h"
 #include "core/views/cells.h"
@@ -103,10 +103,10 @@ TEST(WorkKind, TheOpDecidesButNotForGeneratedKernels) {
 }
 
 TEST(BusyTime, OverlapsCountOnceInAnyOrder) {
-  BusyTime busy;
+  std::vector<Work> work;
   for (const auto& [start, end] : {std::pair{10, 20}, {40, 50}, {0, 5}, {15, 45}, {41, 42}, {60, 60}})
-    busy.add(start, end);
-  EXPECT_EQ(busy.total(), 45);
+    work.push_back({.start_ns = start, .end_ns = end});
+  EXPECT_EQ(busy_ns(work), 45);
 }
 
 TEST(ScopeTree, ParallelWorkIsNoPartOfElapsedTime) {

@@ -141,7 +141,9 @@ class Replayer {
     earlier_ = read_run(output);  // Only now can no other process add to it.
     for (const Fact& fact : unsaved_.facts) {
       const bool must_agree =
-          fact.name.starts_with("provider ") || fact.name == kFlagsFact || fact.name == kReplayFact;
+          std::ranges::count(options_.own_providers, fact.name,
+                             [](const OwnProvider& own) { return own_provider_fact(own).name; }) > 0 ||
+          fact.name == kFlagsFact || fact.name == kReplayFact;
       const auto known = earlier_->fact(fact.section, fact.name);
       if (must_agree && known && known != fact.value) {
         throw InputError(fmt::format("{} has the {} {}, but now that is {}. Replay anew, with --force.",
