@@ -1,6 +1,5 @@
-/* The C surface that the Python package loads. Requests and replies are JSON; docs/architecture.md lists
- * them. A reply is {"result": ...} or {"error": MESSAGE, "kind": "input" | "measure"}. Free it with
- * fusescope_free. */
+/* The C surface that the Python package loads. Requests and replies are JSON. A reply is
+ * {"result": ...} or {"error": MESSAGE, "kind": "input" | "measure"}. Free it with fusescope_free. */
 #pragma once
 
 #include <stddef.h> /* NOLINT(modernize-deprecated-headers): a C header */

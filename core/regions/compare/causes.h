@@ -2,7 +2,7 @@
 
 #include "core/regions/compare/comparison.h"
 
-// Why one of a region's pair loses to the other. docs/method.md gives the model.
+// Why one of a region's pair loses to the other. docs/explaining.md gives the model.
 namespace fusescope {
 
 // Per step. The four parts add up to the gap, and one is negative where the loser does better in it.
