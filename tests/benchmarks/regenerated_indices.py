@@ -9,6 +9,8 @@ GPU to itself. It exits with 1 if a time is off by more than 3%.
 import json
 import statistics
 import sys
+import tempfile
+from pathlib import Path
 
 import numpy
 import torch
@@ -16,7 +18,11 @@ import transformers
 
 import fusescope
 from fusescope.regions import tensors
+from fusescope.regions.capture.hooks import Capture
+from fusescope.regions.capture.session import Session
 from fusescope.regions.programs import Programs
+from fusescope.spool import Spool
+from fusescope.watch.hooks import Watch
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
@@ -37,10 +43,11 @@ def recorded_with_integers():
         return without_expansion(tensor)
 
     tensors.without_expansion = note
-    run = fusescope.record(
-        lambda: model(tokens, labels=labels).loss.backward(), regions="fx", providers=["eager"]
-    )
-    return run, seen
+    with tempfile.TemporaryDirectory() as folder:
+        with Capture(Watch.of_this_process(), Session(Spool(folder), "fx")):
+            model(tokens, labels=labels).loss.backward()
+        messages = map(json.loads, next(Path(folder).glob("*.jsonl")).read_text().splitlines())
+    return [own["region"] for own in messages if own["event"] == "region"], seen
 
 
 def real_values(definition, seen):
@@ -56,11 +63,11 @@ def real_values(definition, seen):
     }
 
 
-def main():
-    run, seen = recorded_with_integers()
-    worst = 0
-    for row in run.view("regions"):
-        definition = json.loads(run.region(row["region"])["definition"])
+def races():
+    """For each region with integers and each provider: a name, a function, and the two kinds of inputs."""
+    regions, seen = recorded_with_integers()
+    for region in regions:
+        definition = json.loads(region["definition"])
         if not (real := real_values(definition, seen)):
             continue
         sides = [
@@ -68,15 +75,20 @@ def main():
         ]
         eager = Programs(definition).aten_function()
         for provider, function in (("eager", eager), ("inductor", torch.compile(eager, dynamic=False))):
-            times_us = [
-                [fusescope.benchmark(function, own, time_cap_s=0.2).median_us for own in sides]
-                for _ in range(3)
-            ]
-            real_us, made_us = map(statistics.median, zip(*times_us, strict=True))
-            print(
-                f"{row['name']}, {provider}: {made_us:.2f} us for {real_us:.2f}: {made_us / real_us - 1:+.1%}"
-            )
-            worst = max(worst, abs(made_us / real_us - 1))
+            function(*sides[0])
+            yield f"{' '.join(region['ops'][:3])}, {region['direction']}, {provider}", function, sides
+
+
+def main():
+    compiled, worst = list(races()), 0
+    print("Compiled.", flush=True)
+    for name, function, sides in compiled:
+        times_us = [
+            [fusescope.benchmark(function, own, time_cap_s=0.05).median_us for own in sides] for _ in range(3)
+        ]
+        real_us, made_us = map(statistics.median, zip(*times_us, strict=True))
+        print(f"{name}: {made_us:.2f} us for {real_us:.2f}: {made_us / real_us - 1:+.1%}")
+        worst = max(worst, abs(made_us / real_us - 1))
     print(f"The largest difference is {worst:.1%} (target 3%).")
     sys.exit(worst > 0.03)
 

@@ -17,8 +17,9 @@ from agents import messages
 from support import CPU_ONLY, plan_of
 from torch.utils._pytree import tree_flatten_with_path
 
-# Importing the compiler starts a GPU's driver, which a fork cannot use.
-_FORKS = multiprocessing.get_context("spawn" if torch.cuda.is_available() else "forkserver")
+# Otherwise imports start the GPU's driver, which a fork cannot use.
+os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
+_FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(["fusescope.switches.backend", __name__])
 
 
