@@ -20,17 +20,10 @@ install_packages() {
 is_ubuntu() { grep -qx 'ID=ubuntu' /etc/os-release 2>/dev/null; }
 
 # Installs Python packages into the environment that is named first. uv takes a fraction of pip's time, and links
-# a second environment's torch from its cache. It does not read pip's settings, so pip is used if they name an
-# index, or if uv fails.
+# a second environment's torch from its cache. UV_DEFAULT_INDEX names another index than PyPI.
 install_python() {
-  local python=$1/bin/python
-  shift
-  if ! .venv/bin/pip config list | grep -qE 'index(-url)?=' &&
-    { [ -x .venv/bin/uv ] || .venv/bin/pip install --quiet uv; } &&
-    .venv/bin/uv pip install --quiet --python "$python" "$@"; then
-    return
-  fi
-  .venv/bin/pip --python "$python" install --quiet "$@"
+  [ -x .venv/bin/uv ] || .venv/bin/pip install --quiet uv
+  .venv/bin/uv pip install --quiet --python "$1/bin/python" "${@:2}"
 }
 
 # Installs clang, its sanitizers and clang-tidy, and sets clang_suffix to the ending of their names. Version 22 is
@@ -41,5 +34,10 @@ install_clang() {
   apt_options=--no-install-recommends install_packages {clang,clang-tidy}$clang_suffix "libclang-rt$clang_suffix-dev"
 }
 
+# The project's files that match the given patterns, each ending in a zero byte.
+project_files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
+
 # For CMake, in builds that are made whole. Large units and precompiled headers slow only a rebuild.
 whole_build=(FUSESCOPE_PCH=ON CMAKE_UNITY_BUILD_BATCH_SIZE=0)
+# clang runs OpenMP's loops on one thread, since its own library for them cannot be installed beside another version.
+clang_openmp=(-DOpenMP_CXX_FLAGS=-fopenmp=libgomp -DOpenMP_CXX_LIB_NAMES=gomp "-DOpenMP_gomp_LIBRARY=libgomp.so.1")

@@ -20,7 +20,15 @@ enum class DiffKind {
   kEnvironment,
 };
 
-enum class DiffDoubt { kNone, kBusyMachine, kSharedGpu, kNoStepMarks, kDamagedInput, kUntimedKernels };
+enum class DiffDoubt {
+  kNone,
+  kBusyMachine,
+  kSharedGpu,
+  kNoStepMarks,
+  kDamagedInput,
+  kUntimedKernels,
+  kPartialStep
+};
 
 // Something other than time that differs. Both sides are empty if they are too long to show.
 struct DiffChange {

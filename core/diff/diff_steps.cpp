@@ -6,6 +6,7 @@ namespace fusescope {
 namespace {
 
 constexpr double kWorkFloorUs = 1;
+constexpr const char* kRealStep = "real step";
 
 // A step that fusescope timed as a whole.
 struct WholeStep {
@@ -29,7 +30,7 @@ std::map<std::string, WholeStep> whole_steps(const Run& run) {
   const auto real = std::ranges::find(run.real_steps, StepOrigin::kLive, &RealStep::origin);
   if (real == run.real_steps.end()) return steps;
   const auto profile = std::ranges::find(run.kernel_profiles, Context::kTraced, &KernelProfile::context);
-  steps["real step"] = {
+  steps[kRealStep] = {
       {}, real->steps_ns, is_quiet, profile == run.kernel_profiles.end() ? nullptr : &*profile};
   return steps;
 }
@@ -62,6 +63,7 @@ void add_work_rows(const WorkTimes& base, const WorkTimes& next, const std::opti
 }
 
 void add_step_rows(const Run& base, const Run& next, std::vector<DiffRow>& rows) {
+  const bool are_steps_alike = base.fact("run", kPartialStepsFact) == next.fact("run", kPartialStepsFact);
   for_each_pair(
       whole_steps(base), whole_steps(next),
       [&](const std::string& provider, const WholeStep* before, const WholeStep* after) {
@@ -72,6 +74,7 @@ void add_step_rows(const Run& base, const Run& next, std::vector<DiffRow>& rows)
           row.verdict = Ruling::kAdded;
         } else if (!judge_statuses(row, before->status, after == nullptr ? nullptr : &after->status)) {
           if (!before->is_quiet || !after->is_quiet) row.doubt = DiffDoubt::kBusyMachine;
+          if (!are_steps_alike && provider != kRealStep) row.doubt = DiffDoubt::kPartialStep;
           judge_row(
               row,
               row.doubt == DiffDoubt::kNone ? ratio_range(before->steps_ns, after->steps_ns) : std::nullopt,

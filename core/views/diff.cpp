@@ -22,12 +22,14 @@ std::string item_label(const DiffRow& row) {
 }
 
 std::optional<std::string> changes_text(const DiffRow& row) {
-  constexpr std::array kDoubts{"",
-                               "the machine was busy",
-                               "the GPU was shared",
-                               "without step marks in both, each file counts as one step",
-                               "the new file is damaged",
-                               "more kernels have no duration"};
+  constexpr std::array kDoubts{
+      "",
+      "the machine was busy",
+      "the GPU was shared",
+      "without step marks in both, each file counts as one step",
+      "the new file is damaged",
+      "more kernels have no duration",
+      "an earlier release timed only forward and backward, so record the baseline again"};
   std::vector<std::string> parts;
   for (const auto& [what, before, after] : row.changes) {
     const std::string sides =

@@ -54,8 +54,13 @@ def schema_of(run):
     return "".join(f"{sql};\n" for (sql,) in query(run, "SELECT sql FROM sqlite_schema WHERE sql NOT NULL"))
 
 
+def released_rows(run, name):
+    """Without the fact that a migration adds."""
+    return [row for row in view(run, name) if row.get("name") != "steps hold only"]
+
+
 def assert_shows_what_was_released(run, name):
-    rows = view(run, name)
+    rows = released_rows(run, name)
     if name == "summary":  # Its wording is free to improve.
         assert {row["topic"] for row in rows} >= {"step", "largest gap"}
         return
@@ -86,9 +91,23 @@ def test_a_run_of_format_2_shows_each_view_but_for_its_secrets(tmp_path, kind):
     run = tmp_path / "old.fusescope"
     run.write_bytes(gzip.decompress((RELEASED / f"run_format_2_{kind}.fusescope.gz").read_bytes()))
     for name, rows in VIEWS_2[kind].items():
-        shown = [{key: row[key] for key in rows[0]} for row in view(run, name)]
+        shown = [{key: row[key] for key in rows[0]} for row in released_rows(run, name)]
         released = json.loads(re.sub(r'CANARYTOKEN|(?<=")[^"]*CANARY[^"]*?(?=\\")', "...", json.dumps(rows)))
         assert shown == released or (name == "summary" and len(shown) >= len(rows)), name
+
+
+def test_an_old_step_is_marked_as_a_part_and_never_judged_against_a_whole_one(old_run, tmp_path):
+    assert view(old_run, "summary", topic="step")[0]["finding"].startswith("Forward and backward alone")
+    cli("import", "-o", tmp_path / "new", old_run)
+    (tmp_path / "edited").mkdir()
+    whole = edited(
+        tmp_path / "new",
+        tmp_path / "edited",
+        "DELETE FROM facts WHERE name = 'steps hold only'",
+        "UPDATE kernel_profiles SET steps_ns = '[1e9, 1e9, 1e9, 1e9, 1e9, 1e9]' WHERE context = 'step'",
+    )
+    rows = json.loads(cli("diff", old_run, whole, "--format", "json", "--fail-above", 10).stdout)
+    assert {row["verdict"] for row in rows if row["kind"] == "step"} == {"undecided"}
 
 
 def test_an_old_run_has_no_rows_in_later_views(old_run):

@@ -55,6 +55,11 @@ def is_out_of_memory(error: BaseException) -> bool:
     return type(error).__name__ in ("OutOfMemoryError", "MemoryError") or "out of memory" in str(error)
 
 
+def is_skip(error: BaseException) -> bool:
+    """Whether it says nothing against the code that raised it."""
+    return isinstance(error, SkippedError) or is_out_of_memory(error)
+
+
 def status_of(error: BaseException, failure: str) -> str:
     """What is stored in the place of times."""
     if isinstance(error, SkippedError):

@@ -134,7 +134,7 @@ class RegionBench:
         caller = "Thunder" if self._region["origin"] == "thunder" else "The script"
         fault = errors.fault_of_caller(error, caller) if name == "nvfuser" else None
         self._fail(name, native.status_of(error, f"refused its inputs. {fault}" if fault else failure))
-        if not self._failures[name].startswith("skipped"):
+        if not native.is_skip(error):
             self._errors[name] = errors.whole_text_of(error)
 
     def _results(self, call: Call, inputs: Inputs) -> list[torch.Tensor]:
@@ -166,7 +166,7 @@ class RegionBench:
             except Exception as error:
                 reason = native.status_of(error, "failed to run")
                 for name in candidates:
-                    is_own = name == "eager" or reason.startswith("skipped")
+                    is_own = name == "eager" or native.is_skip(error)
                     self._fail(name, reason if is_own else f"no reference: eager {reason}")
                 return {}
         exact = functools.cache(lambda: self._exact_results(inputs))
