@@ -11,7 +11,7 @@
 namespace fusescope {
 namespace {
 
-using Named = std::pair<std::string, c10::IValue>;
+using NamedValue = std::pair<std::string, c10::IValue>;
 
 bool is_tensor(const c10::IValue& value) { return value.isTensor() && value.toTensor().defined(); }
 bool is_container(const c10::IValue& value) {
@@ -23,32 +23,32 @@ std::string subscript(const c10::IValue& key) {
   return key.isTensor() ? "[a tensor]" : c10::str("[", key, "]");
 }
 
-std::vector<Named> numbered(const std::string& path, c10::ArrayRef<c10::IValue> values) {
-  std::vector<Named> items;
+std::vector<NamedValue> numbered(const std::string& path, c10::ArrayRef<c10::IValue> values) {
+  std::vector<NamedValue> items;
   for (const c10::IValue& value : values) items.emplace_back(c10::str(path, "[", items.size(), "]"), value);
   return items;
 }
 
-std::vector<Named> items_of(const std::string& path, const c10::IValue& container) {
+std::vector<NamedValue> items_of(const std::string& path, const c10::IValue& container) {
   if (container.isList()) return numbered(path, container.toListRef());
   if (container.isTuple()) return numbered(path, container.toTupleRef().elements().asArrayRef());
-  std::vector<Named> items;
+  std::vector<NamedValue> items;
   for (const auto& entry : container.toGenericDict()) {
     items.emplace_back(path + subscript(entry.key()), entry.value());
   }
   return items;
 }
 
-std::vector<Named> items_of(const Args& args, const Kwargs& kwargs) {
-  std::vector<Named> items = numbered("args", args);
+std::vector<NamedValue> items_of(const Args& args, const Kwargs& kwargs) {
+  std::vector<NamedValue> items = numbered("args", args);
   for (const auto& [key, value] : std::map(kwargs.begin(), kwargs.end())) {
     items.emplace_back("kwargs" + subscript(key), value);
   }
   return items;
 }
 
-void descend(const std::vector<Named>& items, std::vector<const void*>& ancestors,
-             std::vector<Named>& found) {
+void descend(const std::vector<NamedValue>& items, std::vector<const void*>& ancestors,
+             std::vector<NamedValue>& found) {
   for (const auto& [path, value] : items) {
     found.emplace_back(path, value);
     if (!is_container(value) || std::ranges::count(ancestors, value.internalToPointer()) > 0) continue;
@@ -59,9 +59,9 @@ void descend(const std::vector<Named>& items, std::vector<const void*>& ancestor
 }
 
 // Each value at any depth, with the expression that reaches it.
-std::vector<Named> values_in(const std::vector<Named>& items) {
+std::vector<NamedValue> values_in(const std::vector<NamedValue>& items) {
   std::vector<const void*> ancestors;
-  std::vector<Named> found;
+  std::vector<NamedValue> found;
   descend(items, ancestors, found);
   return found;
 }
@@ -113,7 +113,7 @@ at::Tensor non_leaf_alias(const at::Tensor& leaf) {
 c10::Device infer_device(const Args& args, const Kwargs& kwargs) {
   constexpr std::size_t kMostPaths = 5;
   using Group = std::pair<c10::Device, std::vector<std::string>>;
-  const std::vector<Named> items = items_of(args, kwargs);
+  const std::vector<NamedValue> items = items_of(args, kwargs);
   std::vector<Group> groups;
   for (const auto& [path, value] : values_in(items)) {
     if (!is_tensor(value)) continue;
@@ -188,7 +188,7 @@ bool FreshArguments::changed() const {
 }
 
 std::vector<ValueState> FreshArguments::outline() const {
-  std::vector<Named> items = items_of(args, kwargs);
+  std::vector<NamedValue> items = items_of(args, kwargs);
   std::ranges::move(numbered("leaves", hidden_leaves_), std::back_inserter(items));
   std::vector<ValueState> states;
   for (const auto& [path, value] : values_in(items)) {
