@@ -24,12 +24,12 @@ FILE_WORK = """
 import glob, time, torch
 open("touched", "w").close()
 pictures = glob.glob("pictures/train/*/*")
-times_s = []
+batch, times_s = torch.ones(64, 3, 224, 224), []
 for start in range(0, len(pictures) - 63, 64):
     began = time.perf_counter()
     for picture in pictures[start : start + 64]:
         open(picture, "rb").close()
-    torch.empty(1).share_memory_(), torch.empty(1).share_memory_()
+    batch.clone().share_memory_(), torch.empty(64).share_memory_()
     times_s.append(time.perf_counter() - began)
 print("file work", sorted(times_s)[len(times_s) // 2])
 import os; os.remove("touched")

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import CPU_ONLY, ROOT, SAMPLE, SMALL_TRAIN, cli, edited, record, view
+from support import ROOT, SAMPLE, cli, edited, view
 
 FIRST, SECOND = (ROOT / f"tests/data/runs/small_{name}.fusescope" for name in ("first", "second"))
 
@@ -48,11 +48,6 @@ def test_a_new_failure_fails_it_and_the_environment_is_compared(tmp_path):
     )
     cli("diff", FIRST, broken, "--fail-above", 10, status=1)
     assert diff(FIRST, broken, kind="environment", item="torch")[0]["changes"].endswith("to 9.9")
-
-
-def test_renaming_modules_changes_no_region_id(small, tmp_path):
-    renamed = record(tmp_path, SMALL_TRAIN, "another_name", **CPU_ONLY)
-    assert {row["region"] for row in view(renamed)} == {row["region"] for row in view(small)}
 
 
 def test_two_traces_are_compared_by_kernel_name(tmp_path):

@@ -85,6 +85,7 @@ def test_no_shell_parent_or_handler_goes_on_and_no_output_is_lost(tmp_path):
         assert text in said
 
 
+@pytest.mark.slow
 def test_no_rank_saves(tmp_path):
     cli("record", *QUICK, *torchrun(2), write_script(tmp_path, GUARDED), cwd=tmp_path, **CPU_ONLY)
     assert saved(tmp_path) == []

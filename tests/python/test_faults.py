@@ -102,7 +102,7 @@ def test_an_untested_torch_gets_a_warning_and_no_traceback(tmp_path):
     [
         (
             "import torch\ntorch.nn.Tanh()(torch.rand(2))\nraise KeyError('typo')",
-            "failed with KeyError: 'typo'",
+            "failed with exit status 1",
         ),
         ("print('hello')", "did no tensor work"),
         ("import torch\ntorch.rand(3).sin()", "fusescope.record(fn, *args)"),

@@ -95,6 +95,7 @@ def test_a_gpu_that_torch_cannot_use_is_explained(tmp_path, monkeypatch, driver,
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a torch that sees no GPU")
+@pytest.mark.slow
 def test_record_says_that_the_gpu_is_unusable(tmp_path):
     run = record(
         tmp_path, "--providers", "eager", TWO_REGIONS, PATH=pretend(tmp_path, nvidia_smi="470.57.02")

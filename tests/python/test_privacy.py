@@ -43,9 +43,20 @@ def passed_on(run, folder):
     return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file() and path != run)
 
 
-def test_no_marker_is_in_a_run_report_or_repro(tmp_path):
+@pytest.mark.parametrize("providers", ["eager", pytest.param("inductor,eager", marks=pytest.mark.slow)])
+def test_no_marker_is_in_a_run_report_or_repro(tmp_path, providers):
     run = tmp_path / "run.fusescope"
-    cli("record", "-o", run, CASES / "harm/private.py", "--hf-token", "CANARYTOKEN", **CPU_ONLY)
+    cli(
+        "record",
+        "-o",
+        run,
+        "--providers",
+        providers,
+        CASES / "harm/private.py",
+        "--hf-token",
+        "CANARYTOKEN",
+        **CPU_ONLY,
+    )
     assert {row["status"] for row in view(run, "timings")} == {"ok"}
     assert markers_in(stored(run) + passed_on(run, tmp_path)) == set()
     assert view(run, "facts", name="command")[0]["value"].endswith("private.py --hf-token ...")

@@ -4,6 +4,7 @@ import csv
 import io
 import sqlite3
 
+import forked
 import pytest
 from support import CPU_ONLY, DECODER, TWO_REGIONS, assert_all_measured, cli, record, view
 
@@ -26,14 +27,6 @@ def two_regions(tmp_path_factory):
     return folder / "two_regions.fusescope", cli("record", TWO_REGIONS, cwd=folder, **CPU_ONLY)
 
 
-@pytest.fixture(scope="module")
-def decoders(decoder, tmp_path_factory):
-    return {
-        "eager": decoder,
-        "inductor": record(tmp_path_factory.mktemp("compiled"), DECODER, "--compile", **CPU_ONLY),
-    }
-
-
 def test_a_matmul_makes_two_regions(two_regions):
     run, _ = two_regions
     assert_all_measured(run, ["inductor", "eager"])
@@ -51,7 +44,8 @@ def test_a_matmul_makes_two_regions(two_regions):
 def test_the_table_goes_to_stdout_and_the_rest_to_stderr(two_regions):
     run, done = two_regions
     summary, table = done.stdout.split("\n\n")[:2]
-    assert "The script's step takes" in summary
+    assert "step takes" not in summary, "its one call holds the compiling"
+    assert "in a loop" in view(run, "problems", kind="real step")[0]["message"]
     for title in ("Region", "Device", "Wall", "Wall IQR", "GB/s", "% peak", "Peak memory"):
         assert title in table.splitlines()[0]
     assert view(run)[0]["region"] in table.splitlines()[1]
@@ -90,9 +84,9 @@ def test_the_report_and_the_app_show_the_run(two_regions, tmp_path):
     assert (tmp_path / "window.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize("incumbent", ["eager", "inductor"])
-def test_the_decoder_is_recorded_forward_and_backward(decoders, incumbent):
-    run = decoders[incumbent]
+@pytest.mark.parametrize("incumbent", ["eager", pytest.param("inductor", marks=pytest.mark.slow)])
+def test_the_decoder_is_recorded_forward_and_backward(decoder, tmp_path, incumbent):
+    run = decoder if incumbent == "eager" else record(tmp_path, DECODER, "--compile", **CPU_ONLY)
     assert_all_measured(run, ["inductor", "eager"])
     assert all(row["checked"] for row in view(run, "timings"))
     regions = view(run)
@@ -105,9 +99,11 @@ def test_the_decoder_is_recorded_forward_and_backward(decoders, incumbent):
     assert names == {"Block: rotary", "Block: rotary, backward"}
 
 
-def test_compiling_the_script_changes_no_region(decoders):
-    plain, compiled = ({(row["region"], row["calls"]) for row in view(run)} for run in decoders.values())
-    assert plain == compiled
+def test_compiling_the_script_changes_no_region(decoder, tmp_path):
+    compiled, _ = forked.captured(tmp_path, DECODER, "--compile")
+    assert {(row["id"], row["calls"]) for row in compiled} == {
+        (row["region"], row["calls"]) for row in view(decoder)
+    }
 
 
 def test_doctor_says_what_works_and_what_is_missing():

@@ -1,9 +1,10 @@
 """Each region's module, and its name."""
 
+import forked
 import pytest
 import torch
 from agents import capturing, messages
-from support import SAMPLE, edited, view
+from support import SAMPLE, SMALL_TRAIN, edited, view
 from torch import nn
 
 from fusescope import availability
@@ -89,3 +90,8 @@ def test_a_run_without_modules_has_names(tmp_path):
         ("modeling_llama.py:66", "norm, backward"),
         ("activations.py:103", "sigmoid"),
     }
+
+
+def test_renaming_modules_changes_no_region_id(tmp_path):
+    first, renamed = (forked.captured(tmp_path, SMALL_TRAIN, name)[0] for name in ("layer", "another_name"))
+    assert {row["id"] for row in renamed} == {row["id"] for row in first} != set()

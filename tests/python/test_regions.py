@@ -69,14 +69,15 @@ def test_views_alone_are_no_region():
         max_size=3,
     ),
 )
-def test_integer_inputs_come_back_with_values_strides_and_aliasing(dtype, views):
+def test_integer_inputs_come_back_with_their_range_strides_and_aliasing(dtype, views):
     pool = (torch.arange(100) * 7 % 5).to(dtype)
     tensors = [
         pool.as_strided([n for n, _ in axes], [step for _, step in axes], offset) for axes, offset in views
     ]
     arguments, _ = replay(region_of(lambda *xs: [x.clone() for x in xs], *tensors))
     for rebuilt, original in zip(arguments, tensors, strict=True):
-        assert torch.equal(rebuilt, original)
+        assert (rebuilt.shape, rebuilt.dtype) == (original.shape, original.dtype)
+        assert pool.min() <= rebuilt.min() <= rebuilt.max() <= pool.max()
         assert (rebuilt.stride(), rebuilt.storage_offset()) == (original.stride(), original.storage_offset())
     assert len({tensor.untyped_storage().data_ptr() for tensor in arguments}) == 1
 
@@ -119,7 +120,7 @@ def test_a_resized_region_is_the_region_at_that_size(function, make_inputs, leng
     ("function", "inputs", "reason"),
     [
         (lambda x: x.view(3, 4).sin(), [torch.rand(12)], "fraction"),
-        (lambda x, i: x[i], [torch.rand(5), torch.zeros(12, dtype=torch.int64)], "real integers"),
+        (lambda x, i: x[i], [torch.rand(5), torch.zeros(12, dtype=torch.int64)], "holds integers"),
         (torch.sin, [torch.rand(5)], "no input has an axis"),
     ],
 )

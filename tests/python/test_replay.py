@@ -35,7 +35,7 @@ KERNELS = """
         return result
 
     def broken(x):
-        raise KeyError("no such block size")
+        raise ValueError("no such block size")
 
     def for_another_region(x, y, z):
         return x

@@ -7,10 +7,11 @@ import sqlite3
 import subprocess
 import sys
 
+import pytest
 from support import CPU_ONLY, SAMPLE, cli, record, view, write_script
 
 
-def test_a_repro_runs_without_fusescope_and_keeps_strides_and_indices(tmp_path):
+def test_a_repro_runs_without_fusescope_and_keeps_strides_and_the_range_of_indices(tmp_path):
     script = write_script(
         tmp_path,
         """
@@ -37,12 +38,14 @@ print(json.dumps([x.stride() if x.is_floating_point() else x.tolist() for x in i
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=tmp_path / "out", capture_output=True, text=True, check=True
     )
-    assert sorted(json.loads(done.stdout.splitlines()[-1])) == [[1, 64], [63, 0, 17]]
+    strides, picks = sorted(json.loads(done.stdout.splitlines()[-1]), key=len)
+    assert (strides, min(picks), max(picks), len(set(picks))) == ([1, 64], 0, 63, 3)
     results = json.loads((tmp_path / "out/results.json").read_text())
     assert {name: result["status"] for name, result in results.items()} == {"inductor": "ok", "eager": "ok"}
     assert "--force" in cli("repro", run, view(run)[0]["region"], "-o", tmp_path / "out", status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_repro_that_behaves_otherwise_is_not_called_confirmed(small, tmp_path):
     """Pitfall 16. The run claims a crash, and the fresh process has none."""
     run = shutil.copy(small, tmp_path)

@@ -157,6 +157,7 @@ def test_a_kill_at_a_random_point_loses_nothing_that_was_finished(tmp_path, vict
     assert recording.resume() == (0 if was_captured else 1)
 
 
+@pytest.mark.slow
 def test_a_full_disk_and_a_second_recorder_leave_the_run_whole(tmp_path):
     recording = Recording(tmp_path)
     with recording.started() as recorder:

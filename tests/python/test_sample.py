@@ -20,7 +20,7 @@ def test_it_is_small_whole_and_led_by_rotary_embeddings():
 def test_it_holds_a_real_step_its_findings_and_the_trials_of_a_plan():
     assert [(row["kind"], row["switch"]) for row in view(SAMPLE, "findings")] == [
         ("fusion", "compile"),
-        ("sync", "early loss"),
+        ("sync", None),
     ]
     assert [row["switch"] for row in view(SAMPLE, "switches", outcome="kept")] == ["compile", "early loss"]
     assert {row["severity"] for row in view(SAMPLE, "problems")} == {"info"}

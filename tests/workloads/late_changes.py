@@ -37,6 +37,7 @@ class Net(nn.Module):
         if self.kind == "attention":
             places = torch.arange(x.shape[2], device=x.device)
             hidden = F.scaled_dot_product_attention(hidden, hidden, hidden, places[:, None] >= places)
+            hidden = hidden.contiguous()
         hidden = hidden.view(len(x), -1, WIDTH)
         logits = self.last(hidden) * self.scale
         return logits, (logits - x.view_as(logits).sin()).square().mean(), self.spare(hidden)

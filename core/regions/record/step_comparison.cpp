@@ -12,6 +12,7 @@ namespace fusescope {
 namespace {
 
 constexpr int kCoresPerStart = 3;
+constexpr int kFewestSteps = 3;  // The first compiles or allocates, and the second is traced.
 // Another compiler, or the capture, may need this much more than the script itself.
 constexpr double kMemoryMargin = 2.5;
 
@@ -23,6 +24,8 @@ StepComparison::StepComparison(const RecordOptions& options, const RecordObserve
   TracedStart start(options, {.is_shown = false}, observer);
   if (!start.follow(observer.wants_stop)) return;
   Run own = start.script.take_news();
+  if (!own.real_steps.empty() && start.script.message("real_step").at("steps") < kFewestSteps)
+    own = {.facts = std::move(own.facts)};
   has_real_step_ = !own.real_steps.empty();
   if (const auto& failure = start.script.failure()) {
     own.problems.push_back(warning(
@@ -35,8 +38,10 @@ StepComparison::StepComparison(const RecordOptions& options, const RecordObserve
     plan_starts(own, report);
     has_room_ &= !start.script.has_ranks();  // They would ask for the same port.
   } else {
-    own.problems.push_back(
-        remark("real step", "The real step was not traced, since the script made no step."));
+    own.problems.push_back(remark(
+        "real step",
+        fmt::format("No step was timed, since the script makes fewer than {}. Call the model in a loop.",
+                    kFewestSteps)));
   }
   own.kernel_profiles.clear();
   news_.append(std::move(own));

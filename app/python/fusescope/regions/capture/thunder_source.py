@@ -55,7 +55,7 @@ class ThunderSource:
             self._fusions[id(wrapper)] = ThunderFusion(wrapper)
         fusion = self._fusions[id(wrapper)]
         key = (id(wrapper), signature_of(args))
-        if self._session.is_marking and self._region_ids.get(key):
+        if self._session.is_marking and self._region_ids.get(key) and id(fusion) not in self._failed:
             with self._session.marking(self._region_ids[key][0]):
                 return run()
         if key in self._region_ids:

@@ -35,6 +35,8 @@ class CudaGraphs:
         self._has_training_graph |= trains
         if any(isinstance(own, torch.SymInt) for own in inputs):
             self.guard.say("leaves out a graph whose sizes change")
+        elif any(torch.is_tensor(own) and own.is_cpu for own in inputs):  # Its backward can crash.
+            self.guard.say("leaves out a graph that takes a changing number, or a tensor on the CPU")
         elif self.guard.reason_to_stay_aside is None and (trains or not self._has_training_graph):
             self._parameters.update((id(own), own) for own in inputs if isinstance(own, nn.Parameter))
             self.graphs += 1
@@ -49,10 +51,12 @@ class CudaGraphs:
             return self.compile_graph(graph, inputs)
         return GuardedGraph(graph, inputs, self.compile_graph, Guard(self.guard.name))
 
-    def check_before_replay(self, device: torch.device) -> None:
+    def check_before_replay(self, device: torch.device, inputs: tuple[Any, ...]) -> None:
         if self.calls_without_backward > self._MOST_CALLS_WITHOUT_BACKWARD:
             self.guard.step_aside("the model is called again and again without a backward")
         if self._memory.is_held(device):
+            # A module that has been swapped in needs no compiling, and so is new here.
+            self._parameters.update((id(own), own) for own in inputs if isinstance(own, nn.Parameter))
             self._copy_gradients_out()
             if self._memory.is_held(device):
                 self.guard.step_aside("the script keeps a tensor or a graph that a replay would overwrite")
@@ -98,7 +102,7 @@ class _ReplayedGraph(GuardedGraph):
 
     def __call__(self, *args: Any) -> Any:
         if self._device and self.guard.reason_to_stay_aside is None:
-            self._owner.check_before_replay(self._device)
+            self._owner.check_before_replay(self._device, args)
             self._owner.calls_without_backward += bool(self.reach)
         return super().__call__(*args)
 

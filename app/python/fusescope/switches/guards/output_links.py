@@ -40,7 +40,12 @@ class OutputLinks:
         outputs = self._rerun()
         wanted = [outputs[own] for own in sources]
         parts = torch.autograd.grad(
-            outputs[index], wanted, gradient, create_graph=torch.is_grad_enabled(), allow_unused=True
+            outputs[index],
+            wanted,
+            gradient.to(outputs[index].dtype),
+            retain_graph=True,
+            create_graph=torch.is_grad_enabled(),
+            allow_unused=True,
         )
         for source, part in zip(sources, parts, strict=True):
             if part is not None:

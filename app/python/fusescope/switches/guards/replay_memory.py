@@ -8,25 +8,19 @@ import torch
 from torch._inductor import cudagraph_trees
 
 
-class _Holders:
-    """Of what a path of graphs has given out. Counting them is far quicker than torch's own check."""
-
-    def __init__(self, node: cudagraph_trees.CUDAGraphNode) -> None:
-        wrappers = [node.path_weakrefs[depth][place] for depth, place in node.live_indices_after_graph]
-        self._storages = [own.ref for own in wrappers if own is not None]
-        self._cached = [own.cached_tensor_outputs for own in node._path_from_root]
-        self.when_free: Any = None
-
-    def count(self) -> Any:
-        return [
-            list(map(torch._C._storage_Use_Count, [own.cdata for own in self._storages])),
-            *([sys.getrefcount(own) for own in tensors if own is not None] for tensors in self._cached),
-        ]
+def _holder_counts(node: cudagraph_trees.CUDAGraphNode) -> list[list[int]]:
+    """Of all that a path of graphs has given out. Counting is far quicker than torch's own check."""
+    rows = node.path_weakrefs
+    outputs = [rows[depth][place] for depth, place in node.live_indices_after_graph]
+    counts = [list(map(torch._C._storage_Use_Count, [own.ref.cdata for own in outputs if own is not None]))]
+    for above in node._path_from_root:
+        counts.append([sys.getrefcount(own) for own in above.cached_tensor_outputs if own is not None])
+    return counts
 
 
 class ReplayMemory:
     def __init__(self) -> None:
-        self._holders: weakref.WeakKeyDictionary[Any, _Holders] = weakref.WeakKeyDictionary()
+        self._counts_when_free: weakref.WeakKeyDictionary[Any, list[list[int]]] = weakref.WeakKeyDictionary()
 
     def is_held(self, device: torch.device) -> bool:
         trees = cudagraph_trees.get_manager(device.index, create_if_none_exists=False)
@@ -34,9 +28,7 @@ class ReplayMemory:
             return False
         if not isinstance(node, cudagraph_trees.CUDAGraphNode):  # It is still warming up.
             return not node.all_outputs_are_dead()
-        if node not in self._holders:
-            self._holders[node] = _Holders(node)
-        holders = self._holders[node]
-        if (counts := holders.count()) != holders.when_free and node.all_outputs_are_dead():
-            holders.when_free = counts
-        return bool(counts != holders.when_free)
+        counts = _holder_counts(node)
+        if counts != self._counts_when_free.get(node) and node.all_outputs_are_dead():
+            self._counts_when_free[node] = counts
+        return counts != self._counts_when_free.get(node)

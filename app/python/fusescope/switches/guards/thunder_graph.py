@@ -35,7 +35,8 @@ class ThunderGraph(GuardedGraph):
         except Exception as error:  # Thunder traces at the first call.
             if has_run:
                 raise
-            self.guard.step_aside(f"Thunder failed ({type(error).__name__}: {str(error).strip()[:200]!r})")
+            cause = " ".join(str(error).split())[:200]
+            self.guard.step_aside(f"Thunder failed ({type(error).__name__}: {cause})")
         return self.eager(*args)
 
     def refusal_of_backward(self, keeps_graph: bool) -> str | None:
