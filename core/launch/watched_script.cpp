@@ -76,7 +76,8 @@ std::optional<ProcessExit> WatchedScript::kill_if_due() {
       ((ranks >= local_ranks_ && std::ranges::all_of(senders_, has_reported)) || silent_s() >= kRankGraceS))
     return script_->kill();
   // A script may take any time to load its data, but not what we have asked of it.
-  if (!(has_device_ || (is_compiling_ && !wants_device_)) || silent_s() < patience_s_) return std::nullopt;
+  const bool works_for_us = has_device_ || (is_compiling_ && !wants_device_);
+  if (!works_for_us || silent_s() < patience_s_) return std::nullopt;
   script_->kill();
   return ProcessExit{false, fmt::format("no progress for {:g} s; raise --timeout", patience_s_)};
 }

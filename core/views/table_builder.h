@@ -39,12 +39,12 @@ class TableBuilder {
 
   // A column is its key, its title, its unit unless it holds text, its help, and what gets a row's value.
   template <typename... Parts>
-  void primary(Parts... parts) {
+  void primary(const Parts&... parts) {
     add_if(true, parts...);
   }
 
   template <typename... Parts>
-  void detail(Parts... parts) {
+  void detail(const Parts&... parts) {
     add_if(false, parts...);
   }
 

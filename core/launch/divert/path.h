@@ -45,7 +45,10 @@ class Path {
     (add(parts), ...);
   }
   Path(const Path& other) : Path() { add(other.view()); }
-  Path& operator=(const Path& other) { return this == &other ? *this : set(other.view()); }
+  Path& operator=(const Path& other) {
+ if (this != &other) set(other.view());
+ return *this;
+}
 
   Path& add(std::string_view part) {
     part = first(part, PATH_MAX - size_);

@@ -20,14 +20,15 @@ class Capture : public WatchedScript {
   // Makes the calls so far final, and puts the regions among the news.
   void publish_regions();
 
+ protected:
+  bool take_own(const std::string& event, const Json& message, const Sender& sender) override;
+  void on_end() override;
+
  private:
   struct Found {
     CapturedCalls calls;
     std::set<std::string> regions;
   };
-
-  bool take_own(const std::string& event, const Json& message, const Sender& sender) override;
-  void on_end() override;
 
   std::map<const Sender*, Found> found_;
   std::vector<Region> regions_;
