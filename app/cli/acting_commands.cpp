@@ -103,7 +103,9 @@ void diff_command(const CLI::App& command, const ActingArguments& arguments) {
   if (command.count("--fail-above") == 0) return;
   const Gate gate = gate_of(rows, arguments.percent);
   std::cerr << gate_text(gate, arguments.percent);
-  if (!gate.passes()) throw CLI::RuntimeError(1);
+  constexpr int kCannotJudgeStatus = 4;
+  if (gate.fails()) throw CLI::RuntimeError(1);
+  if (!gate.has_judged) throw CLI::RuntimeError(kCannotJudgeStatus);
 }
 
 }  // namespace
@@ -140,9 +142,9 @@ void add_acting_commands(CLI::App& app) {
   CLI::App* diff = app.add_subcommand("diff", "Show what changed from one run or imported file to another");
   diff->add_option("base", arguments->run, "The baseline")->required();
   diff->add_option("new", arguments->other, "The new run")->required();
-  diff->add_option(
-          "--fail-above", arguments->percent,
-          "Exit with 1 if the step is firmly slower by more than this percentage, or timings are lost")
+  diff->add_option("--fail-above", arguments->percent,
+                   "Exit with 1 if the step is firmly slower by more than this percentage, or timings are "
+                   "lost. Exit with 4 if that cannot be judged")
       ->check(CLI::NonNegativeNumber);
   diff->add_option("--format", arguments->format, "csv and json also have what did not change")
       ->check(CLI::IsMember({"table", "csv", "json"}))

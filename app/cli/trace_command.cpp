@@ -15,21 +15,20 @@
 namespace fusescope::cli {
 namespace {
 
-struct TraceArguments : ScriptOptions {
-  std::filesystem::path output;
-  bool replace = false;
-  int steps = kUnlimitedSteps;
+struct TraceArguments : TraceOptions {
+  bool keeps_going = false;
 };
 
 void trace_command(TraceArguments options) {
   if (options.output.empty()) options.output = default_output(options.command);
   refuse_input_as_output(options.output, {options.command.begin(), options.command.end()});
-  trace_script(options, options.steps, options.output, options.replace, ProgressBar().observer());
+  if (options.keeps_going) trace_whole_training(options);
+  trace_script(options, ProgressBar().observer());
   const Run run = read_run(options.output);
   std::cout << summary_text(run) << std::flush;
   print_caveats(run, options.output);
   std::cerr << fmt::format(
-      "Saved {0}. `fusescope show {0} findings` has more, as do phases, ops and modules.\n",
+      "Saved {0}. `fusescope show {0} findings` has more, as do job, phases, ops and modules.\n",
       options.output.string());
   print_written(run.written, options.output);
 }
@@ -41,13 +40,26 @@ void add_trace(CLI::App& app) {
   TraceArguments& options = *arguments;
   options.python = python_executable();
   options.package = package_folder();
-  CLI::App* command = app.add_subcommand("trace", "Measure a script's real step, and name what slows it");
+  CLI::App* command = app.add_subcommand("trace", "Say where a script's time goes, and name what slows it");
   // All that follows the script's name belongs to the script.
   command->positionals_at_end();
   command->add_option("-o,--output", arguments->output, "The run to write [default: SCRIPT.fusescope]");
   command->add_flag("--force", options.replace, "Replace an existing run");
-  command->add_option("--steps", options.steps, "Stop the script after this many steps at the latest")
+  command
+      ->add_option("--for", options.window_s,
+                   fmt::format("Watch every step for so many seconds after warm-up. With 0, only a typical "
+                               "step is traced [default: {}]",
+                               kDefaultWindowS))
+      ->check(CLI::Range(0.0, 1e9));
+  command->add_option("--from-step", options.from_step, "Let the steps before this one pass")
       ->check(CLI::Range(1, kUnlimitedSteps));
+  CLI::Option* steps =
+      command->add_option("--steps", options.steps, "Stop the script after this many steps at the latest")
+          ->check(CLI::Range(1, kUnlimitedSteps));
+  command
+      ->add_flag("--keep-going", options.keeps_going,
+                 "Let the script really train and write, to its end, and keep the run up to date meanwhile")
+      ->excludes(steps);
   add_keep_writes_option(*command, options);
   command->add_option("command", options.command, "SCRIPT.py or a command, and its arguments");
   command->callback([arguments] { trace_command(*arguments); });

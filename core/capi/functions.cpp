@@ -119,8 +119,8 @@ Functions all_functions() {
       {"quantile",
        [](const Json& request) -> Json { return quantile(request.at("values"), request.at("share")); }},
       {"version", [](const Json&) -> Json { return FUSESCOPE_VERSION; }}};
-  for (Functions more :
-       {segment_functions(), sweep_functions(), host_functions(), plan_functions(), tracing_functions()})
+  for (Functions more : {segment_functions(), sweep_functions(), host_functions(), job_functions(),
+                         plan_functions(), tracing_functions()})
     functions.merge(more);
   return functions;
 }

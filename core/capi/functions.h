@@ -13,6 +13,7 @@ using Functions = std::map<std::string, Json (*)(const Json& request)>;
 [[nodiscard]] Functions segment_functions();
 [[nodiscard]] Functions sweep_functions();
 [[nodiscard]] Functions host_functions();
+[[nodiscard]] Functions job_functions();
 [[nodiscard]] Functions plan_functions();
 [[nodiscard]] Functions tracing_functions();
 

@@ -1,5 +1,6 @@
 #include "core/capi/functions.h"
 #include "core/import/live_step.h"
+#include "core/launch/machine.h"
 #include "core/ops/peaks.h"
 #include "core/regions/measure/core_wait.h"
 #include "core/regions/measure/devices.h"
@@ -47,7 +48,11 @@ Json gpu_wait_share(const Json& request) {
 }
 
 Json save_real_step(const Json& request) {
-  const RunWriter writer(request.at("output").get<std::string>(), false, live_step_run(request));
+  Run run = live_step_run(request);
+  // A script that goes on writes the whole run itself.
+  if (request.contains("command")) run.append({.facts = recording_facts(request.at("command"))});
+  run.append(request.value("more", Json::object()));
+  const RunWriter writer(request.at("output").get<std::string>(), request.value("replace", false), run);
   return nullptr;
 }
 
@@ -60,6 +65,11 @@ Functions tracing_functions() {
       {"core_wait_share", [](const Json&) -> Json { return watched_cores().share(); }},
       {"gpu_wait_share", gpu_wait_share},
       {"save_real_step", save_real_step},
+      {"check_run_destination",
+       [](const Json& request) -> Json {
+         check_run_destination(request.at("path").get<std::string>(), request.at("replace"));
+         return nullptr;
+       }},
       {"captured_profiles",
        [](const Json& request) -> Json { return captured_profiles(profiled_step(request.at("detail"))); }},
       {"step_profile",

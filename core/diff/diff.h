@@ -8,6 +8,8 @@ namespace fusescope {
 
 // The item of a step that is known only from the marks in a trace.
 inline constexpr std::string_view kProfiledStep = "profiled step";
+// The provider of the step that `trace` has timed.
+inline constexpr std::string_view kRealStepProvider = "real step";
 
 enum class DiffKind {
   kStep,     // A whole step, timed or marked in a trace
@@ -65,9 +67,9 @@ struct Gate {
   std::vector<const DiffRow*> regressions;  // Firmly slower by more than was allowed
   std::vector<const DiffRow*> losses;       // What had a time, and now fails or has none
   bool has_compared = false;                // Whether anything has a time in both runs
-  bool has_judged = false;                  // Whether any of that got a firm verdict
+  bool has_judged = false;  // Whether any of that got a verdict, and the real step's rules a regression out
 
-  [[nodiscard]] bool passes() const { return has_compared && regressions.empty() && losses.empty(); }
+  [[nodiscard]] bool fails() const { return !regressions.empty() || !losses.empty(); }
 };
 
 [[nodiscard]] Gate gate_of(const std::vector<DiffRow>& rows, double percent);

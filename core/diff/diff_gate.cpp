@@ -69,13 +69,21 @@ class GateKeeper {
 
 Gate gate_of(const std::vector<DiffRow>& rows, double percent) {
   const GateKeeper keeper(rows, percent);
+  const auto rules_out = [&](const DiffRow& row) {
+    return row.ratio_range && row.ratio_range->high <= 1 + percent / 100;
+  };
   Gate gate;
   for (const DiffRow& row : rows) {
     if (keeper.is_regression(row)) gate.regressions.push_back(&row);
     if (row.verdict == Ruling::kFailed || row.verdict == Ruling::kLost) gate.losses.push_back(&row);
     gate.has_compared |= row.base_us && row.new_us;
     gate.has_judged |= row.verdict == Ruling::kSame || is_firm_gap(row.verdict);
+    gate.has_judged |= (row.is_whole() || row.kind == DiffKind::kRegions) && rules_out(row);
   }
+  const auto real = std::ranges::find_if(rows, [](const DiffRow& row) {
+    return row.kind == DiffKind::kStep && row.provider == kRealStepProvider && row.base_us && row.new_us;
+  });
+  if (real != rows.end()) gate.has_judged = rules_out(*real);
   return gate;
 }
 

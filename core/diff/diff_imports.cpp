@@ -83,7 +83,7 @@ ImportedWork imported_work(const Run& run, bool by_marks) {
       if (std::isinf(steps)) continue;
       const double total_us = total.total_ns.value_or(0) / 1000 / steps;
       device_us += total_us;
-      if (total_us > 0) work.kinds_us[name_of(work_kind(total))] += total_us;
+      if (total_us > 0) work.kinds_us[std::string(name_of(work_kind(total)))] += total_us;
       if (total.kernel.kind != "kernel") continue;
       work.kernels[total.kernel.name].add(total, steps);
       launches += static_cast<double>(total.count);

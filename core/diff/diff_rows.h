@@ -30,7 +30,7 @@ bool judge_statuses(DiffRow& row, const Status& before, const Status* after);
 void mark_unmatched(DiffRow& row, bool is_new);
 void note_change(DiffRow& row, std::string_view what, const std::string& before, const std::string& after);
 
-using WorkTimes = std::map<std::string_view, double>;  // Microseconds per step, by the name of a WorkKind
+using WorkTimes = std::map<std::string, double>;  // Microseconds per step, by the name of a part of it
 void add_work_rows(const WorkTimes& base, const WorkTimes& next, const std::optional<std::string>& provider,
                    std::vector<DiffRow>& rows);
 

@@ -26,10 +26,12 @@ std::vector<Finding> findings_in(const RealStep& step, const std::optional<Strag
   if (waits) find_straggler(ledger, *straggler, findings_in(*straggler->slow, std::nullopt));
   find_communication(ledger, waits ? straggler->waiting_ns : 0);
   for (const auto rule : kFindingRules) rule(ledger);
+  find_pauses(ledger);
+  find_growth(ledger);
   std::vector<Finding> findings = ledger.take();
   sort_by_worth(findings);
   // Ops on several streams overlap, so what they would win apart can be more than the step.
-  double left_ns = priced_step_ns(step);
+  double left_ns = ledger.whole_ns();
   for (Finding& finding : findings) {
     if (finding.worth_ns) finding.worth_ns = std::min(*finding.worth_ns, left_ns);
     left_ns -= finding.worth_ns.value_or(0);
@@ -52,7 +54,7 @@ std::vector<const RealStep*> ranks_of_job(const Run& run) {
 }  // namespace
 
 std::optional<double> Finding::percent() const {
-  return worth_ns ? std::optional(100 * *worth_ns / priced_step_ns(*step)) : std::nullopt;
+  return worth_ns ? std::optional(100 * *worth_ns / whole_ns) : std::nullopt;
 }
 
 std::vector<const RealStep*> leading_steps(const Run& run) {

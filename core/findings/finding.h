@@ -25,12 +25,16 @@ enum class FindingKind : std::uint8_t {
   kAttention,
   kOptimizer,
   kCommunication,
-  kStraggler
+  kStraggler,
+  kEvaluation,
+  kCheckpoint,
+  kGc,
+  kGrowth
 };
 constexpr auto names_of(FindingKind /*unused*/) {
   return name_list("input", "host code", "allocator", "transfer", "graph break", "sync", "launch",
                    "recompile", "fusion", "precision", "layout", "alignment", "attention", "optimizer",
-                   "communication", "straggler");
+                   "communication", "straggler", "evaluation", "checkpoint", "gc", "growth");
 }
 
 // A cause of slowness, with a price and a remedy.
@@ -46,6 +50,8 @@ struct Finding {
   double blocked_ns = 0;  // What it would win besides, if the host kept up
   const RealStep* step = nullptr;
   std::vector<const OpTotal*> ops;  // That the price rests on, if it rests on ops
+  double whole_ns = 0;              // The mean step if the job was watched, and otherwise the priced one
+  bool is_of_job = false;           // Its evidence is then in other steps than the typical one.
 
   [[nodiscard]] std::optional<double> percent() const;
 };

@@ -16,11 +16,12 @@ constexpr double kNotableShare = 0.03;  // Of the step
 
 Ledger::Ledger(const RealStep& step)
     : step_(step),
+      job_(job_figures(step)),
       launch_ns_(delay(Cause::kLaunch).cost_ns),
       slack_ns_(step.is_on_cpu() ? std::numeric_limits<double>::infinity()
                                  : std::max(0.0, priced_step_ns(step) - step.host_ns.value_or(0))) {}
 
-bool Ledger::is_notable(double ns) const { return ns > 0 && ns >= kNotableShare * priced_step_ns(step_); }
+bool Ledger::is_notable(double ns) const { return ns > 0 && ns >= kNotableShare * whole_ns(); }
 
 const CompileEvent* Ledger::compile_event(CompileKind event) const {
   const CompileEvent* commonest = nullptr;
@@ -79,12 +80,27 @@ Price Ledger::claim(const Ops& ops, double device_ns, double host_ns) {
 
 void Ledger::add(Finding finding) {
   finding.step = &step_;
+  finding.whole_ns = whole_ns();
   if (finding.changes_results) finding.advice += " This changes numerical results.";
   if (is_notable(finding.blocked_ns)) {
     finding.advice += fmt::format(" The host limits this step, so {} more can be won only once it keeps up.",
                                   ns_text(finding.blocked_ns));
   }
   findings_.push_back(std::move(finding));
+}
+
+void Ledger::add_of_job(Finding finding) {
+  finding.is_of_job = true;
+  add(std::move(finding));
+}
+
+void Ledger::add_or_replace(Finding finding) {
+  const auto other = std::ranges::find(findings_, finding.kind, &Finding::kind);
+  if (other != findings_.end()) {
+    if (other->worth_ns >= finding.worth_ns) return;
+    findings_.erase(other);
+  }
+  add_of_job(std::move(finding));
 }
 
 void Ledger::add(Finding finding, const Ops& ops, const Price& price) {
@@ -99,7 +115,7 @@ void Ledger::add(Finding finding, const Ops& ops, const Price& price) {
 }
 
 std::string Ledger::per_step(double ns) const {
-  return fmt::format("{} per step ({:.0f}%)", ns_text(ns), 100 * ns / priced_step_ns(step_));
+  return fmt::format("{} per step ({:.0f}%)", ns_text(ns), 100 * ns / whole_ns());
 }
 
 std::string Ledger::waits(double ns) const {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/findings/finding.h"
+#include "core/job/job_figures.h"
 
 namespace fusescope {
 
@@ -20,6 +21,8 @@ class Ledger {
   explicit Ledger(const RealStep& step);
 
   [[nodiscard]] const RealStep& step() const { return step_; }
+  [[nodiscard]] const std::optional<JobFigures>& job() const { return job_; }
+  [[nodiscard]] double whole_ns() const { return job_ ? job_->mean_step_ns : priced_step_ns(step_); }
   [[nodiscard]] bool is_notable(double ns) const;
   [[nodiscard]] const CompileEvent* compile_event(CompileKind event) const;
 
@@ -35,6 +38,9 @@ class Ledger {
   Price claim(const Ops& ops, double device_ns, double host_ns = 0);
 
   void add(Finding finding);
+  void add_of_job(Finding finding);
+  // For a cause that the typical step has only a part of. The larger of the two findings stays.
+  void add_or_replace(Finding finding);
   // Takes the place from the costliest op.
   void add(Finding finding, const Ops& ops, const Price& price);
   [[nodiscard]] std::vector<Finding> take() { return std::move(findings_); }
@@ -46,6 +52,7 @@ class Ledger {
 
  private:
   const RealStep& step_;
+  std::optional<JobFigures> job_;
   double launch_ns_ = 0;
   double slack_ns_ = 0;
   std::set<const OpTotal*> claimed_;

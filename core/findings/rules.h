@@ -19,6 +19,9 @@ void find_alignment(Ledger& ledger);
 void find_layout(Ledger& ledger);
 void find_fusion(Ledger& ledger);
 void find_launch(Ledger& ledger);
+// These two need a job. The first adds a finding for each activity that holds it up.
+void find_pauses(Ledger& ledger);
+void find_growth(Ledger& ledger);
 // `waiting_ns` is the part of the exposed time that a slower rank is to blame for.
 void find_communication(Ledger& ledger, double waiting_ns);
 

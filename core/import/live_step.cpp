@@ -107,9 +107,13 @@ void add_traced_profiles(const Join& join, const StepSpan& last, Imported& file)
     if (step == file.run.real_steps.end()) continue;
     profile.context = Context::kTraced;
     profile.steps_ns = step->steps_ns;
-    profile.idle_ns = 0;
-    for (const PhaseTotal& phase : step->phases)
-      *profile.idle_ns += std::max(0.0, phase.time_ns - phase.device_ns.value_or(0));
+    double work_ns = 0;
+    for (const KernelTotal& total : profile.kernels) work_ns += total.total_ns.value_or(0);
+    profile.idle_ns = std::max(0.0, step->step_ns() - work_ns);
+    if (!step->is_on_cpu() || work_ns <= step->step_ns()) continue;
+    // On the CPU, the profiler's cost is inside the ops' times.
+    for (KernelTotal& total : profile.kernels)
+      total.total_ns = total.total_ns.value_or(0) * step->step_ns() / work_ns;
   }
 }
 

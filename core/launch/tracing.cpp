@@ -9,10 +9,23 @@
 #include "core/store/writer.h"
 
 namespace fusescope {
+namespace {
+
+void check_options(const TraceOptions& options) {
+  if (options.command.empty())
+    throw InputError("Name a script to trace, as in `fusescope trace train.py`. See --help.");
+  if (options.from_step >= options.steps && options.from_step > 1)
+    throw InputError("--steps would stop the script before --from-step. Raise it, or leave it out.");
+  check_run_destination(options.output, options.replace);
+}
+
+}  // namespace
 
 AgentTask TracingTask::for_agent() const {
   return {{{"task", trial.is_null() ? "trace" : "trial"},
-           {"steps", steps},
+           {"steps", steps == kUnlimitedSteps ? Json() : Json(steps)},
+           {"window_s", window_s},
+           {"from_step", from_step},
            {"plan", plan},
            {"eager", is_eager},
            {"waits_for_turn", waits_for_turn},
@@ -41,21 +54,44 @@ void fail_for_script(const std::string& failure) {
                   failure));
 }
 
-void trace_script(const ScriptOptions& options, int most_steps, const std::filesystem::path& output,
-                  bool replace, const RecordObserver& observer) {
-  if (options.command.empty())
-    throw InputError("Name a script to trace, as in `fusescope trace train.py`. See --help.");
-  check_run_destination(output, replace);
-  TracedStart start(options, {.steps = most_steps}, observer, tidying_after_writer(output));
-  const bool has_ended = start.follow(observer.wants_stop);
+void trace_whole_training(const TraceOptions& options) {
+  check_options(options);
+  become_script(options, {{"run", std::filesystem::absolute(options.output).string()},
+                          {"replace", options.replace},
+                          {"window_s", options.window_s},
+                          {"from_step", options.from_step},
+                          {"command", options.command}});
+}
+
+void trace_script(const TraceOptions& options, const RecordObserver& observer) {
+  check_options(options);
+  TracingTask task{.steps = options.steps,
+                   .window_s = options.window_s.value_or(kDefaultWindowS),
+                   .from_step = options.from_step};
+  auto start = std::make_unique<TracedStart>(options, task, observer, tidying_after_writer(options.output));
+  bool has_ended = start->follow(observer.wants_stop);
   Run run{.facts = recording_facts(options.command)};
-  run.append(start.script.take_news());
-  const std::optional<std::string>& failure = start.script.failure();
+  Run news = start->script.take_news();
+  if (const Json report = start->script.message("ended_untraced");
+      has_ended && !start->script.failure() && !report.is_null()) {
+    observer.on_notice("The script ended before any step was traced in depth, so it is started once more.");
+    task.script_steps = report.at("steps");
+    task.is_shown = false;
+    start.reset();
+    start = std::make_unique<TracedStart>(options, task, observer, tidying_after_writer(options.output));
+    has_ended = start->follow(observer.wants_stop);
+    if (Run again = start->script.take_news(); !again.real_steps.empty()) news = std::move(again);
+  }
+  run.append(std::move(news));
+  const std::optional<std::string>& failure = start->script.failure();
   if (run.real_steps.empty()) {
     if (failure) fail_for_script(*failure);
+    if (has_ended && options.from_step > 1 && start->script.interpreter())
+      throw MeasureError(
+          fmt::format("The script ended before step {}. Lower --from-step.", options.from_step));
     if (!has_ended) throw MeasureError("Stopped before a step was traced, so nothing was recorded.");
     throw MeasureError(
-        start.script.interpreter()
+        start->script.interpreter()
             ? "No step could be traced. The reason is above."
             : "The command made no step that fusescope can see. A step ends with an optimizer's "
               "step, or when an nn.Module or a compiled function is called again.");
@@ -69,7 +105,7 @@ void trace_script(const ScriptOptions& options, int most_steps, const std::files
     observer.on_notice(run.problems.back().message);
   }
   run.facts.push_back({"run", "status", "complete"});
-  const RunWriter writer(output, replace, run);
+  const RunWriter writer(options.output, options.replace, run);
 }
 
 }  // namespace fusescope

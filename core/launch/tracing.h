@@ -15,7 +15,9 @@ struct TracingTask {
   bool waits_for_turn = false;
   bool times_graphs = false;
   std::optional<std::int64_t> script_steps;  // If the script is known to end after so many
-  Json trial;                                // What `tune` asks of this start
+  double window_s = 0;                       // For how long every step is watched
+  std::int64_t from_step = 1;
+  Json trial;  // What `tune` asks of this start
 
   [[nodiscard]] AgentTask for_agent() const;
 };
@@ -37,10 +39,22 @@ class TracedStart {
   WatchedScript script;
 };
 
-// Runs the command with its own compilers, and writes the run of its real step. Throws InputError for bad
-// options, and MeasureError if no step was seen.
-void trace_script(const ScriptOptions& options, int most_steps, const std::filesystem::path& output,
-                  bool replace, const RecordObserver& observer);
+struct TraceOptions : ScriptOptions {
+  std::filesystem::path output;
+  bool replace = false;
+  int steps = kUnlimitedSteps;
+  std::optional<double> window_s;
+  std::int64_t from_step = 1;
+};
+
+inline constexpr double kDefaultWindowS = 30;
+
+// Runs the command with its own compilers, and writes the run of its job and its real step. Throws InputError
+// for bad options, and MeasureError if no step was seen.
+void trace_script(const TraceOptions& options, const RecordObserver& observer);
+
+// Becomes the command, which then runs to its end with real writes, and writes the run itself.
+void trace_whole_training(const TraceOptions& options);
 
 [[noreturn]] void fail_for_script(const std::string& failure);
 

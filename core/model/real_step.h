@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/model/job.h"
 #include "core/model/names.h"
 #include "core/model/shared_text.h"
 #include "core/model/source_line.h"
@@ -175,6 +176,7 @@ struct RealStep {
   std::vector<AnnotationTotal> annotations;
   std::vector<Delay> delays;
   std::vector<CompileEvent> compiles;
+  std::vector<JobPart> job;  // In the order of their steps. These alone are not per step.
 
   [[nodiscard]] bool is_live() const { return origin == StepOrigin::kLive; }
   [[nodiscard]] bool is_on_cpu() const { return device == "cpu"; }

@@ -105,6 +105,8 @@ inline constexpr std::string_view kInterpreterFact = "interpreter";
 inline constexpr std::string_view kFlagsFact = "compiler flags";
 // The kind of the problem which says that calls count one prompt and one decoded token.
 inline constexpr std::string_view kGenerationProblem = "generation";
+// In the section "run", if the script was ended while its job was watched.
+inline constexpr std::string_view kWindowFact = "watched for";
 // The kinds which say that a time may be off.
 inline constexpr std::string_view kUnsteadyStepProblem = "unsteady step";
 inline constexpr std::string_view kBusyMachineProblem = "busy machine";

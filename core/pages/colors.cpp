@@ -18,6 +18,13 @@ std::string_view phase_color(Phase phase) {
   return kColors.at(static_cast<std::size_t>(phase));
 }
 
+std::string_view activity_color(Activity activity) {
+  constexpr std::array kColors{kPalette[2], kPalette[0], kPalette[1], kPalette[4], kPalette[3],
+                               kPalette[6], kPalette[5], kPalette[2], kGrey};
+  static_assert(kColors.size() == kCountOf<Activity>);
+  return kColors.at(static_cast<std::size_t>(activity));
+}
+
 std::string_view cause_color(Cause cause) {
   constexpr std::string_view kViolet = "#9a7fe0";
   constexpr std::array kColors{kPalette[3], kPalette[4], kPalette[0], kPalette[6], kPalette[2],

@@ -4,11 +4,13 @@
 
 #include "core/model/strings.h"
 #include "core/pages/bar_drawings.h"
+#include "core/pages/job_drawing.h"
 #include "core/pages/pages.h"
 #include "core/pages/tables.h"
 #include "core/stats/quantile.h"
 #include "core/trace/roofline.h"
 #include "core/views/cells.h"
+#include "core/views/job_summary.h"
 #include "core/views/real_step_summary.h"
 #include "core/views/tuning_summary.h"
 #include "core/views/views.h"
@@ -28,7 +30,7 @@ struct Headline {
 
 Headline step_headline(const Run& run, const RealStep& step) {
   constexpr double kNotableShare = 0.95;
-  Headline line{time_text(step.step_ns() / 1e3), "per step"};
+  Headline line{time_text(step.step_ns() / 1e3), step.job.empty() ? "per step" : "per typical step"};
   if (step.is_live()) {
     if (run.has_problem(kSharedGpuProblem)) {
       line.caveat = "Other programs ran on the GPU, so this may be far too long.";
@@ -65,6 +67,11 @@ std::optional<Headline> peak_headline(const RealStep& step) {
 std::vector<Headline> headlines_of(const Run& run, const RealStep& step) {
   if (step.step_ns() <= 0) return {};
   std::vector<Headline> lines{step_headline(run, step)};
+  if (const std::optional<JobFigures> job = job_figures(step)) {
+    lines.insert(lines.begin(), {time_text(job->mean_step_ns / 1e3), "per step, on average",
+                                 fmt::format("With all that happens in steps {} to {}", job->first_step(),
+                                             job->last_step())});
+  }
   if (step.compiler)
     lines.push_back(
         {*step.compiler, "is what the script runs", "On " + step.device_name.value_or(step.device)});
@@ -128,15 +135,30 @@ Block finding_card(std::size_t place, const Finding& finding) {
   const Block words = group(
       kColumn, {text("finding text", finding.text), line.empty() ? Block{} : Block{"finding line", code},
                 text("finding advice", finding.advice, Style::kStrong)});
-  const Button show{"Show", "Goes to the evidence on the timeline", Destination{"step", "", &finding}};
+  const Button show{"Show", "Goes to the evidence",
+                    finding.is_of_job ? Destination{"job"} : Destination{"step", "", &finding}};
   return group(kCard, {price, sized(6, words), {"finding evidence", show}}, "finding");
+}
+
+Block job_part(const Run& run, const RealStep& step) {
+  constexpr double kDrawingPixels = 190;
+  const std::optional<JobFigures> job = job_figures(step);
+  if (!job) return {};
+  const auto draw = [own = *job](double width) { return job_drawing(own, width, kDrawingPixels); };
+  const SharedChoice stall =
+      share({.options = std::vector<Option>(job->slow_spans().size()), .leads_to = "job"});
+  Blocks blocks{sized(0, picture("job overview", draw, stall))};
+  for (const SummaryLine& line : job_summary(run, *job)) blocks.push_back(text("", line.text, Style::kQuiet));
+  blocks.push_back(heading("The typical step"));
+  return group(kColumn, std::move(blocks));
 }
 
 Block real_step_part(const Results& results, const RealStep& step) {
   const auto draw = [&step](double width) { return phases_drawing(step, width); };
   const SharedChoice phase = share({.options = std::vector<Option>(step.phases.size()), .leads_to = "step"});
   Blocks blocks{heading(results.run->real_steps.size() > 1 ? step.name : ""),
-                headline_cards(headlines_of(*results.run, step)), sized(0, picture("phases", draw, phase))};
+                headline_cards(headlines_of(*results.run, step)), job_part(*results.run, step),
+                sized(0, picture("phases", draw, phase))};
   if (!step.ops.empty() || std::ranges::count(results.findings, &step, &Finding::step) > 0)
     blocks.push_back(heading("Findings, by the time that their remedy should win per step"));
   blocks.push_back(text("nothing large", nothing_large_text(step, results.findings).value_or("")));

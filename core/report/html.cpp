@@ -36,8 +36,8 @@ std::map<std::string, Markup> pages_html(const Results& results, const page::Wis
   std::size_t left_bytes = kReportBytes;
   std::map<std::string, Markup> html;
   // The small ones go first, and the timeline after those that link to it.
-  std::vector<std::string> waiting{"summary", "problems", "host",     "sweeps", "ops",
-                                   "step",    "compare",  "segments", "kernels"};
+  std::vector<std::string> waiting{"summary", "problems", "job",     "host",     "sweeps",
+                                   "ops",     "step",     "compare", "segments", "kernels"};
   if (wishes.baseline) waiting.insert(waiting.begin(), "diff");
   const auto needs_room = [&](const std::string& name) {
     return !std::holds_alternative<page::Text>(blocks[name].content);
@@ -50,14 +50,8 @@ std::map<std::string, Markup> pages_html(const Results& results, const page::Wis
   return html;
 }
 
-}  // namespace
-
-std::string report_html(const Run& run, const std::string& title, const std::optional<Baseline>& baseline) {
+std::string document_of(const Results& results, const std::map<std::string, Markup>& html) {
   constexpr std::size_t kCommandBytes = 1000;
-  const Results results = results_of(run, title, kReportLimits);
-  page::Wishes wishes;
-  if (baseline) wishes.baseline = [&] { return *baseline; };
-  const std::map<std::string, Markup> html = pages_html(results, wishes);
   Markup links;
   Markup sections;
   for (const page::Page& each : page::kPages) {
@@ -69,10 +63,25 @@ std::string report_html(const Run& run, const std::string& title, const std::opt
   const Markup script{joined({embedded::kReportJs, embedded::kChoicesJs, embedded::kPicturesJs,
                               embedded::kTimelinePaintJs, embedded::kTimelineJs},
                              "\n")};
-  return markup(embedded::kReportHtml, title, Markup{embedded::kReportCss},
+  return markup(embedded::kReportHtml, results.path, Markup{embedded::kReportCss},
                 shortened(results.command, kCommandBytes), results.doubts, links, sections, FUSESCOPE_VERSION,
                 script)
       .text;
+}
+
+}  // namespace
+
+std::string report_html(const Run& run, const std::string& title, const std::optional<Baseline>& baseline) {
+  const Results results = results_of(run, title, kReportLimits);
+  page::Wishes wishes;
+  if (baseline) wishes.baseline = [&] { return *baseline; };
+  return document_of(results, pages_html(results, wishes));
+}
+
+std::string summary_html(const Run& run, const std::string& title) {
+  const Results results = results_of(run, title, kReportLimits);
+  return document_of(results,
+                     {{"summary", BlockWriter(nullptr).write(page::summary_page(results, {}), kPageBytes)}});
 }
 
 OutputFile report_file(const std::filesystem::path& path) {

@@ -175,6 +175,7 @@ Run read_small_tables(Snapshot& snapshot) {
   read_children(snapshot, "annotation_totals", run.real_steps, &RealStep::annotations);
   read_children(snapshot, "delays", run.real_steps, &RealStep::delays);
   read_children(snapshot, "compile_events", run.real_steps, &RealStep::compiles);
+  read_children(snapshot, "job_parts", run.real_steps, &RealStep::job);
   return run;
 }
 

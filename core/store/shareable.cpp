@@ -45,6 +45,7 @@ constexpr std::array kPrivateColumns{PrivateColumn{"facts", "value", clean_comma
                                      PrivateColumn{"segments", "source", clean_lines},
                                      PrivateColumn{"op_totals", "source", clean_lines},
                                      PrivateColumn{"delays", "source", clean_lines},
+                                     PrivateColumn{"job_parts", "source", clean_lines},
                                      PrivateColumn{"compile_events", "source", clean_lines},
                                      PrivateColumn{"compile_events", "reason", clean_message},
                                      PrivateColumn{"labels", "text", clean_source},

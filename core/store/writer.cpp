@@ -136,7 +136,8 @@ void insert_run(SQLite::Database& database, const Run& run) {
       Children{&RealStep::ops, "ops", "op_totals"}, Children{&RealStep::modules, "modules", "modules"},
       Children{&RealStep::annotations, "annotations", "annotation_totals"},
       Children{&RealStep::delays, "delays", "delays"},
-      Children{&RealStep::compiles, "compiles", "compile_events"});
+      Children{&RealStep::compiles, "compiles", "compile_events"},
+      Children{&RealStep::job, "job", "job_parts"});
   for (const Trace& trace : run.traces) insert_trace(database, trace);
   transaction.commit();
 }

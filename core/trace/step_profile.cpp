@@ -4,7 +4,6 @@
 #include <map>
 
 #include "core/model/strings.h"
-#include "core/stats/quantile.h"
 
 namespace fusescope {
 
@@ -25,14 +24,7 @@ KernelProfile step_profile(const Run& traced, const std::string& provider) {
   for (const KernelProfile& own : traced.kernel_profiles) {
     if (own.device != step->device || own.rank != step->rank) continue;
     profile.kernels = own.kernels;
-    const double step_ns = *median(profile.steps_ns);
-    double work_ns = 0;
-    for (const KernelTotal& total : own.kernels) work_ns += total.total_ns.value_or(0);
-    profile.idle_ns = std::max(0.0, step_ns - work_ns);
-    if (!step->is_on_cpu() || work_ns <= step_ns) continue;
-    // On the CPU, the profiler's cost is inside the ops' times.
-    for (KernelTotal& total : profile.kernels)
-      total.total_ns = total.total_ns.value_or(0) * step_ns / work_ns;
+    profile.idle_ns = own.idle_ns;
   }
   if (traced.has_problem(kBusyMachineProblem)) profile.core_wait_share = 1;
   if (traced.has_problem(kSharedGpuProblem)) profile.gpu_wait_share = 1;

@@ -32,6 +32,7 @@ struct Difference {
   std::string what;
   double error = 0;  // Infinite if the forms or the finite values differ
   double size_error = 0;
+  bool is_of_first_step = true;
 };
 using Differences = std::vector<Difference>;
 
@@ -46,12 +47,37 @@ double per_value(double length, const Sketch& sketch) {
   return length / std::sqrt(std::max(1.0, static_cast<double>(sketch.count)));
 }
 
+using SketchPairs = std::vector<std::pair<const Sketch*, const Sketch*>>;
+
+// Of all weights together, up to each step that has them.
+Differences weight_changes(const SketchPairs& pairs) {
+  struct Lengths {
+    double apart = 0;
+    double right = kTiny;
+    double own = 0;
+  };
+  std::map<std::int64_t, Lengths> by_step;
+  for (const auto& [own, right] : pairs) {
+    Lengths& lengths = by_step[right->step];
+    lengths = {in_quadrature(lengths.apart, distance(own->sums, right->sums)),
+               in_quadrature(lengths.right, distance(right->sums, {})),
+               in_quadrature(lengths.own, distance(own->sums, {}))};
+  }
+  Differences differences;
+  for (const auto& [step, lengths] : by_step) {
+    differences.push_back({fmt::format("the change of the weights up to step {}", step),
+                           lengths.apart / lengths.right, std::abs(lengths.own / lengths.right - 1),
+                           step == 1});
+  }
+  return differences;
+}
+
 Differences differences_of(const Sketches& actual, const Sketches& expected, const std::string& group) {
   std::map<std::string_view, const Sketch*> by_name;
   for (const Sketch& sketch : actual) {
     if (sketch.group == group) by_name[sketch.name] = &sketch;
   }
-  std::vector<std::pair<const Sketch*, const Sketch*>> pairs;
+  SketchPairs pairs;
   std::vector<double> sizes;
   // Calls that a plan makes itself, in its first steps, are not seen.
   const bool may_lack = group == "output";
@@ -65,17 +91,7 @@ Differences differences_of(const Sketches& actual, const Sketches& expected, con
   }
   if (!may_lack && !by_name.empty()) return {{fmt::format("{} {}", group, by_name.begin()->first), INFINITY}};
 
-  if (group == kWeightChangeGroup) {
-    double apart = 0;
-    double size = kTiny;
-    double own_size = 0;
-    for (const auto& [own, right] : pairs) {
-      apart = in_quadrature(apart, distance(own->sums, right->sums));
-      size = in_quadrature(size, distance(right->sums, {}));
-      own_size = in_quadrature(own_size, distance(own->sums, {}));
-    }
-    return {{"the change of the weights", apart / size, std::abs(own_size / size - 1)}};
-  }
+  if (group == kWeightChangeGroup) return weight_changes(pairs);
   Differences differences;
   std::vector<double> sorted = sizes;
   std::ranges::sort(sorted);
@@ -85,7 +101,7 @@ Differences differences_of(const Sketches& actual, const Sketches& expected, con
     const double size = std::max({sizes[place], floor, kTiny});
     differences.push_back({fmt::format("{} {}", group, right->name),
                            per_value(distance(own->sums, right->sums), *right) / size,
-                           per_value(std::abs(own->norm - right->norm), *right) / size});
+                           per_value(std::abs(own->norm - right->norm), *right) / size, right->step == 1});
   }
   return differences;
 }
@@ -109,34 +125,45 @@ std::string failure_text(const Difference& worst, double tolerance) {
                      100 * worst.error, 100 * tolerance);
 }
 
-double typical(const Differences& differences, double Difference::*member, double share) {
+// Among those of the first step, or among the later ones.
+double typical(const Differences& differences, bool is_of_first_step, double Difference::*member,
+               double share) {
   std::vector<double> values;
-  for (const Difference& own : differences) values.push_back(own.*member);
+  for (const Difference& own : differences) {
+    if (own.is_of_first_step == is_of_first_step) values.push_back(own.*member);
+  }
   return quantile(values, share).value_or(0);
 }
 
 // In a deep net with batch norm, one rounding turns many gradients by as much as a fault would. It leaves
 // their sizes alone, and those of the last layers altogether. So each tensor gets a tolerance of its own.
+// Later steps may lie apart altogether, so only the first has to tell.
 void judge_each(GroupAgreement& group, const Differences& actual, const Differences& nudged, double least) {
-  const double usual_error = typical(nudged, &Difference::error, 0.5);
-  const double usual_size_error = typical(nudged, &Difference::size_error, 0.95);
-  double unchecked = 0;
   group.error = 0;
-  for (std::size_t place = 0; place < actual.size() && !group.failure; ++place) {
-    Difference own = actual[place];
-    double tolerance = std::max(least, kNudgeFactor * std::max(nudged[place].error, usual_error));
-    if (tolerance >= 1) {
-      group.is_by_size = true;
-      own = {"the size of " + own.what, own.size_error};
-      tolerance =
-          std::max(kLeastSizeTolerance, kNudgeFactor * std::max(nudged[place].size_error, usual_size_error));
-      unchecked += tolerance > kMostSizeTolerance ? 1 : 0;
-      if (tolerance > kMostSizeTolerance) continue;
+  for (const bool is_of_first_step : {true, false}) {
+    const double usual_error = typical(nudged, is_of_first_step, &Difference::error, 0.5);
+    const double usual_size_error = typical(nudged, is_of_first_step, &Difference::size_error, 0.95);
+    double all = 0;
+    double unchecked = 0;
+    for (std::size_t place = 0; place < actual.size() && !group.failure; ++place) {
+      Difference own = actual[place];
+      if (own.is_of_first_step != is_of_first_step) continue;
+      ++all;
+      double tolerance = std::max(least, kNudgeFactor * std::max(nudged[place].error, usual_error));
+      if (tolerance >= 1) {
+        own = {"the size of " + own.what, own.size_error};
+        tolerance = std::max(kLeastSizeTolerance,
+                             kNudgeFactor * std::max(nudged[place].size_error, usual_size_error));
+        unchecked += tolerance > kMostSizeTolerance ? 1 : 0;
+        if (tolerance > kMostSizeTolerance) continue;
+        group.is_by_size = true;
+      }
+      group.error = std::max(group.error, own.error);
+      if (own.error > tolerance) group.failure = failure_text(own, tolerance);
     }
-    group.error = std::max(group.error, own.error);
-    if (own.error > tolerance) group.failure = failure_text(own, tolerance);
+    const bool is_telling = unchecked <= kMostUncheckedShare * all;
+    (is_of_first_step ? group.is_telling : group.is_telling_later) = is_telling;
   }
-  group.is_telling = unchecked <= kMostUncheckedShare * static_cast<double>(actual.size());
 }
 
 void judge_group(GroupAgreement& group, const Differences& actual, const Differences& nudged, double least) {
@@ -154,7 +181,7 @@ void judge_group(GroupAgreement& group, const Differences& actual, const Differe
 
 }  // namespace
 
-FUSESCOPE_DEFINE_JSON(Sketch, group, name, form, count, not_finite, sums, norm)
+FUSESCOPE_DEFINE_JSON(Sketch, group, name, form, count, not_finite, sums, norm, step)
 
 const GroupAgreement* Agreement::find(std::string_view group) const {
   const auto found = std::ranges::find(groups, group, &GroupAgreement::group);

@@ -24,6 +24,7 @@ struct Sketch {
   std::int64_t not_finite = 0;
   std::vector<double> sums;
   double norm = 0;
+  std::int64_t step = 1;
 };
 
 FUSESCOPE_DECLARE_JSON(Sketch);
@@ -36,6 +37,7 @@ struct GroupAgreement {
   std::optional<std::string> failure;
   bool is_by_size = false;  // Rounding alone turns some of its tensors, so only their norms were compared.
   bool is_telling = true;   // False if right results could be as far apart as any
+  bool is_telling_later = true;  // After the first step
 };
 
 struct Agreement {

@@ -36,8 +36,8 @@ SwitchTraits traits_of(Switch which) {
               .work = "attention",
               .cost = kCompile,
               .redraws = true};
-    case Switch::kLoaderWorkers:  // The training process keeps a core, and so do its other threads.
-      return {.uses = {std::to_string(std::clamp(core_count() - 2, 1, kMostWorkers))},
+    case Switch::kLoaderWorkers:  // The script keeps two cores. A single worker seldom loads any faster.
+      return {.uses = {std::to_string(std::clamp(core_count() - 2, 2, kMostWorkers))},
               .is_count = true,
               .finding = FindingKind::kInput,
               .touches_data = true};

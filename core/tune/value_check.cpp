@@ -39,9 +39,11 @@ CheckedValues verdict_of(const Agreement& agreement, const std::string& conditio
     if (!own.is_telling)
       return unchecked("two starts of the script itself give " + name + " that lie as far apart as any");
     if (own.group == kFirstWeightGroup) continue;
-    parts.push_back(own.error == 0 ? name + " exactly"
-                                   : fmt::format("{}{} to {:.2g}%", name, own.is_by_size ? " in size" : "",
-                                                 std::max(100 * own.error, kFinestPercent)));
+    parts.push_back(
+        own.error == 0
+            ? name + " exactly"
+            : fmt::format("{}{}{} to {:.2g}%", name, own.is_telling_later ? "" : " of the first step",
+                          own.is_by_size ? " in size" : "", std::max(100 * own.error, kFinestPercent)));
   }
   if (agreement.failure) return {CheckVerdict::kWrong, "wrong values: " + *agreement.failure};
   if (parts.empty()) return unchecked("the steps gave none that could be read");

@@ -47,7 +47,7 @@ std::string subject_text(const DiffRow& row) {
                            : row.kind == DiffKind::kStep
                                ? "the " + row.item
                                : fmt::format("{} {}", kind_word(row), item_label(row));
-  return item + (row.provider ? " under " + *row.provider : "");
+  return item + (row.provider && row.provider != kRealStepProvider ? " under " + *row.provider : "");
 }
 
 std::string outcome_text(const DiffRow& row) {
@@ -74,7 +74,7 @@ std::string main_work_text(const DiffRow& whole, const std::vector<DiffRow>& row
   };
   const DiffRow& most = *std::ranges::max_element(rows, {}, moved_us);
   if (moved_us(most) <= 0) return "";
-  return fmt::format(" The kind that {} most is {}, by {}.", sign > 0 ? "grew" : "shrank", most.item,
+  return fmt::format(" What {} most is {}, by {}.", sign > 0 ? "grew" : "shrank", most.item,
                      time_text(moved_us(most)));
 }
 
@@ -177,8 +177,12 @@ std::string gate_text(const Gate& gate, double percent) {
     text +=
         "Nothing has a time in both runs, so the gate cannot pass. Compare two recordings of one script, or "
         "two traces with GPU work.\n";
-  } else if (!gate.has_judged) {
-    text += "Warning: nothing could be judged firmly, so the gate has tested little.\n";
+  } else if (!gate.has_judged && !gate.fails()) {
+    text += fmt::format(
+        "The times scatter too much to rule out a regression of {}%, so the gate cannot pass. Measure again "
+        "on a "
+        "quiet machine, and give `trace` a longer --for.\n",
+        percent);
   }
   return text;
 }

@@ -12,7 +12,8 @@ Table findings_view(const Run& run) {
   table.primary("kind", "Kind", "The kind of cause.", &Finding::kind);
   table.primary("worth_us", "Worth", Unit::kMicroseconds, "What the remedy should win per step.",
                 [](const Finding& row) { return to_us(row.worth_ns); });
-  table.primary("percent", "%", Unit::kPercent, "That as a share of the step.", &Finding::percent);
+  table.primary("percent", "%", Unit::kPercent,
+                "That as a share of the step: the mean one, if the job was watched.", &Finding::percent);
   table.detail("blocked_us", "Blocked", Unit::kMicroseconds,
                "What it would win besides, once the host keeps up.",
                [](const Finding& row) { return row.blocked_ns / 1000; });

@@ -7,6 +7,7 @@
 #include "core/model/quantity_text.h"
 #include "core/model/strings.h"
 #include "core/trace/roofline.h"
+#include "core/views/job_summary.h"
 
 namespace fusescope {
 namespace {
@@ -14,12 +15,15 @@ namespace {
 constexpr std::size_t kTopFindings = 3;
 constexpr double kLargePercent = 5;
 
-std::string step_sentence(const Run& run, const RealStep& step) {
-  std::string text = step.is_live() ? "The real step" : fmt::format("The step in {}", step.name);
+std::string step_sentence(const Run& run, const RealStep& step, const std::optional<JobFigures>& job) {
+  std::string text = job              ? "The mean step"
+                     : step.is_live() ? "The real step"
+                                      : fmt::format("The step in {}", step.name);
   if (lacks_step_marks(run, step))
     text = step.name + " has no step marks, so all of it counts as one step. That";
   if (step.is_live() && step.rank) text += fmt::format(" of rank {}", *step.rank);
-  text += " takes " + ns_text(step.step_ns());
+  text += " takes " + ns_text(job ? job->mean_step_ns : step.step_ns());
+  if (job) text += ", where a typical one takes " + ns_text(step.step_ns());
   if (step.compiler)
     text += step.compiler == "eager" ? ", and runs eagerly" : ", and runs under " + *step.compiler;
   if (step.is_live() && run.has_problem(kSharedGpuProblem))
@@ -51,7 +55,8 @@ std::string phase_sentence(const RealStep& step) {
     if (phase.time_ns > 0)
       parts.push_back(fmt::format("{} {}", name_of(phase.phase), ns_text(phase.time_ns)));
   }
-  std::string text = "Its phases: " + joined(parts, ", ") + ".";
+  std::string text =
+      (step.job.empty() ? "Its phases: " : "The typical step's phases: ") + joined(parts, ", ") + ".";
   if (step.ops.empty()) return text;
   return text + fmt::format(" {} for {:.0f}% of it.", step.is_on_cpu() ? "No op works" : "The GPU is idle",
                             idle_percent(step));
@@ -111,8 +116,10 @@ SummaryLines real_step_summary(const Run& run) {
   SummaryLines lines;
   for (const RealStep* step : leading_steps(run)) {
     if (step->step_ns() <= 0) continue;
-    lines.push_back({"real step", step_sentence(run, *step)});
+    const std::optional<JobFigures> job = job_figures(*step);
+    lines.push_back({"real step", step_sentence(run, *step, job)});
     add_top_findings(*step, findings, lines);
+    if (job) std::ranges::move(job_summary(run, *job), std::back_inserter(lines));
     lines.push_back({"phases", phase_sentence(*step)});
     if (const auto sentence = roofline_sentence(*step)) lines.push_back({"roofline", *sentence});
     if (step->memory) lines.push_back({"memory", memory_sentence(*step->memory)});

@@ -19,6 +19,8 @@ struct NamedView {
 constexpr std::array kViews{NamedView{"regions", regions_view},
                             NamedView{"summary", summary_view},
                             NamedView{"findings", findings_view},
+                            NamedView{"job", job_view},
+                            NamedView{"stalls", stalls_view},
                             NamedView{"phases", phases_view},
                             NamedView{"ops", ops_view},
                             NamedView{"modules", modules_view},

@@ -15,6 +15,8 @@ struct Comparison;
 
 [[nodiscard]] Table summary_view(const Run& run);
 [[nodiscard]] Table findings_view(const Run& run);
+[[nodiscard]] Table job_view(const Run& run);
+[[nodiscard]] Table stalls_view(const Run& run);
 [[nodiscard]] Table phases_view(const Run& run);
 [[nodiscard]] Table ops_view(const Run& run);
 [[nodiscard]] Table modules_view(const Run& run);
@@ -49,6 +51,8 @@ struct Comparison;
 
 // The regions view of only some regions.
 [[nodiscard]] Table regions_table(const Run& run, const std::vector<Comparison>& rows);
+// The stalls view of only those steps.
+[[nodiscard]] Table slow_steps_table(std::span<const RealStep> steps);
 // The first rows of the ops view of those steps.
 [[nodiscard]] Table ops_table(std::span<const RealStep> steps, std::size_t most_rows);
 

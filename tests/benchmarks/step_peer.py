@@ -47,7 +47,9 @@ def traced(workload, folder=None):
         run = Path(folder or scratch) / (re.sub(r"\W+", "-", workload) + ".fusescope")
         began_s = time.time()
         done = subprocess.run(
-            [*command, "trace", "--force", "-o", run, *command_of(workload)], capture_output=True, text=True
+            [*command, "trace", "--for", "0", "--force", "-o", run, *command_of(workload)],
+            capture_output=True,
+            text=True,
         )
         assert done.returncode == 0, done.stderr
         return {"wall_s": time.time() - began_s} | {

@@ -55,6 +55,6 @@ def test_a_step_that_fills_the_device_is_traced(tmp_path):
             if step == 1:  # Less is left than a cache flush needs.
                 rest = torch.empty(torch.cuda.mem_get_info()[0] - 2**26, dtype=torch.uint8, device="cuda")
     """
-    cli("trace", "-o", tmp_path / "run", write_script(tmp_path, source))
+    cli("trace", "--for", 0, "-o", tmp_path / "run", write_script(tmp_path, source))
     assert view(tmp_path / "run", "problems", severity="error") == []
     assert "aten::addmm" in [row["op"] for row in view(tmp_path / "run", "ops")]

@@ -14,7 +14,7 @@ from support import ROOT, cli, fingerprint, view
 def written_by_trace(folder, run, training, more_options):
     subprocess.run([sys.executable, *training], cwd=folder, check=True)
     before = fingerprint(folder)
-    cli("trace", "-o", run, *training, *more_options, cwd=folder)
+    cli("trace", "--for", 3, "-o", run, *training, *more_options, cwd=folder)
     assert fingerprint(folder) == before
     assert view(run, "ops", kind="matmul")
     return {(os.path.relpath(row["path"], folder), row["action"]) for row in view(run, "written")}

@@ -56,7 +56,7 @@ tokens = torch.randint(1024, (4000, 128))
 
 
 def trace(folder, source, *launcher):
-    cli("trace", "-o", folder / "run", *launcher, write_script(folder, source), cwd=folder)
+    cli("trace", "--for", 1, "-o", folder / "run", *launcher, write_script(folder, source), cwd=folder)
     run = folder / "run"
     assert view(run, "problems", kind="real step") == []
     phases = view(run, "phases")

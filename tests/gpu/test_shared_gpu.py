@@ -61,7 +61,7 @@ def test_the_real_step_and_a_plans_gain_are_doubted_only_beside_it(wake_neighbou
     script = write_script(tmp_path, TRAIN)
 
     def doubts(name):
-        cli("trace", "-o", tmp_path / name, script)
+        cli("trace", "--for", 0, "-o", tmp_path / name, script)
         return view(tmp_path / name, "problems", kind="shared GPU")
 
     assert doubts("alone") == []

@@ -75,9 +75,10 @@ def _watched(folder, command, task):
     return functools.partial(messages, spool)
 
 
-def traced(folder, *command):
+def traced(folder, *command, window_s=0, from_step=1):
     """The run, and the problems that the command would add to it."""
     task = {"task": "trace", "steps": None, "script_steps": None, "plan": None}
+    task |= {"window_s": window_s, "from_step": from_step}
     sent = _watched(folder, command, task | dict.fromkeys(["eager", "waits_for_turn", "times_graphs"], False))
     return sent("real_step")[0]["run"], [own["problem"] for own in sent("problem")]
 

@@ -13,9 +13,10 @@ def diff(base, new, **wanted):
     return [row for row in rows if wanted.items() <= row.items()]
 
 
-def test_two_recordings_of_one_script_pass_the_gate():
-    cli("diff", FIRST, SECOND, "--fail-above", 10)
-    cli("diff", SECOND, FIRST, "--fail-above", 10)
+def test_two_recordings_of_one_script_pass_only_a_gate_that_is_wider_than_their_noise():
+    for runs in ((FIRST, SECOND), (SECOND, FIRST)):
+        assert "scatter too much" in cli("diff", *runs, "--fail-above", 10, status=4).stderr
+        cli("diff", *runs, "--fail-above", 100)
     rows = diff(FIRST, SECOND, kind="region")
     assert len(rows) == 2 * len(view(FIRST))
     assert all(row["ratio_low"] < 1 < row["ratio_high"] for row in rows)
@@ -119,7 +120,7 @@ def test_slower_matmuls_under_other_names_fail_the_gate(tmp_path):
     new = trace(tmp_path / "b.json", [("sgemm_simt", 900), ("norm", 100)], mark_us=50)
     assert gate(base, new, 1).stdout.splitlines()[0] == (
         "The device time per step went from 400.0 us to 1.00 ms: +150.0%, firmly slower. "
-        "The kind that grew most is matmul, by 600.0 us."
+        "What grew most is matmul, by 600.0 us."
     )
     assert diff(base, new, kind="kind", item="matmul")[0]["ratio"] == pytest.approx(3)
     assert diff(base, new, item="sgemm_simt")[0]["change_us"] == pytest.approx(900)
@@ -174,7 +175,7 @@ def test_lost_timings_fail_the_gate(tmp_path, run, loss):
 
 
 def test_a_gate_with_nothing_to_compare_fails(tmp_path):
-    assert "cannot pass" in gate(edited(FIRST, tmp_path, "DELETE FROM samples"), FIRST, 1).stderr
+    assert "cannot pass" in gate(edited(FIRST, tmp_path, "DELETE FROM samples"), FIRST, 4).stderr
 
 
 def test_more_calls_are_a_slowdown_even_if_each_is_quicker(tmp_path):

@@ -56,6 +56,15 @@ def test_of_two_scaled_optimizers_one_counts(watched):
     assert watched.ends == [(1, "skipped"), (2, "optimizer"), (3, "skipped")]
 
 
+def test_an_optimizer_that_steps_seldom_does_not_stay_the_leader(watched):
+    (_, often), (_, seldom) = new_optimizer(), new_optimizer()
+    for number in range(12):
+        often.step()
+        if number % 10 == 0:
+            seldom.step()
+    assert len(watched.ends) == 10  # Two are left out while it finds that out.
+
+
 def test_a_long_accumulation_is_one_step_and_endless_evaluation_is_many(watched):
     _, optimizer = new_optimizer()
     for _ in range(400):

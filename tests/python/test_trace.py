@@ -29,7 +29,7 @@ def trace(folder, *command):
 
 def traced_by_command(folder, *args):
     run = folder / "run.fusescope"
-    cli("trace", "-o", run, *args, cwd=folder, **CPU_ONLY)
+    cli("trace", "--for", 0, "-o", run, *args, cwd=folder, **CPU_ONLY)
     return run
 
 
@@ -110,7 +110,7 @@ def test_a_short_script_with_accumulation_shows_its_loader(tmp_path):
     assert "only 4 steps" in problems[0]["message"]
 
 
-def test_a_step_on_a_shared_gpu_is_doubted_and_fails_no_gate(tmp_path):
+def test_a_step_on_a_shared_gpu_is_doubted_and_no_gate_judges_it(tmp_path):
     """The probe's reply is made up. tests/gpu/test_shared_gpu.py has a real neighbour."""
     source = """
 import sys
@@ -125,7 +125,7 @@ for _ in range(200):
     shared = trace(tmp_path, script, 0.5, 0.06)
     assert [len(view(run, "problems", kind="shared GPU")) for run in (alone, shared)] == [0, 1]
     assert "Other programs ran on the GPU" in view(shared, "summary")[0]["finding"]
-    assert "undecided" in cli("diff", alone, shared, "--fail-above", 10).stdout
+    assert "undecided" in cli("diff", alone, shared, "--fail-above", 10, status=4).stdout
 
 
 MODELS = """

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from fusescope.run import Run, open  # noqa: A004
     from fusescope.sweeping import sweep
     from fusescope.switches.backend import backend
+    from fusescope.tracing.live import trace
 
 __all__ = [
     "BenchmarkResult",
@@ -27,6 +28,7 @@ __all__ = [
     "record",
     "register_device",
     "sweep",
+    "trace",
 ]
 
 _MODULES = {
@@ -38,6 +40,7 @@ _MODULES = {
     "recording": ["record"],
     "run": ["Run", "open"],
     "sweeping": ["sweep"],
+    "tracing.live": ["trace"],
 }
 
 

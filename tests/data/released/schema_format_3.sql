@@ -113,3 +113,7 @@ CREATE TABLE script_trials (
 CREATE TABLE switches (
   name TEXT PRIMARY KEY, outcome TEXT NOT NULL, reason TEXT NOT NULL, gain_ns REAL, predicted_ns REAL, code TEXT);
 CREATE TABLE written (path TEXT PRIMARY KEY, action TEXT NOT NULL, bytes INTEGER);
+CREATE TABLE job_parts (
+  owner TEXT NOT NULL REFERENCES real_steps, first_step INTEGER NOT NULL, last_step INTEGER NOT NULL,
+  activity TEXT NOT NULL, occasion TEXT NOT NULL, source JSON, count REAL NOT NULL, time_ns REAL NOT NULL,
+  samples REAL NOT NULL, tokens REAL NOT NULL);

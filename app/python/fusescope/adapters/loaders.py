@@ -36,3 +36,12 @@ def ready_batches(iterator: Any) -> int:
         return iterator._data_queue.qsize() + sum(len(task) == 2 for task in iterator._task_info.values())
     except (AttributeError, OSError, ValueError):  # It has no workers, or has shut them down.
         return 0
+
+
+def starts_workers_each_epoch(loader: Any) -> bool:
+    return bool(loader.num_workers) and not loader.persistent_workers
+
+
+def collates(iterator: Any) -> bool:
+    """Whether its batches have the samples along their first axis, unless a collate_fn says otherwise."""
+    return bool(iterator._auto_collation)

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -22,6 +23,21 @@ def after_creation(listener: Callable[[Any], None]) -> Patch:
     return replacing(torch.optim.Optimizer, "__init__", init)
 
 
+_MOST_FRAMES = 24
+_STEP_CODE = torch.optim.Optimizer.profile_hook_step(lambda: None).__code__
+
+
+def _is_within_own_step(optimizer: Any) -> bool:
+    """A subclass that calls its parent's step runs the hooks twice."""
+    if type(optimizer).__module__.startswith("torch.optim."):
+        return False
+    frame, depth, steps = sys._getframe(1), 0, 0
+    while frame.f_back and (depth := depth + 1) < _MOST_FRAMES:
+        steps += frame.f_code is _STEP_CODE and frame.f_locals["self"] is optimizer
+        frame = frame.f_back
+    return steps > 1
+
+
 @contextlib.contextmanager
 def around_steps(before: Callable[[Any], None], after: Callable[[Any], None]) -> Iterator[None]:
     """`after` may undo this patch."""
@@ -29,10 +45,15 @@ def around_steps(before: Callable[[Any], None], after: Callable[[Any], None]) ->
     def begin(optimizer: Any, *_: Any) -> None:
         # torch is iterating over these hooks when ours runs, and only the last may remove itself then.
         last.hooks_dict_ref().move_to_end(last.id)
-        before(optimizer)
+        if not _is_within_own_step(optimizer):
+            before(optimizer)
+
+    def end(optimizer: Any, *_: Any) -> None:
+        if not _is_within_own_step(optimizer):
+            after(optimizer)
 
     with (
-        register_optimizer_step_post_hook(torch.compiler.disable(lambda own, *_: after(own))) as last,
+        register_optimizer_step_post_hook(torch.compiler.disable(end)) as last,
         register_optimizer_step_pre_hook(torch.compiler.disable(begin)),
     ):
         yield

@@ -1,6 +1,9 @@
 """Sets up a process of the user's command, as the recorder or `apply` has asked."""
 
 import atexit
+import sys
+from pathlib import Path
+from typing import Any
 
 from fusescope.native import Json
 from fusescope.spool import Spool
@@ -23,17 +26,37 @@ def _start_task(watch: Watch, spool: Spool, settings: Json) -> None:
         return
     from fusescope.agent.trial import TrialTracer
     from fusescope.agent.turns import TracerInTurn
+    from fusescope.tracing.job_tracer import JobTracer
 
-    kind = TrialTracer if settings["task"] == "trial" else TracerInTurn
-    tracer = kind(watch, spool, stop, settings)
+    tracer: Any
+    if settings["window_s"] or settings["from_step"] > 1:
+        limits = (settings[key] for key in ("window_s", "from_step", "steps", "script_steps"))
+        tracer = JobTracer(watch, spool, stop, *limits)
+    else:
+        tracer = (TrialTracer if settings["task"] == "trial" else TracerInTurn)(watch, spool, stop, settings)
     atexit.register(tracer.close)
     atexit.register(tracer.report)
+
+
+def _trace_whole_training(settings: Json) -> None:
+    from fusescope.tracing.live import LiveTracer
+
+    def finish() -> None:
+        tracer.finish()
+        if tracer.saved:
+            print(f"fusescope: Saved {tracer.saved}. `fusescope show` gives its summary.", file=sys.stderr)
+
+    given = (settings[key] for key in ("replace", "command", "window_s", "from_step"))
+    tracer = LiveTracer(Path(settings["run"]), *given)
+    atexit.register(finish)
 
 
 def start_agent(settings: Json) -> None:
     watch, spool = Watch.of_this_process(), Spool(settings.get("spool"))
     if "task" in settings:
         _start_task(watch, spool, settings)
+    elif "run" in settings:
+        _trace_whole_training(settings)
     else:
         from fusescope.switches.backend import read_plan
         from fusescope.switches.board import Switchboard

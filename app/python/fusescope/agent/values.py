@@ -49,7 +49,7 @@ def _parameters_of(optimizer: Any) -> list[torch.Tensor]:
 
 
 class ValueProbe(Listener):
-    """Gradients are taken in the first and the last step, and the weights' change over all of them."""
+    """Gradients, and the weights' change so far, are taken in the first and the last step."""
 
     hears_calls = True
 
@@ -108,7 +108,7 @@ class ValueProbe(Listener):
                 self._add("first weight", self._first_weights[id(weight)][1])
 
     def end_step(self) -> None:
-        if self._step == self._steps and self.is_on:
+        if self._step in (1, self._steps) and self.is_on:
             for weight, first in self._first_weights.values():
                 last = sketch_of(weight)
                 change = [now - then for now, then in zip(last["sums"], first["sums"], strict=True)]
@@ -122,4 +122,5 @@ class ValueProbe(Listener):
 
     def _add(self, group: str, sketch: Json) -> None:
         self._counts[group] += 1
-        self.sketches.append(sketch | {"group": group, "name": f"{self._counts[group]} of step {self._step}"})
+        name = f"{self._counts[group]} of step {self._step}"
+        self.sketches.append(sketch | {"group": group, "name": name, "step": self._step})

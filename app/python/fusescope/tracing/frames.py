@@ -4,20 +4,17 @@ torch.profiler's own stacks name functions but not lines, and modules by number,
 """
 
 import linecache
-import os
 import sys
-import sysconfig
 import time
 from collections import Counter
 from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
 
-import torch
 from torch import nn
 
 from fusescope.adapters import dynamo_events, inductor_sites
-from fusescope.adapters.lines import is_plumbing
+from fusescope.adapters.lines import whose
 from fusescope.tracing.scopes import Label, Scope, label
 from fusescope.watch.module_names import ModuleNames
 
@@ -26,20 +23,6 @@ TraceFunction = Callable[[FrameType, str, Any], Any]
 # Per step. Beyond that, a function counts as its caller's line, and a line as any other of its loop.
 _MOST_VISITS = 2000
 _MODULE_CODE = nn.Module._call_impl.__code__
-_STANDARD_FOLDER = sysconfig.get_path("stdlib") + os.sep
-
-
-def _whose(file: str) -> str:
-    """As core/model/trace.h's Code."""
-    if file == torch.serialization.__file__:  # Saving a checkpoint launches nothing.
-        return "standard"
-    # Triton's launchers and Dynamo's guards are made by exec.
-    is_generated = file.startswith(("<eval_with_key", "<string>"))
-    if is_plumbing(file) or is_generated or f"-packages{os.sep}triton{os.sep}" in file:
-        return "framework"
-    if f"-packages{os.sep}" in file:
-        return "library"
-    return "standard" if file.startswith(("<frozen", _STANDARD_FOLDER)) else "own"
 
 
 class Frames:
@@ -92,7 +75,7 @@ class Frames:
     def _kind_of(self, frame: FrameType) -> str:
         code = frame.f_code
         if id(code) not in self._codes:
-            self._codes[id(code)] = (code, inductor_sites.kind_of(frame) or _whose(code.co_filename))
+            self._codes[id(code)] = (code, inductor_sites.kind_of(frame) or whose(code.co_filename))
         return self._codes[id(code)][1]
 
     def _on_call(self, frame: FrameType, _: str, __: Any) -> TraceFunction | None:
@@ -204,7 +187,7 @@ def _frame_label(function: str, file: str, line: int) -> Label:
     # Dynamo names what follows a break "torch_dynamo_resume_in_forward_at_12".
     if function.startswith("torch_dynamo_resume_in_"):
         function = function.removeprefix("torch_dynamo_resume_in_").rpartition("_at_")[0]
-    return ("frame", function, file, line, linecache.getline(file, line).strip(), _whose(file))
+    return ("frame", function, file, line, linecache.getline(file, line).strip(), whose(file))
 
 
 dynamo_events.leave_alone(

@@ -16,6 +16,8 @@ from fusescope.tracing.frames import Frames
 from fusescope.tracing.scopes import Scope, scopes_json
 from fusescope.watch.module_names import ModuleNames
 
+_MOST_LEAD_IN_STEPS = 6
+
 
 class Pass:
     """With `has_detail` it notes ops, shapes and lines, and otherwise only the GPU's timeline.
@@ -60,8 +62,12 @@ class Pass:
             self._stack.callback(self.frames.stop)
             self.frames.start()
 
-    def add_step(self, step: Scope) -> None:
+    def add_step(self, step: Scope, is_plain: bool = True) -> None:
+        """One that evaluates or saves is taken as more lead-in, if that does not go on."""
         self.steps.append(step)
+        if not is_plain and len(self.steps) <= _MOST_LEAD_IN_STEPS:
+            self._wanted = self._wanted if len(self.steps) <= _MOST_LEAD_IN_STEPS // 2 else 1
+            self._lead_in = len(self.steps)
         if self.frames:
             self.frames.next_step()
 

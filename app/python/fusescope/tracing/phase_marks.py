@@ -33,6 +33,10 @@ class PhaseMarks(Listener):
     def compiled_call_ran(self, start_ns: int, end_ns: int) -> None:
         self.scopes.append((_COMPILED_CALL, start_ns, end_ns))
 
+    @property
+    def is_in_optimizer(self) -> bool:
+        return bool(self._optimizer_began_ns)
+
     def optimizer_begins(self, optimizer: Any) -> None:
         self.optimizers[id(optimizer)] = optimizer
         self._optimizer_began_ns.append(time.time_ns())

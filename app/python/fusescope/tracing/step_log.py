@@ -1,6 +1,7 @@
 """The times of the script's steps, taken without making the host wait for the GPU."""
 
 import dataclasses
+import itertools
 import time
 from typing import Any
 
@@ -16,10 +17,19 @@ _STEP = label("step", "step")
 
 
 @dataclasses.dataclass
-class _Step:
+class LoggedStep:
     scope: Scope
     facts: Json  # As core/trace/steadiness.h's WatchedStep
     events: tuple[Any, Any] | None  # On the GPU, which may be several steps behind the host
+
+    def has_finished(self, waits: bool) -> bool:
+        if self.events:
+            if waits:
+                self.events[1].synchronize()
+            elif not self.events[1].query():
+                return False
+            self.facts["ns"], self.events = 1e6 * self.events[0].elapsed_time(self.events[1]), None
+        return True
 
 
 class StepLog:
@@ -28,25 +38,40 @@ class StepLog:
         self.compiles = False  # Set during a step that does
         self.is_probed = False  # Set during a step whose values are read
         self.only_times = False  # Set if no step will be traced
-        self._steps: list[_Step] = []
+        self._steps: list[LoggedStep] = []
+        self._forgotten = 0
         self._began_ns = time.time_ns()
         self._last_event: Any = None
 
     def __len__(self) -> int:
-        return len(self._steps)
+        return self._forgotten + len(self._steps)
 
-    def begin_step(self, now_ns: int | None = None) -> None:
+    @property
+    def last(self) -> LoggedStep:
+        return self._steps[-1]
+
+    def forget_all_but(self, count: int) -> None:
+        self._forgotten += len(self._steps[:-count])
+        del self._steps[:-count]
+
+    def begin_step(self, is_restart: bool = False) -> None:
         """Our own work between two steps counts for neither."""
-        self._began_ns = now_ns or time.time_ns()
+        self._began_ns = time.time_ns()
+        if is_restart:
+            self._last_event = self._event()
+
+    def _event(self) -> Any:
+        if self.device.type != "cuda":
+            return None
+        event = torch.cuda.Event(enable_timing=True)
+        event.record(torch.cuda.current_stream(self.device))
+        return event
 
     def end_step(self, loader: Any, now_ns: int | None = None) -> Scope:
         scope = (_STEP, self._began_ns, now_ns or time.time_ns())
         if self.device.type == "cpu":
             self.device = used_device()
-        event = None
-        if self.device.type == "cuda":
-            event = torch.cuda.Event(enable_timing=True)
-            event.record(torch.cuda.current_stream(self.device))
+        event = self._event()
         facts = {
             "ns": scope[2] - scope[1],
             "compiled": self.compiles,
@@ -54,21 +79,15 @@ class StepLog:
             "workers": loaders.workers_of(loader),
             "ready_batches": loaders.ready_batches(loader),
         }
-        self._steps.append(_Step(scope, facts, (self._last_event, event) if self._last_event else None))
+        self._steps.append(LoggedStep(scope, facts, (self._last_event, event) if self._last_event else None))
         self._last_event, self.compiles, self.is_probed = event, False, False
         return scope
 
     def steady_steps(self, is_over: bool = False) -> Json | None:
         """As core/trace/steadiness.h's SteadySteps, among those that the GPU has finished."""
-        finished = []
-        for step in self._steps:
-            if step.events:
-                if is_over:
-                    step.events[1].synchronize()
-                elif not step.events[1].query():
-                    break
-                step.facts["ns"], step.events = 1e6 * step.events[0].elapsed_time(step.events[1]), None
-            finished.append(step.facts)
+        finished = [
+            own.facts for own in itertools.takewhile(lambda own: own.has_finished(is_over), self._steps)
+        ]
         return native.call(
             "steady_steps",
             steps=finished,

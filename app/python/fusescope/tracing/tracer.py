@@ -15,8 +15,9 @@ from fusescope.adapters.versions import version_facts
 from fusescope.native import Json
 from fusescope.spool import Spool
 from fusescope.tracing import hardware
+from fusescope.tracing.job_marks import JobMarks
 from fusescope.tracing.passes import Pass
-from fusescope.tracing.phase_marks import COMPILE, PhaseMarks
+from fusescope.tracing.scopes import Scope
 from fusescope.tracing.step_log import StepLog
 from fusescope.watch.events import Call, Phase
 from fusescope.watch.hooks import Watch
@@ -27,7 +28,7 @@ _SLOW_STEP_NS = 5e8  # From here on, one traced step has to do.
 _STEPS_FOR_RANKS_TO_HEAR = 2
 
 
-class Tracer(PhaseMarks, contextlib.ExitStack):
+class Tracer(JobMarks, contextlib.ExitStack):
     """Must be made before the script compiles anything. It reports, and calls `on_done`, once it has enough.
 
     That is after `last_step` at the latest. `script_steps` says that the script ends after so many.
@@ -56,8 +57,10 @@ class Tracer(PhaseMarks, contextlib.ExitStack):
         self._gpu_wait_share: float | None = None
         self._passes: list[Pass] = []  # That have started
         self._planned: list[Pass] = []
-        self._is_starting_pass = False
+        self._is_starting_pass = self._meets_profiler = False
         self._traces_early = True
+        self._may_disturb = True  # Whether the script will be ended anyway
+        self._peaks: Json | None = None
         self._compiles.start()
         self.enter_context(inductor_sites.sites_in_generated_code())
         self.enter_context(profiling.before_profilers_start(self._profiler_starts))
@@ -89,6 +92,7 @@ class Tracer(PhaseMarks, contextlib.ExitStack):
             )
 
     def call_begins(self, call: Call) -> None:
+        super().call_begins(call)
         if call.phase is Phase.FORWARD and not self._has_begun:
             self._has_begun = True
             self._spool.begin()
@@ -104,7 +108,7 @@ class Tracer(PhaseMarks, contextlib.ExitStack):
 
     def _compile_ends(self, start_ns: int, end_ns: int) -> None:
         self._log.compiles = True
-        self.scopes.append((COMPILE, start_ns, end_ns))
+        self.compiled(start_ns, end_ns)
         if (running := self._running_pass()) and running.frames:
             running.frames.resume()
 
@@ -113,10 +117,11 @@ class Tracer(PhaseMarks, contextlib.ExitStack):
         if self.is_watching and not self._is_starting_pass:
             self._stop_pass()
             self._planned.clear()
+            self._meets_profiler = True
             self._spool.problem(
                 "real step",
                 "The script starts torch.profiler, which slows its steps and can keep them untraced. "
-                "Turn it off, or give its file to `fusescope import`.",
+                "To see what it costs, trace again without it, and give both runs to `fusescope diff`.",
                 once=True,
             )
 
@@ -138,12 +143,18 @@ class Tracer(PhaseMarks, contextlib.ExitStack):
             self.report()
             self._on_done()
 
+    def step_restarts(self) -> None:
+        self.take_notes()
+        self._log.begin_step(is_restart=True)
+
     def _advance(self) -> bool:
         """Returns whether more steps are needed."""
-        step = self._log.end_step(self.loader)
+        return self._trace_on(self._log.end_step(self.loader), self.take_notes().is_plain)
+
+    def _trace_on(self, step: Scope, is_plain: bool) -> bool:
         self._spool.begin()
         if running := self._running_pass():
-            running.add_step(step)
+            running.add_step(step, is_plain)
             if not running.is_complete:
                 return True
             running.stop()
@@ -152,9 +163,9 @@ class Tracer(PhaseMarks, contextlib.ExitStack):
         on_gpu = self._log.device.type == "cuda"
         if len(self._log) == 1:
             native.call("watch_cores")
-        if len(self._log) == 1 and on_gpu:
+        if len(self._log) == 1 and on_gpu and self._may_disturb:
             torch.cuda.reset_peak_memory_stats(self._log.device)
-        elif len(self._log) == 1 and self._traces_early:
+        elif len(self._log) == 1 and self._traces_early and not on_gpu:
             # The script may be short. On a GPU this has to wait, since a profiler leaves launches slower.
             self._start_pass(Pass(has_detail=True, on_gpu=False, steps=1, lead_in=0))
             return True
@@ -168,9 +179,9 @@ class Tracer(PhaseMarks, contextlib.ExitStack):
     def _is_nearly_over(self) -> bool:
         return self._script_steps is not None and len(self._log) >= self._script_steps - 1
 
-    def _is_time_to_trace(self) -> bool:
+    def _is_time_to_trace(self, is_due: bool = False) -> bool:
         """A rank that starts a profiler holds up the others, so all have to do it after the same step."""
-        steady = self._log.steady_steps(is_over=self._is_nearly_over())
+        steady = self._log.steady_steps(is_over=is_due or self._is_nearly_over())
         if self._spool.rank is not None:
             proposal = len(self._log) + _STEPS_FOR_RANKS_TO_HEAR if steady else None
             last_step = profiling.agreed_number("fusescope last untraced step", proposal)
@@ -216,19 +227,29 @@ class Tracer(PhaseMarks, contextlib.ExitStack):
         if running := self._running_pass():
             running.stop()
 
-    def _send_step(self) -> None:
+    def _detail_pass(self) -> Pass | None:
+        return next((own for own in reversed(self._passes) if own.frames and own.steps), None)
+
+    def _untraced(self) -> tuple[Json, Json]:
+        """The typical steps, and what else they tell of the real step. Doubts about them are sent."""
         steady = self._steady or self._log.steady_steps(is_over=True)
         assert steady
-        run = str(self._spool.workspace / f"real-step-{os.getpid()}-{time.time_ns()}")
-        modules = live_modules()
+        if steady["doubt"]:
+            self._spool.problem("unsteady step", f"The steps did not become steady: {steady['doubt']}.")
+        return self._log.untraced(steady, self.scopes), {}
+
+    def _seen(self) -> Json:
+        """As core/import/live_step.h takes it."""
+        modules, device, detail = live_modules(), self._log.device, self._detail_pass()
         names = ModuleNames(modules)
-        detail = next((own for own in reversed(self._passes) if own.frames and own.steps), None)
         timeline = next((own for own in self._passes if not own.frames and own.is_complete), None)
-        saved = {
+        passes = {
             name: own and own.seen(self.scopes, names)
             for name, own in (("detail", detail), ("timeline", timeline))
         }
-        device = self._log.device
+        if detail and self._peaks is None:
+            self._peaks = hardware.peaks_of(device, detail.math_dtypes)
+        untraced, more = self._untraced()
         known = {
             "device": str(device),
             "rank": self._spool.rank,
@@ -238,33 +259,30 @@ class Tracer(PhaseMarks, contextlib.ExitStack):
             ),
             "modules": names.tree(len(detail.kept_steps)) if detail else [],
             "memory": self._memory or hardware.memory_of(device, modules, self.optimizers.values()),
-            **(hardware.peaks_of(device, detail.math_dtypes) if detail else {}),
+            **(self._peaks or {}),
+            **more,
         }
-        untraced = self._log.untraced(steady, self.scopes)
-        native.call(
-            "save_real_step",
-            output=run,
-            known=known,
-            untraced=untraced,
-            core_wait_share=self._core_wait_share,
-            gpu_wait_share=self._gpu_wait_share,
-            **saved,
-        )
-        reserved_bytes = torch.cuda.max_memory_reserved(device) if device.type == "cuda" else 0
-        self._spool.send(
-            "real_step",
-            run=run,
-            steps=len(self._log),
-            gpu_bytes=reserved_bytes,
-            host_bytes=hardware.peak_host_bytes(),
-            has_thunder=all(map(importlib.util.find_spec, ("thunder", "nvfuser_direct"))),
-        )
         self._spool.send("facts", facts=version_facts())
-        if steady["doubt"]:
-            self._spool.problem("unsteady step", f"The steps did not become steady: {steady['doubt']}.")
-        if not detail:
+        if not detail and not self._meets_profiler:
             self._spool.problem(
                 "real step",
                 "No step's ops could be traced, so the phases are as the host spends them. "
                 "Let the script run for 25 steps.",
             )
+        shares = {"core_wait_share": self._core_wait_share, "gpu_wait_share": self._gpu_wait_share}
+        return {"known": known, "untraced": untraced, **shares, **passes}
+
+    def _send_step(self) -> None:
+        run, device = (
+            str(self._spool.workspace / f"real-step-{os.getpid()}-{time.time_ns()}"),
+            self._log.device,
+        )
+        native.call("save_real_step", output=run, **self._seen())
+        self._spool.send(
+            "real_step",
+            run=run,
+            steps=len(self._log),
+            gpu_bytes=torch.cuda.max_memory_reserved(device) if device.type == "cuda" else 0,
+            host_bytes=hardware.peak_host_bytes(),
+            has_thunder=all(map(importlib.util.find_spec, ("thunder", "nvfuser_direct"))),
+        )

@@ -78,8 +78,14 @@ class Listener:
     def iterator_of(self, loader: Any, make: Callable[[], Any]) -> Any:  # noqa: ARG002
         return make()
 
+    def around_saving(self) -> Patch:
+        return contextlib.nullcontext()
+
     def round_ends(self) -> None: ...
 
     def step_ends(self, step: StepEnd) -> None: ...
+
+    def step_restarts(self) -> None:
+        """What has happened since the last step's end belongs to no step."""
 
     def notice(self, message: str) -> None: ...

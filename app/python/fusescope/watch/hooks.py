@@ -1,4 +1,4 @@
-"""Turns a script's calls of loaders, modules, backward and optimizers into events."""
+"""Turns a script's calls of loaders, modules, backward, optimizers and savers into events."""
 
 import contextlib
 import functools
@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from fusescope.adapters import dynamo, loaders, modules, optimizers, profiling
+from fusescope.adapters import dynamo, loaders, modules, optimizers, profiling, savers
 from fusescope.adapters.lines import line_of_caller
 from fusescope.adapters.patching import Function, replacing
 from fusescope.native import Json
@@ -33,7 +33,7 @@ class Watch:
         return Watch()
 
     def __init__(self) -> None:
-        self.steps = Steps(self._step_ends, self._notice, self._round_ends)
+        self.steps = self._new_steps()
         self.compiled: list[Compiled] = []
         # Set while a listener has Dynamo trace a model, which must not swallow what the script has compiled.
         self.keeps_compiled_apart = False
@@ -42,8 +42,11 @@ class Watch:
         self._call_listeners: list[Listener] = []
         self._is_inside = False
         self._hooks, self._call_hooks = contextlib.ExitStack(), contextlib.ExitStack()
-        self._module_hook = self._told(modules.call_module, Phase.FORWARD)
+        self._module_hook = self._told_of_modules()
         self._begin, self._end = map(torch.compiler.disable, (self._call_begins, self._call_ends))
+
+    def _new_steps(self) -> Steps:
+        return Steps(self._step_ends, self._notice, self._round_ends, self._step_restarts)
 
     def add(self, listener: Listener) -> None:
         self._set_listeners([*self._listeners, listener])
@@ -53,7 +56,7 @@ class Watch:
 
     def _set_listeners(self, listeners: list[Listener]) -> None:
         if listeners and not self._listeners:
-            self.steps, self.compiled = Steps(self._step_ends, self._notice, self._round_ends), []
+            self.steps, self.compiled = self._new_steps(), []
             self._pid = os.getpid()
             self._hook_steps(self._hooks.enter_context)
         elif not listeners:
@@ -79,6 +82,7 @@ class Watch:
         enter(profiling.backward_through(lambda run: self._told(run, Phase.BACKWARD)))
         enter(optimizers.zero_grad_through(lambda run: self._told(run, Phase.OPTIMIZER)))
         enter(loaders.batches_through(lambda run: self._told(run, Phase.INPUT)))
+        enter(savers.around_saving(self._save))
 
     @contextlib.contextmanager
     def as_torch_will_stay(self) -> Iterator[None]:
@@ -94,6 +98,10 @@ class Watch:
             if is_lifted and self._call_listeners:
                 modules.route_calls(self._module_hook)
 
+    @property
+    def is_in_call(self) -> bool:
+        return self._is_inside is not False
+
     def looking_inside(self) -> replacing:
         """Tells of the calls within the present one too. They end no round."""
         return replacing(self, "_is_inside", None)
@@ -106,6 +114,18 @@ class Watch:
             if is_compiling() or self._is_inside:
                 return function(*args, **kwargs)
             return self.call(Call(phase, args[0], functools.partial(function, args[0]), args[1:], kwargs))
+
+        return dynamo.uncompiled(told)
+
+    def _told_of_modules(self) -> Function:
+        """torch.profiler aborts unless a module's call has code of its own, with the module as `self`."""
+        watch, is_compiling, call_module = self, torch.compiler.is_compiling, modules.call_module
+
+        @functools.wraps(call_module)
+        def told(self: nn.Module, /, *args: Any, **kwargs: Any) -> Any:
+            if is_compiling() or watch._is_inside:
+                return call_module(self, *args, **kwargs)
+            return watch.call(Call(Phase.FORWARD, self, functools.partial(call_module, self), args, kwargs))
 
         return dynamo.uncompiled(told)
 
@@ -218,6 +238,12 @@ class Watch:
                 stack.enter_context(listener.around_scaled_step(optimizer))
             return step(scaler, optimizer, *args, **kwargs)
 
+    def _save(self, write: Function, *args: Any, **kwargs: Any) -> Any:
+        with contextlib.ExitStack() as stack:
+            for listener in self._call_listeners if os.getpid() == self._pid else ():
+                stack.enter_context(listener.around_saving())
+            return write(*args, **kwargs)
+
     def _iterator_of(self, make_iterator: Function, loader: Any) -> Any:
         make = functools.partial(make_iterator, loader)
         for listener in self._listeners:
@@ -231,6 +257,10 @@ class Watch:
     def _step_ends(self, step: StepEnd) -> None:
         for listener in self._listeners if os.getpid() == self._pid else ():
             listener.step_ends(step)
+
+    def _step_restarts(self) -> None:
+        for listener in self._listeners:
+            listener.step_restarts()
 
     def _notice(self, message: str) -> None:
         for listener in self._listeners:

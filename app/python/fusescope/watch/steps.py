@@ -23,7 +23,10 @@ class StepEnd(NamedTuple):
 
 
 class Steps:
-    """A step ends with a step of the first optimizer that steps, or else with a round.
+    """A step ends with a step of the leading optimizer, or else with a round.
+
+    That is the last optimizer to step before the first one steps again. It is known only once the first step
+    has been ended too early, so `on_restart` then says that the second step begins only now.
 
     A round ends when an outermost callee comes again, just before that call. `on_round` hears of every round,
     and does so before `on_step` if it is a step too.
@@ -34,12 +37,18 @@ class Steps:
         on_step: Callable[[StepEnd], None],
         on_notice: Callable[[str], None] = lambda _: None,
         on_round: Callable[[], None] = lambda: None,
+        on_restart: Callable[[], None] = lambda: None,
     ) -> None:
+        self._on_restart = on_restart
         self.on_step, self.on_notice, self.on_round = on_step, on_notice, on_round
         self.count = 0
         self.awaits_optimizer = False
         self._callees: set[Hashable] = set()
         self._leader: int | None = None
+        self._order: list[int] = []  # Of the optimizers' first steps
+        self._is_order_known = False
+        self._first_ones_steps = 0  # Since the leader's last
+        self._boundaries = 0
         self._scaled: int | None = None  # What the scaler is given for the leader, which it may wrap
         self._any_optimizer_steps = 0
         self._idle_rounds = 0
@@ -59,16 +68,26 @@ class Steps:
 
     def optimizer_stepped(self, optimizer: object) -> None:
         self._any_optimizer_steps += 1
-        self._leader = self._leader or id(optimizer)
-        if id(optimizer) == self._leader:
+        own = id(optimizer)
+        self._is_order_known |= own in self._order
+        if not self._is_order_known:
+            self._order.append(own)
+        self._first_ones_steps += own == self._order[0]
+        if own == (self._leader or own):
+            self._leader, self._first_ones_steps = own, 0
             self._end_by_optimizer("optimizer")
+        elif not self._is_order_known or self._first_ones_steps > 1:  # The later one steps only now and then.
+            self._leader, self._first_ones_steps = own, 0
+            self._boundaries += 1
+            self._callees.clear()
+            self._on_restart()
 
     @contextlib.contextmanager
     def scaling(self, optimizer: object) -> Iterator[None]:
         """Around a gradient scaler's step, whether or not that lets the optimizer step."""
-        count_before, optimizer_steps_before = self.count, self._any_optimizer_steps
+        boundaries_before, optimizer_steps_before = self._boundaries, self._any_optimizer_steps
         yield
-        if self.count != count_before:
+        if self._boundaries != boundaries_before:
             self._scaled = id(optimizer)
         elif self._any_optimizer_steps == optimizer_steps_before:
             if self._scaled is None and self._leader in (None, id(optimizer)):
@@ -84,6 +103,7 @@ class Steps:
 
     def _end(self, cause: Cause) -> None:
         self.count += 1
+        self._boundaries += 1
         self.on_step(StepEnd(self.count, cause))
 
     def _wait_for_optimizer(self) -> None:

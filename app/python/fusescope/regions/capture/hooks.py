@@ -76,6 +76,9 @@ class Capture(Listener, contextlib.ExitStack):
     def step_ends(self, step: StepEnd) -> None:
         self._session.step_ends(step)
 
+    def step_restarts(self) -> None:
+        self._session.step_restarts()
+
     def notice(self, message: str) -> None:
         self._spool.notice(message)
 

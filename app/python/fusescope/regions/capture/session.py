@@ -123,6 +123,10 @@ class Session:
         self._send_calls(self._step_calls if self._by_optimizer else self._last_round_calls)
         self._step_calls, self._round_calls = Counter(), Counter()
 
+    def step_restarts(self) -> None:
+        self._send_round()
+        self._step_calls, self._round_calls = Counter(), Counter()
+
     def finish(self) -> None:
         """What runs afterwards is neither added nor counted."""
         if self.is_in_this_process and self._regions and not self._is_finished:
