@@ -7,6 +7,7 @@ traced runs take turns. It needs a GPU to itself, and exits with 1 if a figure i
 """
 
 import argparse
+import itertools
 import json
 import statistics
 import subprocess
@@ -74,13 +75,12 @@ def errors_of(name, words, folder, scratch):
         [sys.executable, "-c", CLOCK, clock, str(job["last_step"]), str(has_optimizer), *words], **quiet
     )
     ends_s = json.loads(clock.read_text())[job["first_step"] - 2 : job["last_step"]]
-    steps_us = [1e6 * (end - start) for start, end in zip(ends_s, ends_s[1:], strict=False)]
+    steps_us = [1e6 * (end - start) for start, end in itertools.pairwise(ends_s)]
     prefills = sum(row["count"] for row in rows if row["activity"] == "prefill")
     plain_us = sum(steps_us) / (len(steps_us) - prefills), statistics.median(steps_us)
     traced_us = job["mean_step_us"], job["step_us"]
-    print(
-        f"{name}: mean {traced_us[0]:.0f} us for {plain_us[0]:.0f}, typical {traced_us[1]:.0f} for {plain_us[1]:.0f}"
-    )
+    print(f"{name}: mean {traced_us[0]:.0f} us for {plain_us[0]:.0f}, ", end="")
+    print(f"typical {traced_us[1]:.0f} for {plain_us[1]:.0f}")
     return [traced / plain - 1 for traced, plain in zip(traced_us, plain_us, strict=True)]
 
 

@@ -171,8 +171,9 @@ void MainWindow::add_view_menu() {
   add_history(view);
   view->addSeparator();
   for (int index = 0; index < pages_->count(); ++index) {
-    need_run(view->addAction(pages_->tabText(index), QKeySequence(QString("Ctrl+%1").arg((index + 1) % 10)),
-                             this, [this, index] { pages_->setCurrentIndex(index); }));
+    const QString keys = index < 10 ? QString("Ctrl+%1").arg((index + 1) % 10) : "";
+    need_run(view->addAction(pages_->tabText(index), QKeySequence(keys), this,
+                             [this, index] { pages_->setCurrentIndex(index); }));
   }
   view->addSeparator();
   auto* themes = new QActionGroup(this);

@@ -143,8 +143,10 @@ void TimelinePane::introduce() {
   add_fact({}, "The wheel zooms, and dragging pans. Click a lane's title to fold it.");
   const std::vector<Finding>& findings = open_->results.findings;
   if (!findings.empty()) add_heading("Findings");
-  for (const Finding& finding : findings)
+  for (const Finding& finding : findings) {
+    if (finding.is_of_job) continue;  // The timeline has only typical steps.
     add_fact(price_text(finding), name_of(finding.kind), [this, &finding] { arrive({.finding = &finding}); });
+  }
 }
 
 void TimelinePane::search() {
