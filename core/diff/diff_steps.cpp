@@ -49,10 +49,10 @@ WorkTimes work_times(const Run& run, const WholeStep& step) {
 }
 
 // The mean step by activity, and the typical one by phase, module and op.
-WorkTimes parts_of_step(const RealStep& step, const std::optional<JobFigures>& job) {
+WorkTimes parts_of_step(const RealStep& step, const JobFigures* job) {
   WorkTimes times_us;
   for (const Activity activity : all_values<Activity>()) {
-    if (const double ns = job ? job->cost_of(activity).ns : 0; ns > 0)
+    if (const double ns = job != nullptr ? job->cost_of(activity).ns : 0; ns > 0)
       times_us["activity " + std::string(name_of(activity))] = ns / 1000;
   }
   for (const PhaseTotal& phase : step.phases)
@@ -75,12 +75,18 @@ void add_part_rows(const WorkTimes& base, const WorkTimes& next, const DiffRow& 
   });
 }
 
+std::optional<JobFigures> job_of(const WholeStep& step) {
+  if (step.real == nullptr) return std::nullopt;
+  return job_figures(*step.real);
+}
+
 // By their mean steps, if both runs have watched a job.
 void judge_steps(DiffRow& row, const WholeStep& before, const WholeStep& after, std::vector<DiffRow>& rows) {
   std::optional<Interval> range = ratio_range(before.steps_ns, after.steps_ns);
-  std::optional<JobFigures> base_job = before.real != nullptr ? job_figures(*before.real) : std::nullopt;
-  std::optional<JobFigures> new_job = after.real != nullptr ? job_figures(*after.real) : std::nullopt;
-  if (base_job && new_job) {
+  const std::optional<JobFigures> base_job = job_of(before);
+  const std::optional<JobFigures> new_job = job_of(after);
+  const bool have_jobs = base_job && new_job;
+  if (have_jobs) {
     row.item = "mean step";
     row.base_us = base_job->mean_step_ns / 1000;
     row.new_us = new_job->mean_step_ns / 1000;
@@ -88,12 +94,11 @@ void judge_steps(DiffRow& row, const WholeStep& before, const WholeStep& after, 
     range = base_ns && new_ns
                 ? std::optional(Interval{new_ns->low / base_ns->high, new_ns->high / base_ns->low})
                 : std::nullopt;
-  } else {
-    base_job = new_job = std::nullopt;
   }
   judge_row(row, row.doubt == DiffDoubt::kNone ? range : std::nullopt, 0);
   if (before.real != nullptr && is_firm_gap(row.verdict))
-    add_part_rows(parts_of_step(*before.real, base_job), parts_of_step(*after.real, new_job), row, rows);
+    add_part_rows(parts_of_step(*before.real, have_jobs ? &*base_job : nullptr),
+                  parts_of_step(*after.real, have_jobs ? &*new_job : nullptr), row, rows);
 }
 
 std::optional<double> whole_step_us(const WholeStep* step) {
