@@ -53,7 +53,7 @@ class CommandTest : public QObject {
     QTest::newRow("missing run") << "gone.fusescope --screenshot no.png"
                                  << "does not exist";
     QTest::newRow("unknown page") << "--page nope --screenshot no.png"
-                                  << "summary,step,ops,compare,segments,kernels,sweeps,host,diff,problems";
+                                  << "summary,job,step,ops,compare,segments,kernels,sweeps,host,diff,problems";
     QTest::newRow("bad size") << "--size big --screenshot no.png"
                               << "--size";
     QTest::newRow("two runs") << "small.fusescope --sample"
