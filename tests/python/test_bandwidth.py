@@ -7,6 +7,7 @@ from support import ROOT, assert_all_measured, record
 import fusescope
 
 pytestmark = pytest.mark.all_cores  # So that some kernels are compiled for, and timed on, several threads
+SCRIPT = ROOT / "tests/workloads/bandwidth_cases.py"
 MB = 1_000_000
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
 
@@ -17,12 +18,9 @@ class Cases:
         self.device = device
 
     def regions(self, comment):
-        rows = self.run.view()
-        found = [
-            row
-            for row in rows
-            if self.run.region(row["region"])["source"][0]["text"].endswith(f"# {comment}")
-        ]
+        lines = enumerate(SCRIPT.read_text().splitlines(), 1)
+        [place] = [f"{SCRIPT.name}:{number}" for number, text in lines if text.endswith(f"# {comment}")]
+        found = [row for row in self.run.view() if row["source"] == place]
         return sorted(found, key=lambda row: row["bytes"])
 
     def region(self, comment):
@@ -36,9 +34,8 @@ class Cases:
 
 @pytest.fixture(scope="module", params=["cpu", pytest.param("cuda", marks=needs_gpu)])
 def cases(request, tmp_path_factory):
-    script = ROOT / "tests/workloads/bandwidth_cases.py"
     options = ["--regions", "fx", "--counters", "--configs", "--all-sizes", "--steps", "9"]
-    return Cases(record(tmp_path_factory.mktemp("cases"), *options, script, request.param), request.param)
+    return Cases(record(tmp_path_factory.mktemp("cases"), *options, SCRIPT, request.param), request.param)
 
 
 def test_every_case_is_measured_and_checked(cases):

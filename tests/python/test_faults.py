@@ -37,7 +37,7 @@ def last_line(done):
     return done.stderr.splitlines()[-1]
 
 
-@pytest.mark.all_cores
+@pytest.mark.slow
 def test_each_fault_costs_one_row(tmp_path):
     write_script(tmp_path, FAULTY_INDUCTOR, "sitecustomize.py")
     source = """

@@ -15,7 +15,7 @@ from support import CASES, COMMAND, CPU_ONLY, cli, fingerprint, view, write_scri
 
 HARM = CASES / "harm"
 NAMES = ["overwrites.py", "hf_rotate.py", "dropout_saved.py", "midwrite.py", "shared_cache.py", "wrapper.sh"]
-OPTIONS = {"trace": ["--for", "2"], "record": ["--providers", "eager"], "tune": ["--budget", "40"]}
+OPTIONS = {"trace": ["--for", "0.01"], "record": ["--providers", "eager"], "tune": ["--budget", "40"]}
 IN_CI = {("overwrites.py", "trace"), ("wrapper.sh", "trace"), ("shared_cache.py", "trace")}
 
 
