@@ -55,6 +55,7 @@ std::vector<KernelProfile> captured_profiles(const RealStep& step) {
   }
   for (const auto& [name, total] : count_and_ns) {
     ops.kernels.push_back({.kernel = {.name = name},
+                           .op = name,
                            .count = static_cast<std::int64_t>(total.first),
                            .total_ns = total.second});
   }

@@ -76,7 +76,10 @@ CheckedValues ValueCheck::check(const Uses& uses, const TrialResult& result) {
   if (has_switch_that(&SwitchTraits::touches_data, uses) && agreement.find(kBatchGroup) == nullptr)
     return unchecked("its batches hold nothing that can be compared");
   const GroupAgreement* start = agreement.find(kFirstWeightGroup);
-  CheckedValues checked = verdict_of(agreement);
+  const bool may_redraw = first_.loader_draws && has_switch_that(&SwitchTraits::touches_data, uses);
+  CheckedValues checked =
+      verdict_of(agreement, "",
+                 may_redraw ? " If items draw at random, the workers give them other random numbers." : "");
   if (start != nullptr && start->failure && !std::isinf(start->error)) {
     checked =
         unchecked("the script starts from other weights each time, by a seed that fusescope cannot repeat");

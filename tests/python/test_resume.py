@@ -183,7 +183,7 @@ def test_a_recording_killed_in_the_whole_step_and_short_of_memory_is_completed(t
         recording.wait_for(recording.run.exists)
         recorder.kill()
     assert [row["calls"] for row in view(recording.run)] == [1]
-    assert view(recording.run, "steps") == []
+    assert view(recording.run, "steps", provider="eager") == []
     starved = cli("record", "--resume", recording.run, STARVED="inductor", **recording.variables)
     assert "give --resume the command too" in starved.stderr
     assert view(recording.run, "timings", provider="inductor")[0]["status"].startswith(

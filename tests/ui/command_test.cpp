@@ -52,8 +52,9 @@ class CommandTest : public QObject {
                                << "not a fusescope run";
     QTest::newRow("missing run") << "gone.fusescope --screenshot no.png"
                                  << "does not exist";
-    QTest::newRow("unknown page") << "--page nope --screenshot no.png"
-                                  << "summary,job,step,ops,compare,segments,kernels,sweeps,host,diff,problems";
+    QTest::newRow("unknown page")
+        << "--page nope --screenshot no.png"
+        << "summary,job,step,ops,compare,segments,kernels,sweeps,host,diff,problems";
     QTest::newRow("bad size") << "--size big --screenshot no.png"
                               << "--size";
     QTest::newRow("two runs") << "small.fusescope --sample"

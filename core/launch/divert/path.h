@@ -46,9 +46,9 @@ class Path {
   }
   Path(const Path& other) : Path() { add(other.view()); }
   Path& operator=(const Path& other) {
- if (this != &other) set(other.view());
- return *this;
-}
+    if (this != &other) set(other.view());
+    return *this;
+  }
 
   Path& add(std::string_view part) {
     part = first(part, PATH_MAX - size_);

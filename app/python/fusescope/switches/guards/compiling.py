@@ -50,6 +50,7 @@ class Compiler:
             skip_tensor_guards_with_matching_dict_tags=False,
             skip_nnmodule_hook_guards=False,
             suppress_errors=True,
+            optimize_ddp=False,  # It would hand over pieces of graphs, and fails on small buckets.
         )
         calls = UsualCalls(self._guard)
 
