@@ -150,16 +150,16 @@ void JobLog::settle_next() {
   }
   // The first step warms up, and must not share a span with any other.
   const bool is_first = spans_.empty();
-  std::vector<JobPart> parts = parts_of(step, around);
+  const std::vector<JobPart> parts = parts_of(step, around);
   sample(step, std::ranges::none_of(parts, is_event));
-  keep(std::move(parts));
+  keep(parts);
   if (is_first || ++settled_ > kNeighbours) {
     recent_.pop_front();
     settled_ -= is_first ? 0 : 1;
   }
 }
 
-void JobLog::keep(std::vector<JobPart> parts) {
+void JobLog::keep(const std::vector<JobPart>& parts) {
   if (spans_.size() == kMostSpans && spans_.back().steps == steps_per_span_) {
     std::vector<Span> halved{std::move(spans_.front())};
     for (std::size_t index = 1; index < spans_.size(); ++index) {

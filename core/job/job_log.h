@@ -38,7 +38,7 @@ class JobLog {
 
   [[nodiscard]] JobLog finished() const;
   void settle_next();
-  void keep(std::vector<JobPart> parts);
+  void keep(const std::vector<JobPart>& parts);
   void sample(const LoggedStep& step, bool is_plain);
 
   std::deque<LoggedStep> recent_;  // A step is judged by those on both sides of it.

@@ -72,6 +72,7 @@ Drawing job_drawing(const JobFigures& job, double width, double height) {
   const std::vector<const JobSpan*> slow = job.slow_spans();
   const std::vector<JobBar> bars = bars_of(job, slow, right - left);
   std::vector<double> steps_ns;
+  steps_ns.reserve(bars.size());
   for (const JobBar& bar : bars) steps_ns.push_back(bar.step_ns);
   const double tallest_ns = std::ranges::max(steps_ns);
   const double usual_top_ns = std::max(kTallestOverUsual * *median(steps_ns), job.mean_step_ns);

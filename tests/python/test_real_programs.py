@@ -40,7 +40,7 @@ def test_what_is_not_captured_is_listed_with_its_share(tmp_path):
     with contextlib.closing(sqlite3.connect(run)) as database:
         ns = dict(database.execute("SELECT op, total_ns FROM kernel_totals WHERE owner = 'captured ops'"))
     inside_ns = ns.pop("graphs")
-    assert {"aten::sort", "aten::scatter"} <= set(ns), "the sort and its gradient are outside"
+    assert {"aten::sort", "aten::scatter_"} <= set(ns), "the sort and its gradient are outside"
     assert not {"aten::sin", "aten::cos"} & set(ns)
     percent = 100 * sum(ns.values()) / (sum(ns.values()) + inside_ns)
     assert problem["message"].startswith(f"{percent:.0f}% of the step")
