@@ -93,7 +93,7 @@ class JobMarks(PhaseMarks):
         self.thread = threading.get_ident()  # That last called a model
         self._notes = StepNotes()
         self._inner_ns = self._inner_before_call_ns = 0  # Of the pauses that can lie within others
-        self._is_saving = False
+        self._is_saving = self._has_trained = False
         self._collection_began_ns: int | None = None
         self._loads: list[_Load] = []  # The next call tells whether they served training.
         self._loads_before_evaluation = 0
@@ -116,6 +116,7 @@ class JobMarks(PhaseMarks):
             self._batch_came(call, ns)
         elif call.phase is Phase.FORWARD and isinstance(call.subject, torch.cuda.CUDAGraph):
             self._notes.replays_graph = True
+            self._notes.trains |= self._has_trained  # The backward is then inside the graph.
         elif call.phase is Phase.FORWARD and not torch.is_grad_enabled():
             self._evaluated(call, ns)
         else:
@@ -173,7 +174,7 @@ class JobMarks(PhaseMarks):
         notes, self._evaluation = self._notes, None
         self._keep_loads()
         if call.phase is Phase.BACKWARD:
-            notes.trains = True
+            notes.trains = self._has_trained = True
             if call.args[1:3] == (True, False):  # It keeps the graph, and makes no new one.
                 notes.add("train", 0, users_line(sys._getframe()), occasion="retained graph")
         elif call.phase is Phase.FORWARD and (shape := _token_shape(call)):
