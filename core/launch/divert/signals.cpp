@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <array>
+#include <cstdint>
 
 #include "core/launch/divert/exports.h"
 #include "core/launch/divert/kernel.h"
