@@ -15,9 +15,11 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from fusescope import installation
+
 HERE = Path(__file__).absolute().parent
 WORKLOADS = HERE.parent / "workloads"
-FUSESCOPE = Path(sys.executable).with_name("fusescope")
+FUSESCOPE = installation.COMMAND
 # torch's peaks for `too_large.py REMEDIES --limit-gb 200` on an H100
 NEED_GB = 52.1
 BY_HAND_MS = 132.0  # Under `compile`
