@@ -24,7 +24,7 @@ def test_a_triton_kernel_is_raced_against_a_norm(nvfuser, tmp_path):
 def test_the_plan_gives_the_same_gradients(nvfuser, tmp_path):
     pytest.importorskip("transformers")
     cli("plan", SAMPLE, "-o", tmp_path / "plan.json")
-    done = cli("apply", tmp_path / "plan.json", "--verify", HF_TRAIN, "llama")
+    done = cli("apply", tmp_path / "plan.json", "--verify", HF_TRAIN, "llama", "--steps", 100)
     print(done.stdout)
     assert "values agree" in done.stdout
     assert "does not know" not in done.stderr

@@ -121,5 +121,5 @@ def test_ops_outside_thunders_graphs_are_given_their_share(tmp_path, compiler):
     assert {row["origin"] for row in view(run)} == {"thunder"}
     [problem] = view(run, "problems", kind="not captured")
     print(problem["message"])
-    assert "The costliest: aten.sort.default" in problem["message"]
-    assert "aten.addmm" not in problem["message"]
+    assert "The costliest: aten::sort" in problem["message"]
+    assert "aten::addmm" not in problem["message"]
