@@ -15,9 +15,7 @@
 namespace fusescope {
 namespace {
 
-// Each number of layers is compiled anew.
-constexpr int kMostEagerFits = 4;
-constexpr int kMostCompiledFits = 3;
+constexpr int kMostLayerCounts = 4;  // To try
 // What compiling saves is known only roughly, so it is tried alone even if it seems to fall a little short.
 constexpr double kHopeForCompiling = 1.15;
 constexpr std::array kBatchDivisors{4, 32};
@@ -202,8 +200,8 @@ class Fitter {
     std::map<std::int64_t, std::int64_t> peaks_bytes;  // By the number of layers
     std::int64_t least = form.compiles || form.chunks_loss ? 0 : 1;
     std::int64_t most = all;
-    for (int left = form.compiles ? kMostCompiledFits : kMostEagerFits;
-         left > 0 && least <= most && !was_stopped_ && (!best || has_time()); --left) {
+    for (int left = kMostLayerCounts; left > 0 && least <= most && !was_stopped_ && (!best || has_time());
+         --left) {
       Fit fit{uses_of(form, all), runner_with({})({.uses = uses_of(form, all), .is_traced = true})};
       const std::optional<std::int64_t> peak_bytes =
           fit.trial.ok() ? tensor_peak_bytes(fit.trial.traced) : std::nullopt;

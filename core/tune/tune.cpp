@@ -146,7 +146,8 @@ Tuned tune_script(const TuneOptions& options, const RecordObserver& observer) {
   if (fitting) {
     drop_settled(candidates, *fitting);
     search.earlier_starts = std::ssize(fitting->trials);
-    for (const ScriptTrial& trial : fitting->trials) search.earlier_s += trial.wall_s;
+    // The default budget is for the search alone, since fitting may well use it up.
+    for (const ScriptTrial& trial : fitting->trials) search.earlier_s += options.budget_s ? trial.wall_s : 0;
   }
   Tuning tuning = search_switches(first, candidates, run, search);
 

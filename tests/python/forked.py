@@ -24,7 +24,10 @@ _FORKS.set_forkserver_preload(["fusescope.switches.backend", __name__])
 
 
 def _leave_out_code_generation():
-    """Dynamo and AOTAutograd, whose ways the guards are about, stay as they are."""
+    """Dynamo and AOTAutograd, whose ways the guards are about, stay. Any output counts as large."""
+    from fusescope.switches.guards.spared_outputs import SparingGraph
+
+    SparingGraph.LARGE_BYTES = 0
     aot_eager = torch._dynamo.lookup_backend("aot_eager")
     torch._inductor.compile_fx.compile_fx = lambda graph, inputs, **_: aot_eager(graph, inputs)
 

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import sys
+import traceback
 import types
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -38,6 +39,11 @@ def is_backend(backend: Any) -> bool:
 def hands_over_to_inductor(frame: types.FrameType) -> bool:
     """Asked of a caller of torch.compile."""
     return frame.f_code.co_name == "make_compiled"
+
+
+def is_running_inductors_piece() -> bool:
+    """Whether a graph that is being compiled is one that Thunder has handed over."""
+    return any(frame.f_code.co_name == "compiled_func_wrapper" for frame, _ in traceback.walk_stack(None))
 
 
 def trying_equal_ops_once() -> Patch:

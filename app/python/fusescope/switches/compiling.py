@@ -15,8 +15,8 @@ from fusescope.adapters.graphs import copy_of
 from fusescope.adapters.patching import Function
 from fusescope.native import Json
 from fusescope.spool import Spool
-from fusescope.switches.guards.graph import GuardedGraph
 from fusescope.switches.guards.guard import Guard
+from fusescope.switches.guards.spared_outputs import SparingGraph
 
 CompileGraph = Callable[[fx.GraphModule, list[Any]], Function]
 
@@ -69,7 +69,7 @@ class GraphCompiler:
         if provider == "eager":
             return graph.forward
         compile_graph = functools.partial(compile_fx, config_patches=options)
-        return GuardedGraph(graph, inputs, compile_graph, guard) if guard else compile_graph(graph, inputs)
+        return SparingGraph(graph, inputs, compile_graph, guard) if guard else compile_graph(graph, inputs)
 
     def compile_for_eager_script(
         self, guard: Guard, provider: str, graph: fx.GraphModule, inputs: list[Any]
@@ -77,6 +77,8 @@ class GraphCompiler:
         return self._compile(self._provider_of(graph, provider), {}, guard, graph, inputs)
 
     def compile_as_asked(self, graph: fx.GraphModule, inputs: list[Any], asked: dynamo.Backend) -> Any:
+        if thunder.is_running_inductors_piece():  # Given back to Thunder, it would go round for ever.
+            return asked.compile_graph(graph, inputs)
         is_thunder = thunder.is_backend(asked.function)
         own = (
             "inductor"

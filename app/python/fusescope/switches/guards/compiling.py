@@ -10,15 +10,15 @@ import torch
 from torch import fx, nn
 from torch._inductor.compile_fx import compile_fx
 
-from fusescope.switches.guards.graph import GuardedGraph
 from fusescope.switches.guards.guard import Guard
 from fusescope.switches.guards.model import UsualCalls
+from fusescope.switches.guards.spared_outputs import SparingGraph
 
 
 class Compiler:
     def __init__(self, guard: Guard, backend: Callable[..., Any] | None = None) -> None:
         self._guard = guard
-        self._backend = backend or functools.partial(GuardedGraph, compile_graph=compile_fx, guard=guard)
+        self._backend = backend or functools.partial(SparingGraph, compile_graph=compile_fx, guard=guard)
         self._code_by_kind: dict[type, types.CodeType] = {}
         self._is_in_call = False
         logging.getLogger("torch._dynamo.convert_frame").addFilter(self._in_one_line)

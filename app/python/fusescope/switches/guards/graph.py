@@ -32,6 +32,11 @@ def _edge_of(tensor: torch.Tensor) -> tuple[Any, int]:
     return tuple(get_gradient_edge(tensor))[:2]
 
 
+def generators_of(args: tuple[Any, ...]) -> list[torch.Generator]:
+    gpus = {own.get_device() for own in args if torch.is_tensor(own) and own.is_cuda}
+    return [torch.default_generator, *(torch.cuda.default_generators[own] for own in gpus)]
+
+
 class GuardedGraph:
     """`like_eager` is for a script that is eager itself. One that compiles has torch's own ways already."""
 
@@ -69,6 +74,7 @@ class GuardedGraph:
             for index, own in enumerate(given)
             if torch.is_tensor(own) and (own.is_inference() or own._version)
         }
+        self.writes_inputs = bool(written)
         self.compiled: Callable[..., Any] = self.eager
         if below and written & edges.keys():  # It could not be run again, should that be needed.
             self.reach = {}
@@ -89,8 +95,29 @@ class GuardedGraph:
         call = _Call(self, args, outputs, first_node) if self.reach else None
         outputs = self.handed_out(outputs)
         if call and self.like_eager and self.sources and all(outputs[own].grad_fn for own in self.sources):
-            OutputLinks(lambda: call.rerun()[1], self.sources).link(outputs)
+            OutputLinks(lambda: self.rerun(call.args, self._eager_for_links)[1], self.sources).link(outputs)
         return outputs
+
+    def _eager_for_links(self, *inputs: Any) -> Any:
+        generators = generators_of(inputs)
+        states = [own.get_state() for own in generators]
+        outputs = self.eager(*inputs)
+        # Compiled code draws in its own way, so this run cannot have the same masks.
+        if not all(own.get_state().equal(state) for own, state in zip(generators, states, strict=True)):
+            self.guard.step_aside("the script asks for the gradient of an output that depends on chance")
+        return outputs
+
+    def rerun(self, args: tuple[Any, ...], function: Any = None) -> tuple[list[Any], list[Any]]:
+        """The inputs and outputs of one more run, eager by default. Buffers are not updated a second time."""
+        gpus = {own.device for own in args if torch.is_tensor(own) and own.is_cuda}
+        with torch.enable_grad(), torch.random.fork_rng(gpus), contextlib.ExitStack() as casts:
+            for kind in ("cpu", "cuda") if gpus else ("cpu",):
+                casts.enter_context(torch.autocast(kind, self.casts.get(kind), kind in self.casts))
+            inputs = [
+                own.view_as(own) if _needs_gradient(own) else own.clone() if torch.is_tensor(own) else own
+                for own in args
+            ]
+            return inputs, list((function or self.eager)(*inputs))
 
     def run_aside(self, args: tuple[Any, ...]) -> Any:
         return self.eager(*args)
@@ -108,7 +135,7 @@ class _Call:
     def __init__(
         self, graph: GuardedGraph, args: tuple[Any, ...], outputs: list[Any], first_node: int
     ) -> None:
-        self._graph, self._args = graph, args
+        self._graph, self.args = graph, args
         # The output behind each of the node's, and whether that is a view of it
         self._slots: dict[int, tuple[int, bool]] = {}
         self._given: frozenset[int] = frozenset()
@@ -129,24 +156,10 @@ class _Call:
     def _note_given(self, gradients: tuple[Any, ...]) -> None:
         self._given = frozenset(slot for slot, own in enumerate(gradients) if own is not None)
 
-    def rerun(self) -> tuple[list[Any], list[Any]]:
-        """The inputs and outputs of an eager run. Buffers are not updated a second time."""
-        gpus = {own.device for own in self._args if torch.is_tensor(own) and own.is_cuda}
-        with torch.enable_grad(), torch.random.fork_rng(gpus), contextlib.ExitStack() as casts:
-            for kind in ("cpu", "cuda") if gpus else ("cpu",):
-                casts.enter_context(
-                    torch.autocast(kind, self._graph.casts.get(kind), kind in self._graph.casts)
-                )
-            inputs = [
-                own.view_as(own) if _needs_gradient(own) else own.clone() if torch.is_tensor(own) else own
-                for own in self._args
-            ]
-            return inputs, list(self._graph.eager(*inputs))
-
     def _backward(self, *gradients: Any, boxed: Any = None) -> tuple[Any, ...]:
         node, graph = torch._C._current_autograd_node(), self._graph
         keeps_graph = torch._C._autograd._get_current_graph_task_keep_graph()
-        if not self._args:
+        if not self.args:
             raise RuntimeError(
                 "Trying to backward through the graph a second time. Specify retain_graph=True."
             )
@@ -164,14 +177,14 @@ class _Call:
             graph.guard.step_aside(refusal)
             results = self._eager_gradients(node, gradients)
         if not keeps_graph:
-            self._args = ()
+            self.args = ()
         return results
 
     def _places(self, node: Any) -> dict[int, int]:
         """For each of the graph's inputs that has a gradient, where that is among the node's results."""
         places = (place for place, is_needed in enumerate(node.needs_input_grad) if is_needed)
         by_edge = dict(zip((edge for edge in node.next_functions if edge[0]), places, strict=True))
-        edges = {index: _edge_of(own) for index, own in enumerate(self._args) if _needs_gradient(own)}
+        edges = {index: _edge_of(own) for index, own in enumerate(self.args) if _needs_gradient(own)}
         return {index: by_edge[edge] for index, edge in edges.items() if edge in by_edge}
 
     def _without_unreached(self, node: Any, results: Any) -> Any:
@@ -195,7 +208,7 @@ class _Call:
         )
 
     def _eager_gradients(self, node: Any, gradients: tuple[Any, ...]) -> tuple[Any, ...]:
-        inputs, outputs = self.rerun()
+        inputs, outputs = self._graph.rerun(self.args)
         slots = [slot for slot in self._slots if slot in self._given]
         ends = [
             outputs[index]._base if is_view else outputs[index]
