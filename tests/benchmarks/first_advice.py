@@ -101,6 +101,7 @@ REMEDIES = {
     "dcgan": {
         ("launch", "cuda graphs"): [after("criterion = nn.BCELoss()", GRAPHED_GAN)],
         ("host code", None): [after("if i % 100 == 0", " and epoch % 1000 == 0")],
+        ("checkpoint", None): [after("criterion = nn.BCELoss()", "; torch.save = lambda *_: None")],
         ("input", None): [after("num_workers=int(opt.workers)", ", persistent_workers=True")],
         ("input", "loader workers"): WORKERS,
     },
