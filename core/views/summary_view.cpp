@@ -127,7 +127,8 @@ bool exceeds_step(double gain_us, const Steps& steps, const std::string& provide
   return !steps.empty() && gain_us >= (own != nullptr ? own : steps.back())->step_us;
 }
 
-void add_recoverable(const std::vector<Comparison>& comparisons, const Steps& steps, SummaryLines& lines) {
+void add_recoverable(const Run& run, const std::vector<Comparison>& comparisons, const Steps& steps,
+                     SummaryLines& lines) {
   double firm_us = 0;
   std::set<std::string> incumbents;
   for (const Comparison& comparison : comparisons) {
@@ -142,7 +143,10 @@ void add_recoverable(const std::vector<Comparison>& comparisons, const Steps& st
   const StepFigures* step = find_step(steps, step_provider_of(incumbent));
   SummaryLine& line = lines.emplace_back(SummaryLine{"recoverable", "Against " + incumbent + ", ", firm_us});
   if (firm_us == 0) {
-    line.text += "no provider is firmly faster in any region.";
+    line.text += "no provider is firmly faster in any region";
+    line.text += std::ranges::any_of(run.measurements, &Measurement::shared_gpu)
+                     ? ", but other programs took the GPU meanwhile, so verdicts are withheld."
+                     : ".";
   } else if (exceeds_step(firm_us, steps, incumbent)) {
     line.worth_us.reset();
     line.text +=
@@ -202,7 +206,7 @@ Table summary_view(const Run& run) {
   const std::vector<Comparison> comparisons = compare_regions(run);
   // A step decodes one token, while the regions count a prompt too.
   if (run.has_problem(kGenerationProblem)) steps.clear();
-  add_recoverable(comparisons, steps, lines);
+  add_recoverable(run, comparisons, steps, lines);
   add_largest_gap(run, comparisons, steps, lines);
 
   TableBuilder table("summary", lines);

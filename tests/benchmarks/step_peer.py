@@ -67,10 +67,13 @@ def compile_under_thunder():
     import torch
     from thunder.dynamo import ThunderCompiler
 
+    from fusescope.adapters.thunder_autocast import mend_thunders_autocast
+
     def compile_once(model):
         torch.compile = real_compile
         return real_compile(model, backend=ThunderCompiler(fusion_type="dataflow"))
 
+    mend_thunders_autocast()  # Without it, a script under autocast fails.
     real_compile, torch.compile = torch.compile, compile_once
 
 

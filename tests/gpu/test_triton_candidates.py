@@ -24,7 +24,7 @@ def test_a_candidate_with_wrong_values_is_named_and_not_timed():
     definition = aten.describe_function(lambda x: x.sin() + 2, [x], aten.input_names(1))
     definition["settings"] = current_settings()
     bench = RegionBench(native.call("finish_region", definition=definition, lines=[]) | {"origin": "fx"})
-    bench.compile(["inductor"], configs=True)
+    bench.compile(["inductor"])
 
     def timed_candidates():
         run = bench.time(["inductor"], configs=True)

@@ -51,7 +51,7 @@ def time_candidates_of(kernel_type, monkeypatch):
     definition = aten.describe_function(lambda x: x.sin() + 2, [torch.rand(64)], aten.input_names(1))
     definition["settings"] = current_settings()
     bench = RegionBench(native.call("finish_region", definition=definition, lines=[]) | {"origin": "fx"})
-    bench.compile(["inductor"], configs=True)
+    bench.compile(["inductor"])
     provider = bench._compiled["inductor"]
     [(name, real)] = provider.log.kernels().items()
     candidates = [launcher(1, real), launcher(2, lambda _, result: result.zero_()), launcher(4, real)]

@@ -12,6 +12,7 @@ from torch import nn
 import fusescope
 from fusescope import availability
 from fusescope.adapters import thunder
+from fusescope.adapters.thunder_autocast import mend_thunders_autocast
 from fusescope.regions.graphs import exact_form
 
 
@@ -110,3 +111,13 @@ def test_only_graphs_that_are_alike_in_all_but_names_are_shared():
         assert form_of(lambda x: x[1:] * 2, other) != form
     with torch.autocast("cpu"):
         assert form_of(lambda x: x[1:] * 2, x) != form
+
+
+def test_a_part_of_a_thunder_trace_leaves_autocast_as_it_found_it():
+    torchex = pytest.importorskip("thunder.executors.torchex")
+    mend_thunders_autocast()
+    with torch.autocast("cpu"):
+        part = torchex.no_autocast(lambda: torch.is_autocast_enabled("cpu"))
+        assert (part(), torch.is_autocast_enabled("cpu")) == (False, True)
+    part()
+    assert not torch.is_autocast_enabled("cpu")

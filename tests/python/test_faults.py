@@ -58,6 +58,31 @@ def test_each_fault_costs_one_row(tmp_path):
     assert len(view(run, "problems", severity="error")) == 4
 
 
+@pytest.mark.slow
+def test_a_capture_starts_again_without_a_region_that_has_faulted(tmp_path):
+    source = """
+        import time, torch
+        from fusescope.watch.hooks import Watch
+        model = torch.nn.Sequential(torch.nn.Linear(64, 64), torch.nn.GELU())
+        sessions = [own._session for own in Watch.of_this_process()._listeners if hasattr(own, "_capture")]
+        if sessions and sessions[0].faulting != ["a1"]:
+            sessions[0].spool.send("faulted", digest="a1", cause="an illegal address", error="its definition")
+            time.sleep(600)
+        optimizer = torch.optim.SGD(model.parameters(), 0.1)
+        for _ in range(40):
+            model(torch.ones(8, 64)).sum().backward()
+            optimizer.step()
+    """
+    run = tmp_path / "run"
+    done = cli("record", "--providers", "eager", "-o", run, write_script(tmp_path, source))
+    assert done.stderr.count("real step first") == 1
+    [problem] = view(run, "problems", kind="nvfuser failed")
+    assert "(an illegal address)" in problem["message"]
+    assert view(run, "phases")
+    assert {row["provider"] for row in view(run, "steps")} == {"eager", "inductor"}
+    assert {row["status"] for row in view(run, "timings")} == {"ok"}
+
+
 @pytest.mark.all_cores
 @pytest.mark.skipif(not Path("/proc/self/schedstat").exists(), reason="this kernel keeps no wait times")
 def test_a_busy_machine_is_noticed():

@@ -5,16 +5,32 @@
 #include "core/launch/tracing.h"
 
 namespace fusescope {
+namespace {
 
-Capture::Capture(const RecordOptions& options, const Workspace& workspace, const RecordObserver& observer)
+constexpr std::size_t kMostFaultingRegions = 3;  // Each costs a start of the script.
+
+}  // namespace
+
+Capture::Capture(const RecordOptions& options, const Workspace& workspace, const RecordObserver& observer,
+                 CaptureSetbacks& setbacks)
     : WatchedScript(options, workspace,
                     {{{"task", "capture"},
                       {"regions", options.regions},
+                      {"faulting", setbacks.faulting},
+                      {"has_thunder_failed", setbacks.has_thunder_failed},
                       {"steps", options.steps},
                       {"times_regions", options.whole_step},
                       {"reference", options.reference}}},
                     observer, options.captured),
-      may_do_without_thunder_(options.regions == "auto" && !options.captured && !options.resume) {}
+      setbacks_(setbacks),
+      may_start_again_(!options.captured && !options.resume),
+      may_do_without_thunder_(may_start_again_ && options.regions == "auto" && !setbacks.has_thunder_failed) {
+}
+
+void Capture::start_again(Problem problem) {
+  setbacks_.problems.push_back(std::move(problem));
+  throw CaptureSetback(setbacks_.problems.back().message);
+}
 
 std::span<const Region> Capture::likely_regions() const {
   const std::span<const Region> all = regions_;
@@ -62,6 +78,15 @@ bool Capture::take_own(const std::string& event, const Json& message, const Send
     found_[&sender].calls.rounds.push_back(
         {message.at("step"), message.at("regions"), message.value("is_without_gradients", false)});
     first_round_regions_ = first_round_regions_.value_or(regions_.size());
+  } else if (event == "faulted") {
+    if (!may_start_again_ || setbacks_.faulting.size() == kMostFaultingRegions) return true;
+    setbacks_.faulting.push_back(message.at("digest"));
+    Problem problem = warning("nvfuser failed", "A kernel of nvFuser faulted within the model (" +
+                                                    message.at("cause").get<std::string>() +
+                                                    "). The script is started again, with that region run "
+                                                    "eagerly. Alone, nvFuser is still timed on it.");
+    problem.error = message.at("error").get<std::string>();
+    start_again(std::move(problem));
   } else {
     const Json kind = event == "problem" ? message.at("problem").at("kind") : Json();
     has_thunder_failed_ |= kind == "thunder failed" || kind == "nvfuser failed";
@@ -72,9 +97,12 @@ bool Capture::take_own(const std::string& event, const Json& message, const Send
 }
 
 void Capture::on_end() {
-  if (failure() && has_thunder_failed_ && may_do_without_thunder_)
-    throw FailedUnderThunder(
-        "The script failed under Thunder, so it is started again, and its regions are cut by fx.");
+  if (failure() && has_thunder_failed_ && may_do_without_thunder_) {
+    setbacks_.has_thunder_failed = true;
+    start_again(
+        warning("thunder failed",
+                "The script failed under Thunder, so it is started again, and its regions are cut by fx."));
+  }
   if (failure()) fail_for_script(*failure());
   publish_regions();
 }

@@ -9,8 +9,15 @@
 
 namespace fusescope {
 
-// The script failed after Thunder had, as when a kernel of its making has spoilt the CUDA context.
-class FailedUnderThunder : public MeasureError {
+// What earlier starts of a capture have run into, and the next one avoids.
+struct CaptureSetbacks {
+  std::vector<std::string> faulting;  // Digests of nvFuser definitions that have spoilt the CUDA context
+  bool has_thunder_failed = false;
+  std::vector<Problem> problems;
+};
+
+// The capture has added to its setbacks, and has to start again.
+class CaptureSetback : public MeasureError {
  public:
   using MeasureError::MeasureError;
 };
@@ -18,7 +25,8 @@ class FailedUnderThunder : public MeasureError {
 // The start of the script in which its regions are found.
 class Capture : public WatchedScript {
  public:
-  Capture(const RecordOptions& options, const Workspace& workspace, const RecordObserver& observer);
+  Capture(const RecordOptions& options, const Workspace& workspace, const RecordObserver& observer,
+          CaptureSetbacks& setbacks);
 
   [[nodiscard]] const std::vector<Region>& regions() const { return regions_; }
   // Those worth compiling now. Until calls are final, a later round's may be just other sizes of the first's.
@@ -37,10 +45,14 @@ class Capture : public WatchedScript {
     std::set<std::string> regions;
   };
 
+  [[noreturn]] void start_again(Problem problem);
+
+  CaptureSetbacks& setbacks_;
   std::map<const Sender*, Found> found_;
   std::vector<Region> regions_;
   std::optional<std::size_t> first_round_regions_;
   bool are_calls_final_ = false;
+  bool may_start_again_;
   bool may_do_without_thunder_;
   bool has_thunder_failed_ = false;
 };

@@ -28,18 +28,28 @@ std::filesystem::path unused_name(const std::filesystem::path& run) {
   return name;
 }
 
+// What outlasts a recorder whose capture has to start again.
+struct Lasting {
+  CaptureSetbacks setbacks;
+  std::optional<StepComparison> steps;
+  Run news_of_steps;
+};
+
 class Recorder {
  public:
-  Recorder(const RecordOptions& options, const RecordObserver& observer)
+  Recorder(const RecordOptions& options, const RecordObserver& observer, Lasting& lasting)
       : options_(options),
         observer_(observer),
+        lasting_(lasting),
+        steps_(lasting.steps),
         workspace_(options.package, tidying_after_writer(options.output)),
         pool_(workspace_, options.timeout_s) {
     if (options.resume && std::filesystem::exists(options.output)) {
       take_up_earlier_run();
     } else {
       unsaved_.facts = recording_facts(options.command);
-      unsaved_.append({.facts = option_facts(options)});
+      unsaved_.append({.facts = option_facts(options), .problems = lasting.setbacks.problems});
+      unsaved_.append(Run(lasting.news_of_steps));
       compare_steps();
       start_capture();
     }
@@ -68,18 +78,20 @@ class Recorder {
   void compare_steps() {
     // A bare nvFuser definition is no model, and so has no step.
     if (!options_.whole_step || options_.captured || options_.regions == kNvfuser) return;
-    steps_.emplace(options_, observer_);
+    if (!steps_) steps_.emplace(options_, observer_);
     unsaved_.facts.push_back(whole_step_fact(false));
   }
 
   void start_capture() {
-    capture_.emplace(options_, workspace_, observer_);
+    capture_.emplace(options_, workspace_, observer_, lasting_.setbacks);
     if (steps_) steps_->start_side_by_side();
   }
 
   void follow_steps() {
     steps_->poll();
-    take(steps_->take_news());
+    Run news = steps_->take_news();
+    if (is_capturing()) lasting_.news_of_steps.append(Run(news));
+    take(std::move(news));
     if (!has_measured_regions()) return;
     pool_.stop();
     steps_->start_alone();
@@ -247,10 +259,11 @@ class Recorder {
 
   RecordOptions options_;
   const RecordObserver& observer_;
+  Lasting& lasting_;
+  std::optional<StepComparison>& steps_;
   Workspace workspace_;
   std::optional<Capture> capture_;              // A resumed run needs none, unless it lacks regions.
   std::optional<Interpreter> own_interpreter_;  // Of a resumed run, for want of a capture
-  std::optional<StepComparison> steps_;
   WorkerPool pool_;
 
   std::optional<RunWriter> writer_;
@@ -272,14 +285,13 @@ std::filesystem::path record(const RecordOptions& options, const RecordObserver&
   }
   check_provider_names(options.providers);
   check_run_destination(options.output, options.replace || goes_on);
-  try {
-    return Recorder(options, observer).run();
-  } catch (const FailedUnderThunder& failure) {
-    observer.on_notice(failure.what());
+  for (Lasting lasting;;) {
+    try {
+      return Recorder(options, observer, lasting).run();
+    } catch (const CaptureSetback& setback) {
+      observer.on_notice(setback.what());
+    }
   }
-  RecordOptions without_thunder = options;
-  without_thunder.regions = "fx";
-  return Recorder(without_thunder, observer).run();
 }
 
 }  // namespace fusescope

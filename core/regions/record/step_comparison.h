@@ -42,7 +42,7 @@ class StepComparison {
   void start(bool is_alone);
   void take(const Running& ended);
 
-  const RecordOptions& options_;
+  RecordOptions options_;
   const RecordObserver& observer_;
   std::deque<Wanted> waiting_;
   std::list<Running> running_;

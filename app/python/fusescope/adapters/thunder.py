@@ -13,6 +13,7 @@ from torch import fx, nn
 
 from fusescope.adapters.lines import is_plumbing
 from fusescope.adapters.patching import Function, Patch, replacing, wrapping
+from fusescope.adapters.thunder_autocast import mend_thunders_autocast
 
 PACKAGE = "thunder"
 FUSIONS_MODULE = "thunder.executors.nvfuserex_impl"
@@ -72,6 +73,7 @@ def trying_equal_ops_once() -> Patch:
 def compile_graph(module: fx.GraphModule, inputs: Sequence[Any], fusion_type: str) -> Any:
     from thunder.dynamo import ThunderCompiler
 
+    mend_thunders_autocast()
     with trying_equal_ops_once():
         return ThunderCompiler(fusion_type=fusion_type)(module, inputs)
 

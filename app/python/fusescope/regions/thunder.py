@@ -1,5 +1,6 @@
 """Describes one of Thunder's nvFusion regions: nvFuser's definition, and the same ops in ATen."""
 
+import hashlib
 import inspect
 import linecache
 import traceback
@@ -33,6 +34,10 @@ class ThunderFusion:
 
     def definition(self, args: Sequence[Any]) -> Any:
         return self._wrapper.get_fd(self._wrapper.to_descriptors(args))
+
+    def digest(self, args: Sequence[Any]) -> str:
+        """The same in another start of the script."""
+        return hashlib.sha256(repr(self.definition(args)).encode()).hexdigest()
 
     def options(self) -> Json:
         return {"enable": self._wrapper.enable_options or [], "disable": self._wrapper.disable_options or []}

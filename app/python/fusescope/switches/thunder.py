@@ -1,5 +1,6 @@
 """Thunder and nvFuser in the place of Inductor."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import torch
@@ -9,6 +10,8 @@ from fusescope import availability
 from fusescope.adapters.patching import Function
 from fusescope.adapters.tensors import device_of
 from fusescope.native import Json
+from fusescope.regions.graphs import exact_form
+from fusescope.regions.settings import current_settings
 from fusescope.switches.board import Script, Switch
 from fusescope.switches.guards import compiling, thunder_graph
 
@@ -20,6 +23,9 @@ def obstacle(script: Script) -> str | None:
 def provide_thunder(switch: Switch) -> None:
     from fusescope.adapters import thunder
 
+    # A guard often fails though the graph stays the same, as when a model fills in its config.
+    compiled: dict[Hashable, Function] = {}
+
     def compile_graph(graph: fx.GraphModule, inputs: list[Any], like_eager: bool, _: Json) -> Function:
         switch.has_changed(
             'Compiler(Guard("compile"), functools.partial(ThunderGraph, guard={guard})).compile(model)'
@@ -28,8 +34,12 @@ def provide_thunder(switch: Switch) -> None:
             compiling,
             thunder_graph,
         )
-        with thunder.trying_equal_ops_once():
-            return thunder_graph.ThunderGraph(graph, inputs, switch.guard, like_eager)
+        has_symbols = any(isinstance(own, torch.SymInt) for own in inputs)
+        key = object() if has_symbols else (exact_form(graph), like_eager, repr(current_settings()))
+        if key not in compiled:
+            with thunder.trying_equal_ops_once():
+                compiled[key] = thunder_graph.ThunderGraph(graph, inputs, switch.guard, like_eager)
+        return compiled[key]
 
     switch.board.graphs.providers["thunder"] = compile_graph
 

@@ -62,7 +62,7 @@ class RegionBench:
         return native.OUT_OF_MEMORY in self._failures.values()
 
     @torch.no_grad()
-    def compile(self, providers: Iterable[str], configs: bool = False, keeps_code: bool = False) -> None:
+    def compile(self, providers: Iterable[str], keeps_code: bool = False) -> None:
         self._keeps_code = keeps_code
         if unknown := unknown_options(self._programs):
             message = (
@@ -73,7 +73,7 @@ class RegionBench:
         for name in providers:
             self._announce(name)
             try:
-                self._compiled[name] = self._make_provider(name, inputs, configs)
+                self._compiled[name] = self._make_provider(name, inputs)
                 self._synchronize()
                 self._code_of(name)  # Workers disassemble side by side now, and would later take turns.
                 if source := self._compiled[name].graph_source():
@@ -101,7 +101,7 @@ class RegionBench:
             if name != "nvfuser" or definition["nvfuser"]:
                 self._announce(name)
                 with contextlib.suppress(Exception):
-                    twin._compiled[name] = twin._make_provider(name, inputs, configs=False)
+                    twin._compiled[name] = twin._make_provider(name, inputs)
 
     def measure(
         self,
@@ -160,7 +160,7 @@ class RegionBench:
     def _code_of(self, name: str) -> list[Json]:
         return self._compiled[name].compiled_code() if self._keeps_code else []
 
-    def _make_provider(self, name: str, inputs: Inputs, configs: bool) -> Provider:
+    def _make_provider(self, name: str, inputs: Inputs) -> Provider:
         if name in self._own_providers:
             return OwnProvider(self._programs, inputs, **self._own_providers[name])
         provider = provider_named(name)
@@ -168,7 +168,7 @@ class RegionBench:
             return Eager(self._programs, self._region["origin"])
         if provider.compiler == "nvfuser":
             return Nvfuser(self._programs, inputs)
-        return Inductor(self._programs, self._region["origin"], inputs, provider.mode, configs)
+        return Inductor(self._programs, self._region["origin"], inputs, provider.mode)
 
     def _announce(self, provider: str | None) -> None:
         self._current = provider

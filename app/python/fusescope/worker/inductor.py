@@ -25,6 +25,9 @@ _FIXED_OPTIONS = {
     "triton.cudagraphs": False,  # They belong to the whole graph, not to a region.
     "cpp_wrapper": False,
     "fx_graph_cache": False,  # A hit would skip the code generation that we watch.
+    # A choice that was made while another program had the GPU would spoil every later recording.
+    "autotune_local_cache": False,
+    "autotune_remote_cache": False,
     "compile_threads": 1,
 }
 
@@ -49,15 +52,11 @@ def options_of(programs: Programs, mode: str) -> Json:
 
 
 class Inductor(Provider):
-    def __init__(
-        self, programs: Programs, origin: str, inputs: Inputs, mode: str, keep_candidates: bool = False
-    ) -> None:
+    def __init__(self, programs: Programs, origin: str, inputs: Inputs, mode: str) -> None:
         self.program = ATEN_FORMS[origin]
         self._programs = programs
         arguments = inputs.arguments(programs.definition["aten"])
         options = options_of(programs, mode)
-        if keep_candidates:
-            options |= {"autotune_local_cache": False, "autotune_remote_cache": False}
         gives_seeds = programs.is_random and not options.get("fallback_random")
         try:
             self._compile(arguments, options, gives_seeds)

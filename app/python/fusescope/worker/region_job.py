@@ -70,7 +70,7 @@ class RegionJob:
         if programs.device.type == "cuda":
             _load_check_and_timer(programs.device)
         self._bench = RegionBench(self._region, programs, self._announce, request.get("own_providers"))
-        self._bench.compile(request["providers"], request.get("configs", False), self._keeps_code)
+        self._bench.compile(request["providers"], self._keeps_code)
         # Later collections then skip all that compiling left behind, and cannot stall a sample for long.
         gc.collect(1)
         gc.freeze()

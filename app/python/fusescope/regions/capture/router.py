@@ -29,8 +29,10 @@ class Router(contextlib.ExitStack):
 
     def takes_thunder(self, tensors: Sequence[Any]) -> bool:
         session = self._session
-        if session.source == "fx":
-            session.chose("fx", "they were asked for")
+        if session.source == "fx" or session.has_thunder_failed:
+            session.chose(
+                "fx", "they were asked for" if session.source == "fx" else "the script failed under Thunder"
+            )
             return False
         failure = availability.thunder_failure(device_of(tensors))
         if failure is None:

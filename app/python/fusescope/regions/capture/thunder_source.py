@@ -4,6 +4,7 @@ import linecache
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import torch
 from torch import fx, nn
 
 from fusescope import errors
@@ -18,6 +19,11 @@ from fusescope.regions.nvfuser import describe_outputs
 from fusescope.regions.settings import current_settings
 from fusescope.regions.thunder import ThunderFusion
 from fusescope.watch.module_names import Place
+
+
+def _wait_for_gpu() -> None:
+    if torch.cuda.is_initialized() and not torch.cuda.is_current_stream_capturing():
+        torch.cuda.current_stream().synchronize()
 
 
 class ThunderSource:
@@ -68,10 +74,14 @@ class ThunderSource:
     def _run_or_stand_in(self, fusion: ThunderFusion, args: Sequence[Any], run: Callable[[], Any]) -> Any:
         """nvFuser really runs, because its choice of strides shapes the regions that follow."""
         if id(fusion) not in self._failed:
+            _wait_for_gpu()
             try:
-                return run()
+                outputs = run()
+                _wait_for_gpu()  # So that a fault is known to be this region's
+                return outputs
             except RuntimeError as error:
                 self._failed.add(id(fusion))
+                self._report_if_context_is_spoilt(fusion, args, error)
                 fault = errors.fault_of_caller(error, "Thunder")
                 what = (
                     f"nvFuser {f'refused the inputs of a region. {fault}' if fault else 'failed on a region'}"
@@ -79,9 +89,24 @@ class ThunderSource:
                 self._session.spool.problem_from(error, "thunder failed" if fault else "nvfuser failed", what)
         return fusion.eager()(*args)
 
+    def _report_if_context_is_spoilt(
+        self, fusion: ThunderFusion, args: Sequence[Any], error: Exception
+    ) -> None:
+        try:
+            _wait_for_gpu()
+        except RuntimeError:
+            self._session.spool.send(
+                "faulted",
+                digest=fusion.digest(args),
+                cause=errors.summary_of(error),
+                error=f"{fusion.definition(args)!r}\n{errors.whole_text_of(error)}",
+            )
+
     def _add_region(
         self, fusion: ThunderFusion, args: Sequence[Any], run: Callable[[], Any]
     ) -> tuple[list[str], Any]:
+        if self._session.faulting and fusion.digest(args) in self._session.faulting:
+            self._failed.add(id(fusion))
         lines = [line for symbol in fusion.symbols for line in self._line_of(symbol)]
 
         def position_of(symbol: Any) -> int | None:

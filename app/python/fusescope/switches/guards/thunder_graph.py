@@ -5,6 +5,7 @@ from typing import Any
 
 from torch import fx, nn
 
+from fusescope.adapters.thunder_autocast import mend_thunders_autocast
 from fusescope.switches.guards.graph import GuardedGraph
 from fusescope.switches.guards.guard import Guard
 from fusescope.switches.guards.one_node import OneNode
@@ -20,6 +21,7 @@ class ThunderGraph(GuardedGraph):
     def _compile(self, graph: fx.GraphModule, inputs: list[Any]) -> Any:
         from thunder.dynamo import ThunderCompiler
 
+        mend_thunders_autocast()
         split = ThunderCompiler(fusion_type="dataflow")(graph, inputs)
         # A graph adorns an error with its source, which takes Thunder many minutes.
         for part in split.modules():
