@@ -19,10 +19,6 @@ struct PauseRule {
 constexpr std::array kPauseRules{
     PauseRule{FindingKind::kCheckpoint, Activity::kSave, Occasion::kExtra, "Saving",
               "Save less often, or in the background, as torch.distributed.checkpoint.async_save does."},
-    PauseRule{FindingKind::kInput, Activity::kLoad, Occasion::kRestart,
-              "Starting a DataLoader's workers anew",
-              "Give the DataLoader persistent_workers=True. The workers then keep their first copy of the "
-              "dataset."},
     PauseRule{FindingKind::kRecompile, Activity::kCompile, Occasion::kExtra, "Compiling after warm-up",
               "`fusescope show RUN compiles` says why. If sizes vary, pad them to a few fixed ones."},
     PauseRule{FindingKind::kHostCode, Activity::kOther, Occasion::kProfiler,
@@ -59,6 +55,14 @@ void add_collector(Ledger& ledger) {
        "many objects from its set-up, call gc.freeze() after that."});
 }
 
+// Workers that last would also begin an epoch's first batch only when the epoch begins.
+JobCost cost_of_starting_workers(const Ledger& ledger) {
+  JobCost cost = ledger.job()->cost_of(Activity::kLoad, {Occasion::kRestart});
+  const std::vector<const Clue*> loaders = ledger.clues(ClueKind::kLoader);
+  if (loaders.size() == 1) cost.ns -= loaders.front()->time_ns.value_or(0) * cost.count / ledger.job()->steps;
+  return cost;
+}
+
 // Workers that do not keep up finish their batches together, so a typical step may not wait at all.
 void add_loading(Ledger& ledger) {
   const JobCost bursts = ledger.job()->cost_of(Activity::kLoad, {Occasion::kExtra});
@@ -67,14 +71,17 @@ void add_loading(Ledger& ledger) {
   const Delay usual = ledger.delay(Cause::kInput);
   const bool has_no_workers = usual.what == kLoadedByMainProcess;
   const std::optional<SourceLine> source = usual.source ? usual.source : bursts.source;
+  std::string advice =
+      has_no_workers ? "Set num_workers." : "Raise num_workers if cores are free, or make each item cheaper.";
+  if (ledger.is_notable(cost_of_starting_workers(ledger).ns))
+    advice += " More workers need persistent_workers=True, since each epoch starts them anew.";
   ledger.add_or_replace({FindingKind::kInput,
                          ns,
                          source,
                          {},
                          fmt::format("{} for the DataLoader{}, in some steps much longer than in others.",
                                      ledger.waits(ns), where_text(source)),
-                         has_no_workers ? "Set num_workers."
-                                        : "Raise num_workers if cores are free, or make each item cheaper.",
+                         advice,
                          Switch::kLoaderWorkers});
 }
 
@@ -89,6 +96,9 @@ void find_pauses(Ledger& ledger) {
     add_pause(ledger, FindingKind::kEvaluation, job.cost_of(Activity::kEvaluate), "Evaluating",
               "Evaluate less often, on fewer batches, or with larger ones.");
   }
+  add_pause(
+      ledger, FindingKind::kInput, cost_of_starting_workers(ledger), "Starting a DataLoader's workers anew",
+      "Give the DataLoader persistent_workers=True. The workers then keep their first copy of the dataset.");
   for (const PauseRule& rule : kPauseRules)
     add_pause(ledger, rule.kind, job.cost_of(rule.activity, {rule.occasion}), rule.subject, rule.advice);
 }

@@ -22,7 +22,7 @@ enum class ClueKind : std::uint8_t {
   kFreeMemory,       // The bytes that the device had left at the peak
   kLoop,             // The package that runs the loop
   kLoader,           // These three are where they were made, and name the package that did it.
-  kOptimizer,        //
+  kOptimizer,        // A loader's `time_ns` is what one process takes for a batch.
   kEmbedding,        //
   kLoaderPart,       // A transform, function or line, and its share of a batch's time
   kUnfusable,        // An optimizer has tensors that torch's fused ones refuse.

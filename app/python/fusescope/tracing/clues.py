@@ -143,7 +143,8 @@ class Clues(Listener, contextlib.ExitStack):
         clues = [clue("loop", self._loop), *self._of_pass, *self._fault_clues(), *self.settings.clues()]
         clues += self.shapes.clues(self._step) + (self._gradients.clues(paths) if self._gradients else [])
         for origin, dataset in (self._feeding[True] or self._feeding[False]).items():
-            clues += [clue("loader", origin), *self._loader_parts.clues(dataset)]
+            clues.append(clue("loader", origin, time_ns=self._loader_parts.batch_ns(dataset)))
+            clues += self._loader_parts.clues(dataset)
         clues += [
             clue("optimizer", self._origin_of(own), module=type(own).__name__)
             for own in self._optimizers.values()

@@ -1,4 +1,4 @@
-"""Follows the loading of one batch of each dataset, in whichever process does it."""
+"""Follows the loading of one batch of each dataset, and times the next, in whichever process does it."""
 
 import contextlib
 import json
@@ -69,6 +69,7 @@ class LoaderParts(contextlib.ExitStack):
         self._start = f"{folder}/loader-{os.getpid()}"
         self._fetches: Counter[tuple[int, int]] = Counter()
         self._followed: set[int] = set()
+        self._untimed: set[tuple[int, int]] = set()
         self.enter_context(loaders.around_fetching(self._fetch))
         self.enter_context(loaders.around_streaming(self._fetch))
 
@@ -87,6 +88,13 @@ class LoaderParts(contextlib.ExitStack):
         return (worker is None or worker.id == 0) and not self._file_of(dataset).exists()
 
     def _fetch(self, fetch: Function, fetcher: Any, indices: Any) -> Any:
+        if (key := (os.getpid(), id(fetcher.dataset))) in self._untimed:
+            self._untimed.remove(key)
+            began_ns = time.perf_counter_ns()
+            batch = fetch(fetcher, indices)
+            with contextlib.suppress(OSError):
+                self._file_of(key[1]).with_suffix(".ns").write_text(str(time.perf_counter_ns() - began_ns))
+            return batch
         if not self._is_due(id(fetcher.dataset)):
             return fetch(fetcher, indices)
         follower, before = _Follower(), sys.gettrace()
@@ -96,6 +104,7 @@ class LoaderParts(contextlib.ExitStack):
         finally:
             sys.settrace(before)
         follower.enter((None, None))
+        self._untimed.add(key)
         all_ns = follower.times_ns.total()
         parts = [(*part, ns / all_ns) for part, ns in follower.times_ns.most_common(_KEPT_PARTS) if any(part)]
         with contextlib.suppress(OSError):  # Tracing may have ended meanwhile.
@@ -103,6 +112,12 @@ class LoaderParts(contextlib.ExitStack):
                 json.dumps(parts if follower.events <= _MOST_EVENTS else [])
             )
         return batch
+
+    def batch_ns(self, dataset: int) -> int | None:
+        try:
+            return int(self._file_of(dataset).with_suffix(".ns").read_text())
+        except (OSError, ValueError):
+            return None
 
     def clues(self, dataset: int) -> list[Json]:
         try:
