@@ -33,8 +33,8 @@ void print_remark(const std::string& text) {
 
 void print_caveats(const Run& run, const std::string& path) {
   const Table problems = problems_view(run);
-  const Table handicaps = problems.where("kind", "decomposed ops");
-  if (!handicaps.rows.empty()) print_remark(std::get<std::string>(handicaps.at(0, "message")));
+  const Table remarks = problems.where("kind", "decomposed ops");
+  if (!remarks.rows.empty()) print_remark(std::get<std::string>(remarks.at(0, "message")));
   const std::size_t doubts = problems.rows.size() - problems.where("severity", "info").rows.size();
   if (doubts > 0)
     print_remark(fmt::format("Warnings and errors: {}. See `fusescope show {} problems`.", doubts, path));

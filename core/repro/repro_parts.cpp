@@ -190,8 +190,8 @@ std::string issue_text(const Run& run, const Comparison& comparison, const std::
     text += fmt::format("Cause: {}. The verdict is `{}`.\n\n", *cause, name_of(comparison.verdict->word));
   if (region.origin == "thunder")
     text +=
-        "Thunder cut this region. Inductor and eager get its decomposed ops and boundaries, which may "
-        "handicap them.\n\n";
+        "Thunder cut this region. Inductor and eager get its decomposed ops, which eager runs one by "
+        "one.\n\n";
   text +=
       "Device time is the median sum of a call's kernels, from CUPTI; on the CPU, the call's duration. Cold "
       "follows a flush of the cache.\n\n"

@@ -217,12 +217,11 @@ std::vector<Problem> problems_of(const Run& run) {
     for (const Measurement* measurement : measurements) {
       add_measurement_doubts(*measurement, problems);
       add_clock_doubts(*measurement, top_sm_mhz.at(region.device), problems);
-      if (region.origin == "thunder" && measurement->provider == kInductor) {
-        add_problem(
-            problems,
-            remark("decomposed ops",
-                   "On Thunder's regions, Inductor and eager get Thunder's decomposed ops and "
-                   "boundaries, which may handicap them. `--regions fx` shows them on PyTorch's ops."));
+      if (region.origin == "thunder" && measurement->provider == kEager) {
+        add_problem(problems,
+                    remark("decomposed ops",
+                           "On Thunder's regions, eager runs Thunder's decomposed ops one by one, which "
+                           "takes far longer than the script's own ops. `--regions fx` times those."));
       }
     }
   }

@@ -159,6 +159,12 @@ TEST_F(Flaws, EachIsNamedWithItsEvidence) {
   expect("64-bit indexing", "indexes in 64 bits, with the work of 20 products");
   slow().warp->accesses = 16;
   expect("narrow accesses", "has narrow loads and stores, of 2 bytes");
+  for (Measurement& measurement : run.measurements)
+    measurement.series[0].samples[0].clocks = {.sm_mhz = 1980};
+  slow().warp->instructions = 140;
+  EXPECT_THAT(flaws(), testing::Not(HasSubstr("instructions")));  // They take little of its time.
+  slow().warp->instructions = 100'000;
+  expect("instructions", "runs more instructions, 209715 million over all threads");
   slow().registers = 168;
   expect("occupancy", "has an occupancy of 19%, limited by 168 registers a thread");
   slow().shared_bytes = 100'000;

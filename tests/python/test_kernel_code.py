@@ -1,5 +1,6 @@
-"""Real Triton kernels, compiled for an H100 but never launched."""
+"""Real Triton kernels, compiled for an H100 but never launched, and a run in which one was."""
 
+import gzip
 import json
 import runpy
 from types import SimpleNamespace
@@ -103,3 +104,13 @@ def test_diff_prints_the_lines_of_code_that_changed(tmp_path):
     assert changed
     assert all("fast_exp" in line for line in changed)
     assert "no region whose sass both hold" in cli("diff", SAMPLE, run, "--code", "sass", status=2).stderr
+
+
+def test_a_run_from_an_h200_gives_its_flaw_and_both_compilers_code(tmp_path):
+    run = tmp_path / "run"
+    run.write_bytes(gzip.decompress((ROOT / "tests/data/runs/uncoalesced_h200.fusescope.gz").read_bytes()))
+    [row] = view(run, "causes", basis="device")
+    assert (row["loser"], row["flaws"][0]) == ("mine", KERNELS["FLAWS"]["uncoalesced"])
+    assert "a warp touches 16.0 times" in view(run)[0]["cause"]
+    forms = {(own["provider"], own["form"]) for own in view(run, "code")}
+    assert forms == {(name, form) for name in ("nvfuser", "inductor") for form in ("source", "ptx", "sass")}

@@ -30,7 +30,7 @@ def test_each_result_says_which_program_its_compiler_got():
     programs = {row["provider"]: row["program"] for row in view(SAMPLE, "timings")}
     assert "nvFuser definition" in programs["nvfuser"]
     assert "Thunder's decomposed ops" in programs["inductor"]
-    assert "may handicap" in cli("show", SAMPLE).stderr
+    assert "decomposed ops one by one" in cli("show", SAMPLE).stderr
 
 
 def test_more_kernels_mean_more_bytes_for_the_same_region():

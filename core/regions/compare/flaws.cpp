@@ -19,12 +19,14 @@ struct Suspect {
   const Measurement& measurement;
   const Kernel& kernel;
   std::optional<Occupancy> occupancy;
+  std::optional<double> time_us;
 };
 
 // How bad a kernel is in one respect, where more is worse.
 struct Reading {
   double badness = 0;
   std::string text;
+  bool may_matter = true;
 };
 
 double ratio(std::int64_t part, std::int64_t whole) {
@@ -101,6 +103,27 @@ std::optional<Reading> read_width(const Suspect& own) {
       fmt::format("has narrow loads and stores, of {:.2g} bytes a thread where 16 are possible", bytes)};
 }
 
+std::optional<Reading> read_instructions(const Suspect& own) {
+  constexpr double kThreadsPerCycle = 128;  // Four schedulers start one instruction of a warp each.
+  constexpr double kLeastShareOfTime = 0.6;
+  std::int64_t top_mhz = 0;
+  for (const Series& series : own.measurement.series) {
+    for (const Sample& sample : series.samples)
+      top_mhz = std::max(top_mhz, sample.clocks.value_or(Clocks{}).sm_mhz);
+  }
+  if (!own.kernel.warp || !own.kernel.warp->is_whole || !own.occupancy || !own.time_us || top_mhz == 0)
+    return std::nullopt;
+  const double count = static_cast<double>(own.kernel.warp->instructions) * threads_of(own.kernel);
+  const double least_us =
+      count / kThreadsPerCycle / static_cast<double>(own.device.multiprocessors->count * top_mhz);
+  return Reading{
+      count,
+      fmt::format(
+          "runs more instructions, {:.0f} million over all threads, which alone take about {} of its {}",
+          count / 1e6, time_text(std::min(least_us, *own.time_us)), time_text(*own.time_us)),
+      least_us >= kLeastShareOfTime * *own.time_us};
+}
+
 std::optional<Reading> read_occupancy(const Suspect& own) {
   if (!own.occupancy || own.occupancy->waves < 1) return std::nullopt;  // The limit is then not reached.
   return Reading{1 / own.occupancy->share, fmt::format("has an occupancy of {:.0f}%, limited by {}",
@@ -130,6 +153,7 @@ constexpr std::array kFlawRules{FlawRule{Flaw::kDoublePrecision, read_doubles, 0
                                 FlawRule{Flaw::kRecomputation, read_recomputation, 0.25, 2, true},
                                 FlawRule{Flaw::kWideIndices, read_indices, 1, 2},
                                 FlawRule{Flaw::kNarrowAccesses, read_width, 3, 2},
+                                FlawRule{Flaw::kInstructions, read_instructions, 1, 1.3, true},
                                 FlawRule{Flaw::kOccupancy, read_occupancy, 3, 2},
                                 FlawRule{Flaw::kLastWave, read_last_wave, 1.3, 1.25}};
 
@@ -137,8 +161,10 @@ std::optional<Suspect> suspect_of(const Run& run, const Region& region, const Me
   const Device* device = run.find_device(region.device);
   const std::vector<KernelFigures> kernels = kernel_figures(run, region, measurement);
   if (device == nullptr || kernels.empty()) return std::nullopt;
-  const Kernel& longest = *std::ranges::max_element(kernels, {}, &KernelFigures::total_us)->kernel;
-  return Suspect{region, *device, measurement, longest, occupancy_of(longest, *device)};
+  const KernelFigures& longest = *std::ranges::max_element(kernels, {}, &KernelFigures::total_us);
+  return Suspect{
+      region,           *device, measurement, *longest.kernel, occupancy_of(*longest.kernel, *device),
+      longest.median_us};
 }
 
 }  // namespace
@@ -151,7 +177,7 @@ std::vector<FlawEvidence> flaws_of(const Run& run, const Region& region, const M
   if (!slow || !fast) return flaws;
   for (const FlawRule& rule : kFlawRules) {
     const std::optional<Reading> own = rule.read(*slow);
-    if (!own || own->badness < rule.least_badness) continue;
+    if (!own || !own->may_matter || own->badness < rule.least_badness) continue;
     const std::optional<Reading> other = rule.read(*fast);
     if (other ? own->badness >= rule.least_ratio * other->badness : !rule.needs_winner)
       flaws.push_back({rule.flaw, own->text});

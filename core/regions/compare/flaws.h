@@ -14,12 +14,13 @@ enum class Flaw : std::uint8_t {
   kRecomputation,
   kWideIndices,
   kNarrowAccesses,
+  kInstructions,
   kOccupancy,
   kLastWave
 };
 constexpr auto names_of(Flaw /*unused*/) {
   return name_list("double precision", "spills", "few blocks", "uncoalesced", "recomputation",
-                   "64-bit indexing", "narrow accesses", "occupancy", "last wave");
+                   "64-bit indexing", "narrow accesses", "instructions", "occupancy", "last wave");
 }
 
 struct FlawEvidence {
