@@ -1,4 +1,4 @@
-# With FUSESCOPE_PCH, the headers that nearly every folder needs are parsed once for the core and once for the app.
+# With FUSESCOPE_PCH, the headers that nearly every folder needs are parsed only once for each set of flags.
 
 set(fusescope_common_headers <algorithm> <array> <chrono> <cmath> <filesystem> <fstream> <functional> <map> <memory>
     <optional> <set> <string> <variant> <vector> <fmt/format.h> <nlohmann/json.hpp>)
@@ -12,19 +12,26 @@ function(fusescope_precompiled_headers name)
   target_precompile_headers(${name} PRIVATE ${fusescope_common_headers} ${given_HEADERS})
 endfunction()
 
-# A target can use them only if its flags are the same. OpenMP changes those, and so does the tests' -O0.
+# A target can use them only if its flags are the same. OpenMP changes those, and so does the level of -O.
 function(fusescope_use_precompiled_headers folder)
   get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
   foreach(target ${targets})
-    if(target MATCHES "^fusescope_(ui_(widgets|pages)|gui)$" OR (FUSESCOPE_SANITIZE AND target MATCHES "^ui_.*_test$"))
+    if(target MATCHES "^(fusescope_(ui_(widgets|pages)|gui)|ui_.*_test)$")
       target_precompile_headers(${target} REUSE_FROM fusescope_app_headers)
     elseif(target MATCHES "^fusescope_" AND NOT target MATCHES "_(measure|capi|settings|divert|inherit)$")
-      target_precompile_headers(${target} REUSE_FROM fusescope_core_headers)
+      string(REPLACE fusescope_ "" name ${target})
+      if(name IN_LIST fusescope_hot_folders)
+        target_precompile_headers(${target} REUSE_FROM fusescope_hot_headers)
+      else()
+        target_precompile_headers(${target} REUSE_FROM fusescope_core_headers)
+      endif()
     endif()
   endforeach()
 endfunction()
 
 fusescope_precompiled_headers(fusescope_core_headers)
+fusescope_precompiled_headers(fusescope_hot_headers)
+target_compile_options(fusescope_hot_headers PRIVATE ${fusescope_hot_option})
 fusescope_use_precompiled_headers(core)
 fusescope_use_precompiled_headers(app/cli)
 if(Qt6_FOUND)

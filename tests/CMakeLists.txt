@@ -16,7 +16,7 @@ add_test(NAME core COMMAND core_tests --gtest_brief=1)
 set_tests_properties(core PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
 
 # Loaded by tests/gpu/capture_fixtures.py.
-add_library(trace_dump SHARED gpu/trace_dump.cpp)
+add_library(trace_dump SHARED EXCLUDE_FROM_ALL gpu/trace_dump.cpp)
 target_link_libraries(trace_dump PRIVATE fusescope_cuda)
 
 add_subdirectory(fuzz)

@@ -1,5 +1,6 @@
 // The app on a run of 2,000 regions and a million kernel records, which are copies of the sample's.
 //
+//   ninja -C build app_scale
 //   build/bin/app_scale FILE    writes the run if it is missing; run it again to measure
 
 #include <SQLiteCpp/SQLiteCpp.h>

@@ -1,5 +1,6 @@
 // The Step page on a timeline of a million events, which repeat those of a real trace.
 //
+//   ninja -C build timeline_scale
 //   build/bin/timeline_scale FILE    writes the run if it is missing; run it again to measure
 
 #include <fmt/core.h>

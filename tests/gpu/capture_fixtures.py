@@ -1,4 +1,7 @@
-"""Writes the CUPTI fixtures of tests/data: capture_fixtures.py build/bin/libtrace_dump.so tests/data"""
+"""Writes the CUPTI fixtures of tests/data.
+
+ninja -C build trace_dump && python tests/gpu/capture_fixtures.py build/bin/libtrace_dump.so tests/data
+"""
 
 import ctypes
 import sys

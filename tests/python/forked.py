@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import gc
 import multiprocessing
 import os
 import runpy
@@ -33,6 +34,7 @@ def _leave_out_code_generation():
 
 
 def _run(folder, command, settings, generates_code, outputs, variables):
+    gc.freeze()  # Otherwise the first collection copies the server's whole heap.
     os.environ.update(variables)
     os.chdir(folder)
     multiprocessing.set_start_method("fork", force=True)

@@ -35,7 +35,8 @@ class Cases:
 @pytest.fixture(scope="module", params=["cpu", pytest.param("cuda", marks=needs_gpu)])
 def cases(request, tmp_path_factory):
     options = ["--regions", "fx", "--counters", "--configs", "--all-sizes", "--steps", "9"]
-    return Cases(record(tmp_path_factory.mktemp("cases"), *options, SCRIPT, request.param), request.param)
+    folder = tmp_path_factory.mktemp("cases")
+    return Cases(record(folder, *options, SCRIPT, request.param, TORCHINDUCTOR_VEC_ISA_OK="1"), request.param)
 
 
 def test_every_case_is_measured_and_checked(cases):

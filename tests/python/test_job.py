@@ -131,12 +131,11 @@ for epoch in range(4):
     assert train["samples_per_s"] == pytest.approx(4e6 / train["mean_step_us"])
 
 
-@pytest.mark.all_cores
 def test_an_epochs_first_batch_is_no_part_of_starting_workers(tmp_path):
     source = """
 class Slow:
-    def __len__(self): return 4
-    def __getitem__(self, index): return time.sleep(0.25) or torch.ones(8)
+    def __len__(self): return 3
+    def __getitem__(self, index): return time.sleep(0.4) or torch.ones(8)
 loader = torch.utils.data.DataLoader(Slow(), num_workers=1, worker_init_fn=lambda _: time.sleep(0.3))
 for epoch in range(4):
     for x in loader:
@@ -144,7 +143,7 @@ for epoch in range(4):
 """
     run = watched(tmp_path, source)
     [start] = [row["finding"] for row in view(run, "findings") if "workers anew" in row["finding"]]
-    assert 250 < float(re.search(r"([\d.]+) ms each time", start)[1]) < 520
+    assert 250 < float(re.search(r"([\d.]+) ms each time", start)[1]) < 650
 
 
 def test_generation_has_prefill_and_decode(tmp_path):

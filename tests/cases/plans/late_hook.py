@@ -20,7 +20,7 @@ class Net(torch.nn.Module):
 torch.seed() if "unseeded" in sys.argv else torch.manual_seed(0)
 model = Net()
 opt = torch.optim.SGD(model.parameters(), 1e-3)
-x = torch.randn(2048, 8)
+x = torch.randn(64, 8)
 y = x[:, :1].sin()
 keep, calls = (torch.arange(256) < 64).float(), []
 

@@ -44,7 +44,7 @@ class Stream(IterableDataset):
 
 
 torch.manual_seed(0)
-model = torch.nn.Sequential(torch.nn.Linear(4, 512), *[torch.nn.Linear(512, 512) for _ in range(6)])
+model = torch.nn.Sequential(torch.nn.Linear(4, 16), torch.nn.Linear(16, 16))
 opt = torch.optim.SGD(model.parameters(), 1e-4)
 for name in sys.argv[1:]:
     data = globals()[name]()

@@ -23,7 +23,7 @@ torch.manual_seed(0)
 model = Net()
 model.backbone.requires_grad_(False)
 opt = torch.optim.Adam(model.parameters(), 3e-3)
-x = torch.randn(2048, 8)
+x = torch.randn(64, 8)
 y = (2 * x[:, :1]).sin()
 first = model.backbone.weight.clone()
 if "own" in sys.argv:
