@@ -159,8 +159,11 @@ TEST_F(Flaws, EachIsNamedWithItsEvidence) {
   expect("64-bit indexing", "indexes in 64 bits, with the work of 20 products");
   slow().warp->accesses = 16;
   expect("narrow accesses", "has narrow loads and stores, of 2 bytes");
-  for (Measurement& measurement : run.measurements)
-    measurement.series[0].samples[0].clocks = {.sm_mhz = 1980};
+  for (Measurement& measurement : run.measurements) {
+    Sample& sample = measurement.series[0].samples[0];
+    sample.clocks = {.sm_mhz = 1980};
+    sample.kernel_ns = {static_cast<std::int64_t>(sample.duration_ns)};
+  }
   slow().warp->instructions = 140;
   EXPECT_THAT(flaws(), testing::Not(HasSubstr("instructions")));  // They take little of its time.
   slow().warp->instructions = 100'000;

@@ -180,7 +180,7 @@ TEST_F(Views, ASharedGpuCostsTheVerdict) {
 
 TEST_F(Views, TheHandicapOnThundersRegionsIsSaid) {
   add_region("r", 1);
-  add("inductor", 100);
+  add("eager", 100);
   EXPECT_EQ(problems_view(run).where("kind", "decomposed ops").rows.size(), 1);
 }
 
