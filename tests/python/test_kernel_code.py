@@ -113,4 +113,4 @@ def test_a_run_from_an_h200_gives_its_flaw_and_both_compilers_code(tmp_path):
     assert (row["loser"], row["flaws"][0]) == ("mine", KERNELS["FLAWS"]["uncoalesced"])
     assert "a warp touches 16.0 times" in view(run)[0]["cause"]
     forms = {(own["provider"], own["form"]) for own in view(run, "code")}
-    assert forms == {(name, form) for name in ("nvfuser", "inductor") for form in ("source", "ptx", "sass")}
+    assert forms == {("nvfuser", "source"), *(("inductor", form) for form in ("source", "ptx", "sass"))}

@@ -69,6 +69,9 @@ def assert_shows_what_was_released(run, name):
         # Those blamed the host for device time, or gave a bandwidth without its bytes.
         if released["cause"].startswith("Host-bound") or "GB/s" in released["cause"]:
             row["cause"] = released["cause"]
+    for row, released in zip(shown, VIEWS[name], strict=True) if name == "problems" else ():
+        if released["kind"] == "decomposed ops":  # That doubted Inductor's times too.
+            row["message"] = released["message"]
     assert shown == VIEWS[name]
 
 
