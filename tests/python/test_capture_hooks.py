@@ -13,7 +13,10 @@ import fusescope
 from fusescope import availability
 from fusescope.adapters import thunder
 from fusescope.adapters.thunder_autocast import mend_thunders_autocast
+from fusescope.regions.capture.backward_marks import with_marked_backward
+from fusescope.regions.capture.session import Session
 from fusescope.regions.graphs import exact_form
+from fusescope.spool import Spool
 
 
 def test_record_leaves_the_model_as_one_call_would():
@@ -121,3 +124,19 @@ def test_a_part_of_a_thunder_trace_leaves_autocast_as_it_found_it():
         assert (part(), torch.is_autocast_enabled("cpu")) == (False, True)
     part()
     assert not torch.is_autocast_enabled("cpu")
+
+
+def test_the_backward_of_an_eager_piece_counts_as_its_graphs():
+    session = Session(Spool())
+    session.is_marking = True
+    x, weight = torch.ones(4, 4, requires_grad=True), torch.ones(4, 4, requires_grad=True)
+    piece = with_marked_backward(session, lambda x: (torch.nn.functional.linear(x, weight),))
+    loss = piece(x.sin())[0].exp().sum()
+    with torch.profiler.profile() as profile:
+        loss.backward()
+
+    def is_marked(event):
+        return event is not None and (event.name == "fusescope/" or is_marked(event.cpu_parent))
+
+    found = {(own.name, is_marked(own)) for own in profile.events() if own.name in ("aten::mm", "aten::mul")}
+    assert found == {("aten::mm", True), ("aten::mul", False)}

@@ -141,9 +141,9 @@ def inductors_pieces(split: nn.Module) -> list[nn.Module]:
 
 
 @contextlib.contextmanager
-def running_eagerly(piece: nn.Module) -> Iterator[None]:
+def running_eagerly(piece: nn.Module, wrap: Callable[[Function], Function]) -> Iterator[None]:
     """Past nn.Module's own setattr, which would take the graph for a child."""
-    compiled, vars(piece)["compiled_fn"] = vars(piece).get("compiled_fn"), piece.graph_module
+    compiled, vars(piece)["compiled_fn"] = vars(piece).get("compiled_fn"), wrap(piece.graph_module)
     try:
         yield
     finally:

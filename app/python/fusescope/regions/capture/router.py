@@ -12,6 +12,7 @@ from fusescope import availability, native
 from fusescope.adapters import thunder
 from fusescope.adapters.graphs import copy_of
 from fusescope.adapters.tensors import device_of
+from fusescope.regions.capture.backward_marks import with_marked_backward
 from fusescope.regions.capture.fx_source import fx_backend
 from fusescope.regions.capture.second_order import twice_differentiable
 from fusescope.regions.capture.session import Session
@@ -84,7 +85,9 @@ class Router(contextlib.ExitStack):
             return fall_back(error, example_inputs)
         self.thunder.adopt(split, incumbent)
         for piece in thunder.inductors_pieces(split):
-            self.enter_context(thunder.running_eagerly(piece))
+            self.enter_context(
+                thunder.running_eagerly(piece, functools.partial(with_marked_backward, self._session))
+            )
         for part in thunder.jitted_parts(split):
             wrap = functools.partial(
                 twice_differentiable, eager=thunder.original_of(part), on_use=self._note_second_order
