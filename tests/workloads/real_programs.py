@@ -9,6 +9,7 @@ from torch.utils.checkpoint import checkpoint
 
 GPU = torch.cuda.is_available()
 DEVICE = "cuda" if GPU else "cpu"
+CALLS = 6  # Without an optimizer the last ends no step, and a compiler needs five to be timed.
 BATCH, WIDTH, LENGTH, PIXELS = (32, 768, 256, 224) if GPU else (4, 64, 16, 32)
 PROGRAMS = {}
 
@@ -33,11 +34,11 @@ def run(model, batches, loss_of=lambda output: output.float().pow(2).mean()):
 
 
 def images():
-    return (torch.randn(BATCH, 3, PIXELS, PIXELS) for _ in range(5))
+    return (torch.randn(BATCH, 3, PIXELS, PIXELS) for _ in range(CALLS))
 
 
 def features():
-    return (torch.randn(BATCH * LENGTH, WIDTH) for _ in range(5))
+    return (torch.randn(BATCH * LENGTH, WIDTH) for _ in range(CALLS))
 
 
 def tokens():
@@ -45,7 +46,7 @@ def tokens():
 
 
 def padded_text():
-    for _ in range(5):
+    for _ in range(CALLS):
         mask = torch.ones(BATCH, LENGTH, dtype=torch.long, device=DEVICE)
         mask[0, LENGTH // 2 :] = 0
         yield {"input_ids": tokens(), "attention_mask": mask, "labels": tokens()}
@@ -140,7 +141,7 @@ def checkpointing():
 
 @program
 def batch_sizes():
-    run(mlp(), (torch.randn(BATCH * LENGTH - 3 * step, WIDTH) for step in range(5)))
+    run(mlp(), (torch.randn(BATCH * LENGTH - 3 * step, WIDTH) for step in range(CALLS)))
 
 
 class Swish(torch.autograd.Function):
