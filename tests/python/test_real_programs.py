@@ -29,6 +29,8 @@ def test_every_region_and_the_step_are_measured(tmp_path, case):
         assert {(name, status.partition(":")[0]) for name, status in failed} == {("inductor", "wrong values")}
         pytest.xfail("Inductor miscompiles the backward of a batch norm")
     assert failed == []
+    if "generate" in case and any("CppCompileError" in row["message"] for row in view(run, "problems")):
+        pytest.xfail("torch 2.11's Inductor writes invalid C++ for this model, without fusescope too")
     assert [row for row in view(run, "problems", kind="whole step") if "has no time" in row["message"]] == []
     assert {row["provider"] for row in view(run, "steps")} >= {"eager", "inductor"}
 
