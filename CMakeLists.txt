@@ -19,7 +19,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
-set(CMAKE_CXX_FLAGS_RELEASE "-O1")  # It builds in half the time of -O2, which the folders with hot loops get.
+set(CMAKE_CXX_FLAGS_RELEASE "-O1")  # It builds sooner than -O2, which the folders with hot loops get.
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_COMPILE_OPTIONS_PIE -fPIC)  # So that programs can share precompiled headers with libraries

@@ -71,6 +71,10 @@ def assert_shows_what_was_released(run, name):
             row["cause"] = released["cause"]
     for row, released in zip(shown, VIEWS[name], strict=True) if name == "problems" else ():
         if released["kind"] == "decomposed ops":  # That doubted Inductor's times too.
+            assert row["message"] == (
+                "On Thunder's regions, eager runs Thunder's decomposed ops one by one, which takes far "
+                "longer than the script's own ops. `--regions fx` times those."
+            )
             row["message"] = released["message"]
     assert shown == VIEWS[name]
 

@@ -130,8 +130,8 @@ def bench_of(bsym: Any) -> tuple[Json, RegionBench]:
 def compare_region(bsym: Any) -> RegionComparison:
     """Times one nvFusion symbol of a Thunder trace under nvFuser and torch.compile, in this process.
 
-    Inductor gets Thunder's decomposed ops and boundaries. Both compilers' outputs
-    are checked against eager first; a failure raises MeasureError.
+    Inductor gets Thunder's decomposed ops and boundaries. Both compilers' outputs are checked against
+    eager first; a failure raises MeasureError.
     """
     region, bench = bench_of(bsym)
     providers = ["nvfuser", "inductor"]
