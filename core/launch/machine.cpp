@@ -64,7 +64,7 @@ double busy_core_count() {
 }
 
 int room_for_starts(double host_bytes, double gpu_bytes, std::optional<std::int64_t> free_gpu_bytes) {
-  constexpr double kCoresPerStart = 3;
+  constexpr double kCoresPerStart = 2;
   constexpr double kMemoryMargin = 2.5;  // Another compiler, or a capture, may need so much more.
   double starts = core_count() / kCoresPerStart;
   for (const auto& [bytes, free_bytes] :

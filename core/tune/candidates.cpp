@@ -68,6 +68,21 @@ std::vector<std::string> uses_to_try(Switch which, const TrialResult& first, con
   return uses;
 }
 
+void drop_outdone(std::vector<SwitchCandidate>& candidates) {
+  const auto has = [&](Switch which) {
+    return std::ranges::any_of(
+        candidates, [&](const SwitchCandidate& own) { return own.which == which && !own.obstacle; });
+  };
+  // It compiles the model itself, for sizes that do not change.
+  if (has(Switch::kStaticCache))
+    std::erase_if(candidates, [](const SwitchCandidate& own) {
+      return own.which == Switch::kCompile || own.traits().need != SwitchNeed::kNothing;
+    });
+  if (has(Switch::kOnePassOptimizer))
+    std::erase_if(candidates,
+                  [](const SwitchCandidate& own) { return own.which == Switch::kCompiledClipping; });
+}
+
 }  // namespace
 
 bool is_compiled(const Run& traced) {
@@ -83,7 +98,8 @@ std::vector<SwitchCandidate> candidates_for(const TrialResult& first, bool allow
   for (const Switch which : all_values<Switch>()) {
     const SwitchTraits what = traits_of(which);
     std::optional<SwitchCandidate> candidate = candidate_for(which, step, findings);
-    if (!candidate || (which == Switch::kCompile && is_compiled(first.traced))) continue;
+    const bool compiles = which == Switch::kCompile || which == Switch::kCompiledLayers;
+    if (!candidate || (compiles && is_compiled(first.traced))) continue;
     if (const auto found = first.obstacles.find(which); found != first.obstacles.end()) {
       // Only a guess spoke for it, so nobody will miss it.
       if (!candidate->predicted_ns && (what.work == kAnyWork || what.work.empty()) && !what.touches_data &&
@@ -102,11 +118,7 @@ std::vector<SwitchCandidate> candidates_for(const TrialResult& first, bool allow
       candidate->hope_ns /= 2;
     }
   }
-  // It compiles the model itself, for sizes that do not change.
-  if (std::ranges::count(candidates, Switch::kStaticCache, &SwitchCandidate::which) > 0)
-    std::erase_if(candidates, [](const SwitchCandidate& own) {
-      return own.which == Switch::kCompile || own.traits().need == SwitchNeed::kCompiledModel;
-    });
+  drop_outdone(candidates);
   if (choices && choices->switches.contains(Switch::kCompilers)) {
     candidates.push_back({Switch::kCompilers, choices->switches.at(Switch::kCompilers).use,
                           1000 * choices->predicted_gain_us,

@@ -30,6 +30,13 @@ struct Entry {
   bool has_won = false;  // On top of another combination than the best
 
   [[nodiscard]] bool is_kept() const { return outcome.outcome == Outcome::kKept; }
+  [[nodiscard]] bool stacks() const { return has_won || (candidate.traits().seldom_loses && !tried_at_ns); }
+  // In a stack, from its bottom. Padded sizes spare `compile` its slow second try, for changing sizes.
+  [[nodiscard]] int level() const {
+    if (!stacks()) return 4;
+    if (has_won) return 0;
+    return candidate.which == Switch::kPaddedSizes ? 1 : candidate.which == Switch::kCompile ? 2 : 3;
+  }
   [[nodiscard]] double promise() const {
     return candidate.hope_ns / kCostWeights.at(static_cast<std::size_t>(candidate.traits().cost)) /
            (tried_at_ns ? 2 : 1);
@@ -48,7 +55,7 @@ class Search {
          const SearchOptions& options)
       : options_(options),
         log_(first, run, options),
-        values_(first, [this](const TrialRequest& request) { return log_.start({request}).front(); }),
+        values_(first, [this](const TrialRequest& request) { return log_.checked(request); }),
         job_steps_(options.job_steps ? options.job_steps : first.job_steps),
         was_compiled_(is_compiled(first.traced)) {
     if (log_.room() > 1 || has_uneven_steps(first)) log_.forget_first_times();
@@ -92,12 +99,15 @@ class Search {
     return found == entries_.end() ? nullptr : &*found;
   }
 
-  // Compiling alone can lose to its guards where the host is the limit, and still win with CUDA graphs.
+  // Side by side it need not wait for `compile`. That alone can lose to its guards where the host is the
+  // limit, and still win with CUDA graphs.
   bool lacks_compiler(const Entry& entry) {
-    if (entry.candidate.traits().need != SwitchNeed::kCompiledModel || has_compiler()) return false;
+    const SwitchTraits traits = entry.candidate.traits();
+    if (traits.need != SwitchNeed::kCompiledModel || has_compiler()) return false;
     const Entry* compile = entry_of(Switch::kCompile);
-    if (compile == nullptr || entry.candidate.traits().brings.empty()) return true;
-    return !compile->outcome.gain_ns && (compile->is_final || log_.room() == 1);
+    if (compile == nullptr) return true;
+    if (compile->outcome.gain_ns && !traits.brings.empty()) return false;
+    return compile->is_final || !compile->stacks() || log_.room() == 1 || !traits.seldom_loses;
   }
 
   [[nodiscard]] Uses with(Uses uses, const Entry& entry) const {
@@ -124,8 +134,8 @@ class Search {
            (entry.has_won || best_ns() < kShareForRetry * entry.tried_at_ns.value_or(INFINITY));
   }
 
-  // Those that have won before are stacked, in the hope that each wins again.
-  std::vector<Attempt> next_attempts() {
+  // The most promising that there is room and time for.
+  std::vector<Entry*> next_entries() {
     std::vector<Entry*> open;
     for (Entry& entry : entries_) {
       const bool is_known = log_.has_timed(with(kept_, entry));
@@ -135,45 +145,70 @@ class Search {
     std::ranges::stable_sort(open, std::greater{},
                              [](const Entry* own) { return std::pair(own->has_won, own->promise()); });
     const auto cost_of = [](const Entry* own) { return own->candidate.traits().cost; };
+    if (open.empty()) return open;
+    // It times kernels as it compiles, so it runs alone.
+    if (cost_of(open.front()) == SwitchCost::kLongCompile) return {open.front()};
+    std::erase_if(open, [&](const Entry* own) { return cost_of(own) == SwitchCost::kLongCompile; });
+    std::size_t room = log_.room();
     // All wait for the slowest to compile, and the first gain should come early.
-    if (std::exchange(is_first_round_, false) && log_.room() > 1 &&
+    if (std::exchange(is_first_round_, false) && room > 1 &&
         std::ranges::count(open, SwitchCost::kStart, cost_of) > 0) {
       std::erase_if(open, [&](const Entry* own) { return cost_of(own) != SwitchCost::kStart; });
-      open.resize(std::min(open.size(), log_.room() - 1));  // The script itself is timed too.
+      --room;  // The script itself is timed too.
     }
+    open.resize(std::min(open.size(), room));
+    return open;
+  }
+
+  // A round of compiling is dear. So the likely winners are stacked, each timed against the one below it,
+  // and the others are tried on top of them all.
+  std::vector<Attempt> next_attempts() {
+    std::vector<Entry*> entries = next_entries();
+    std::ranges::stable_sort(entries, {}, &Entry::level);
     std::vector<Attempt> attempts;
-    Uses base = kept_;
-    std::set<Switch> stacked;
-    for (Entry* entry : open) {
-      const bool needs_quiet =
-          cost_of(entry) == SwitchCost::kLongCompile;  // It times kernels as it compiles.
-      if (attempts.size() == log_.room() || (needs_quiet && !attempts.empty()) ||
-          stacked.contains(entry->candidate.which))
+    Uses top = kept_;
+    for (Entry* entry : entries) {
+      const SwitchTraits traits = entry->candidate.traits();
+      const bool is_for_eager = traits.need == SwitchNeed::kEagerModel && top.contains(Switch::kCompile);
+      const Uses base = is_for_eager ? kept_ : top;
+      const Uses uses = with(base, *entry);
+      const bool is_stacked =
+          base.contains(entry->candidate.which) && !kept_.contains(entry->candidate.which);
+      if (is_stacked ||
+          (traits.need == SwitchNeed::kCompiledModel && !was_compiled_ && !uses.contains(Switch::kCompile)))
         continue;
-      attempts.push_back({entry, base, with(base, *entry)});
-      if (needs_quiet) break;
-      if (entry->has_won) {
-        base = attempts.back().uses;
-        stacked.insert(entry->candidate.which);
-      }
+      attempts.push_back({entry, base, uses});
+      if (entry->stacks() && !is_for_eager) top = uses;
     }
     return attempts;
   }
 
   bool try_next_switches() {
     std::vector<Attempt> attempts = next_attempts();
+    if (attempts.empty()) return false;
     std::vector<Uses> combinations;
     std::ranges::transform(attempts, std::back_inserter(combinations), &Attempt::uses);
-    log_.time(combinations);
-    const auto untried =
-        std::ranges::find(attempts, false, [](const Attempt& own) { return own.entry->has_won; });
-    std::ranges::stable_sort(untried, attempts.end(), {}, [&](const Attempt& own) {
+    const auto top =
+        std::ranges::find_if(attempts.rbegin(), attempts.rend(), &Entry::stacks, &Attempt::entry);
+    log_.time(combinations, values_.likely_requests((top == attempts.rend() ? attempts.front() : *top).uses));
+    // The fastest goes first, so that one check of values may do for all below it.
+    std::ranges::stable_sort(attempts, {}, [&](const Attempt& own) {
       return median(log_.timed(own.uses).record.steps_ns).value_or(INFINITY);
     });
-    for (const Attempt& attempt : attempts) {
-      if (!attempt.entry->is_kept() && !log_.timed(attempt.base).record.steps_ns.empty()) try_adding(attempt);
+    std::set<Switch> losers;
+    // Those above a switch that has failed get another turn.
+    std::erase_if(attempts, [&](const Attempt& own) {
+      return log_.timed(own.base).record.steps_ns.empty() && log_.timed(own.uses).record.steps_ns.empty();
+    });
+    for (Attempt& attempt : attempts) {
+      if (log_.timed(attempt.base).record.steps_ns.empty()) attempt.base = kept_;
+      const TrialResult& result = log_.timed(attempt.uses);
+      if (attempt.entry->stacks() && !result.record.steps_ns.empty() &&
+          gain_of(result, log_.timed(attempt.base)).is_firm_loss)
+        losers.insert(attempt.entry->candidate.which);
     }
-    return !attempts.empty();
+    for (const Attempt& attempt : attempts) try_adding(attempt, losers);
+    return true;
   }
 
   void settle(Entry& entry, Outcome outcome, std::string reason) const {
@@ -190,31 +225,54 @@ class Search {
     return gain();
   }
 
-  void try_adding(const Attempt& attempt) {
-    const auto& [_, base, uses] = attempt;
+  // Why its trial says nothing about the switch's gain.
+  static std::optional<std::string> fault_of(const SwitchCandidate& candidate, const TrialResult& result) {
+    if (!result.ok()) return result.record.status.text();
+    if (result.asides.contains(candidate.which))
+      return "it stepped aside, since " + result.asides.at(candidate.which);
+    if (!result.code.contains(candidate.which)) return "it found nothing to change";
+    if (result.record.steps_ns.empty() || (candidate.traits().touches_data && result.lives_on_prefetch))
+      return "its steps did not become steady; let the script run for more of them";
+    return std::nullopt;
+  }
+
+  // Whether the whole combination can take the place of the best, with the switches below this one.
+  bool can_take_over(const Attempt& attempt, const std::set<Switch>& losers) {
+    const TrialResult& result = log_.timed(attempt.uses);
+    const Uses own = with(kept_, *attempt.entry);
+    return std::ranges::includes(attempt.base, kept_) && gain_of(result, log_.timed(kept_)).is_firm &&
+           std::ranges::none_of(attempt.uses | std::views::keys, [&](Switch which) {
+             return !own.contains(which) && (losers.contains(which) || result.asides.contains(which));
+           });
+  }
+
+  void try_adding(const Attempt& attempt, const std::set<Switch>& losers) {
     Entry& entry = *attempt.entry;
     const SwitchCandidate& candidate = entry.candidate;
+    const TrialResult& result = log_.timed(attempt.uses);
+    const std::optional<std::string> fault = fault_of(candidate, result);
+    const Uses base = attempt.base == kept_ ? kept_ : log_.effective(attempt.base);
+    if (entry.is_kept()) {  // With a switch above it
+      if (const Gain gain = fault ? Gain{} : gain_of(result, log_.timed(base)); gain.is_firm) {
+        entry.outcome.gain_ns = gain.ns;
+        entry.outcome.reason = gain.text + " when it was added";
+      }
+      return;
+    }
     entry.tried_at_ns = median(log_.timed(base).record.steps_ns);
-    entry.is_final = base.size() <= kept_.size();  // Otherwise another switch may be at fault.
+    entry.is_final = std::ranges::includes(kept_, base);  // Otherwise another switch may be at fault.
     entry.has_won = false;
-
-    const TrialResult& result = log_.timed(uses);
     if (result.end == TrialEnd::kOutOfTime || result.end == TrialEnd::kStopped) {
       if (entry.outcome.reason.empty()) entry.outcome.reason = result.record.status.text();
       return;
     }
-    if (!result.ok()) return settle(entry, Outcome::kRejected, result.record.status.text());
-    if (result.asides.contains(candidate.which))
-      return settle(entry, Outcome::kRejected,
-                    "it stepped aside, since " + result.asides.at(candidate.which));
-    if (!result.code.contains(candidate.which))
-      return settle(entry, Outcome::kRejected, "it found nothing to change");
-    if (result.record.steps_ns.empty() || (candidate.traits().touches_data && result.lives_on_prefetch))
-      return settle(entry, Outcome::kRejected,
-                    "its steps did not become steady; let the script run for more of them");
-    const Gain gain = compare(uses, base);
+    if (fault) return settle(entry, Outcome::kRejected, *fault);
+    const Gain gain = compare(attempt.uses, base);
     entry.outcome.gain_ns = gain.ns;
-    if (base != kept_ && (gain.is_firm || gain.needs_repeat)) {
+    const std::string reason = gain.text + " when it was added";
+    const Uses uses = log_.effective(attempt.uses);
+    if ((base != kept_ || attempt.uses != with(kept_, entry)) && (gain.is_firm || gain.needs_repeat)) {
+      if (gain.is_firm && can_take_over(attempt, losers) && !keep(uses)) return note_kept(entry, reason);
       entry.candidate.hope_ns = gain.ns * kCostWeights.at(static_cast<std::size_t>(candidate.traits().cost));
       entry.has_won = true;
       entry.is_final = false;
@@ -225,17 +283,25 @@ class Search {
       return settle(entry, Outcome::kRejected,
                     (gain.is_firm_loss ? "slower, " : "not firmly faster, ") + gain.text);
     if (const auto refusal = keep(uses)) return settle(entry, Outcome::kRejected, *refusal);
+    note_kept(entry, reason);
+  }
 
+  // Also for those that have come or gone with it.
+  void note_kept(Entry& entry, const std::string& reason) {
+    settle(entry, Outcome::kKept, reason);
     for (Entry& other : entries_) {
-      if (other.is_kept() && other.candidate.which == candidate.which)
-        settle(other, Outcome::kRejected, candidate.use + " is faster");
-    }
-    settle(entry, Outcome::kKept, gain.text + " when it was added");
-    for (const Switch which : candidate.traits().brings) {
-      if (Entry* other = entry_of(which); other != nullptr && uses.contains(which) && !other->is_kept()) {
-        other->outcome.gain_ns.reset();
-        settle(*other, Outcome::kKept, entry.outcome.name + " cannot do without it");
-      }
+      const auto use = kept_.find(other.candidate.which);
+      const bool is_used = use != kept_.end() && use->second == other.candidate.use;
+      if (is_used == other.is_kept()) continue;
+      const bool is_needed = std::ranges::count(entry.candidate.traits().brings, other.candidate.which) > 0;
+      other.outcome.gain_ns.reset();
+      other.is_final = true;
+      other.has_won = false;
+      if (is_used)
+        settle(other, Outcome::kKept,
+               entry.outcome.name + (is_needed ? " cannot do without it" : " won on top of it"));
+      else
+        settle(other, Outcome::kRejected, entry.outcome.name + " is faster");
     }
   }
 
@@ -309,7 +375,11 @@ class Search {
           "its compiling pays off only after {} steps, and the job has {}; give --job-steps if the real one "
           "is longer",
           found.gain->steps_to_pay_off(), *job_steps_);
-      if (give_up(reason, true)) return confirm();
+      if (give_up(reason, true)) {
+        Entry* layers = entry_of(Switch::kCompiledLayers);  // They may still pay off.
+        if (layers != nullptr && layers->has_won) try_adding({layers, kept_, with(kept_, *layers)}, {});
+        return confirm();
+      }
       give_up(reason);
     }
     return found;

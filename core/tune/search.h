@@ -7,11 +7,11 @@ namespace fusescope {
 // The default budget is so many cold starts of the script, within the two bounds unless it starts very
 // slowly.
 inline constexpr double kDefaultBudgetStarts = 7;
-inline constexpr double kFewestBudgetStarts = 3;
+inline constexpr double kFewestBudgetStarts = 4;
 inline constexpr double kLeastDefaultBudgetS = 150;
 inline constexpr double kMostDefaultBudgetS = 280;
 
-inline constexpr int kMostSideBySide = 6;
+inline constexpr int kMostSideBySide = 8;
 
 struct SearchOptions {
   std::optional<double> budget_s;
@@ -29,8 +29,8 @@ struct Tuning {
   std::string confirmed_steps;  // "6 to 500"
 };
 
-// Adds one switch at a time to the best combination so far, tries that without each of them, and confirms
-// what is left against the plain script.
+// Adds switches to the best combination so far, tries that without each of them, and confirms what is left
+// against the plain script.
 [[nodiscard]] Tuning search_switches(const TrialResult& first, const std::vector<SwitchCandidate>& candidates,
                                      const TrialsRunner& run, const SearchOptions& options);
 

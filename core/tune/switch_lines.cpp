@@ -29,6 +29,12 @@ Lines all_lines_for(Switch which, const std::string& use) {
     case Switch::kFusedOptimizer:
       return {"optimizer = type(optimizer)(..., fused=True)  # Where it is made",
               "optim=\"adamw_torch_fused\""};
+    case Switch::kOnePassOptimizer:
+      return {
+          "# torch has no option for one pass over clipping and Adam. `fusescope show --code` has its "
+          "kernels."};
+    case Switch::kCompiledLayers:
+      return {"for layer in model.layers: layer.compile()  # For the list of your model's equal layers"};
     case Switch::kConstantMask:
       return {"# Give attention is_causal=True, or no mask, in place of a mask that never changes."};
     case Switch::kCudaGraphs:

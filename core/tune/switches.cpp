@@ -13,22 +13,35 @@ SwitchTraits traits_of(Switch which) {
   constexpr int kMostWorkers = 8;
   switch (which) {
     case Switch::kCompile:
-      return {.work = kAnyWork, .cost = kCompile, .redraws = true};
+      return {.work = kAnyWork, .cost = kCompile, .redraws = true, .seldom_loses = true};
     case Switch::kFusedOptimizer:
-      return {.findings = {FindingKind::kOptimizer}, .work = kAnyWork};
+      return {.findings = {FindingKind::kOptimizer}, .work = kAnyWork, .seldom_loses = true};
+    case Switch::kOnePassOptimizer:
+      return {.findings = {FindingKind::kOptimizer},
+              .work = kAnyWork,
+              .brings = {Switch::kFusedOptimizer},
+              .seldom_loses = true};
+    case Switch::kCompiledLayers:
+      return {.findings = {FindingKind::kFusion},
+              .work = kAnyWork,
+              .cost = kCompile,
+              .need = kEagerModel,
+              .redraws = true};
     case Switch::kConstantMask:
       return {.findings = {FindingKind::kAttention},
               .work = "attention",
               .cost = kCompile,
               .need = kCompiledModel,
-              .redraws = true};
+              .redraws = true,
+              .seldom_loses = true};
     case Switch::kCudaGraphs:
       return {.findings = {FindingKind::kLaunch},
               .work = kAnyWork,
               .cost = kCompile,
               .need = kCompiledModel,
               .brings = {Switch::kCompile},
-              .redraws = true};
+              .redraws = true,
+              .seldom_loses = true};
     case Switch::kChannelsLast:
       return {.work = "convolution", .need = kEagerModel, .redraws = true};
     case Switch::kCudnnAutotuner:
@@ -75,7 +88,8 @@ SwitchTraits traits_of(Switch which) {
               .cost = kCompile,
               .need = kCompiledModel,
               .brings = {Switch::kCompile, Switch::kCudaGraphs},
-              .redraws = true};
+              .redraws = true,
+              .seldom_loses = true};
   }
   return {};
 }

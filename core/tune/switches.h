@@ -30,7 +30,8 @@ struct SwitchTraits {
   std::vector<Switch> brings;  // Are turned on with it
   bool lowers_precision = false;
   bool touches_data = false;
-  bool redraws = false;  // Whether it may give the model other random numbers
+  bool redraws = false;       // Whether it may give the model other random numbers
+  bool seldom_loses = false;  // So others are tried on top of it before it has been timed.
 };
 
 [[nodiscard]] SwitchTraits traits_of(Switch which);

@@ -17,6 +17,8 @@ bool compiles_model(const Uses& uses) {
   return uses.contains(Switch::kCompile) || uses.contains(Switch::kStaticCache);
 }
 
+auto key_of(const TrialRequest& check) { return std::tuple(check.uses, check.without_chance, check.nudge); }
+
 std::string purpose_of(const TrialRequest& request) {
   std::vector<std::string> parts;
   for (const auto& [name, use] : request.uses) parts.push_back(use_text(name, use));
@@ -125,7 +127,7 @@ std::vector<TrialResult> TrialLog::start(const std::vector<TrialRequest>& reques
   return results;
 }
 
-void TrialLog::time(const std::vector<Uses>& combinations) {
+void TrialLog::time(const std::vector<Uses>& combinations, const std::vector<TrialRequest>& checks) {
   std::vector<TrialRequest> requests;
   for (const Uses& uses : combinations) {
     if (!has_timed(uses) && std::ranges::count(requests, uses, &TrialRequest::uses) == 0)
@@ -133,11 +135,31 @@ void TrialLog::time(const std::vector<Uses>& combinations) {
   }
   if (!requests.empty() && std::exchange(is_first_stale_, false))
     requests.insert(requests.begin(), TrialRequest{});
+  for (const TrialRequest& check : checks) {
+    if (!requests.empty() && requests.size() < room_ && !checked_.contains(key_of(check)))
+      requests.push_back(check);
+  }
   std::vector<TrialResult> results = start(requests);
   for (std::size_t index = 0; index < results.size(); ++index) {
-    if (!requests[index].uses.empty() || !results[index].record.steps_ns.empty())
-      timed_[requests[index].uses] = std::move(results[index]);
+    const TrialRequest& request = requests[index];
+    if (request.values_only && results[index].ok())
+      checked_[key_of(request)] = std::move(results[index]);
+    else if (!request.values_only && (!request.uses.empty() || !results[index].record.steps_ns.empty()))
+      timed_[request.uses] = std::move(results[index]);
   }
+}
+
+const TrialResult& TrialLog::checked(const TrialRequest& request) {
+  if (!checked_.contains(key_of(request))) checked_[key_of(request)] = start({request}).front();
+  return checked_.at(key_of(request));
+}
+
+Uses TrialLog::effective(const Uses& uses) {
+  const TrialResult& result = timed(uses);
+  Uses rest = uses;
+  std::erase_if(rest, [&](const auto& use) { return result.ok() && !result.code.contains(use.first); });
+  timed_.try_emplace(rest, result);
+  return rest;
 }
 
 const TrialResult& TrialLog::timed(const Uses& uses) {

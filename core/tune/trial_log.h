@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tuple>
+
 #include "core/tune/search.h"
 #include "core/tune/switches.h"
 
@@ -12,9 +14,13 @@ class TrialLog {
 
   // As many side by side as there is room for.
   std::vector<TrialResult> start(const std::vector<TrialRequest>& requests);
-  // Starts those that have not been timed.
-  void time(const std::vector<Uses>& combinations);
+  // Starts those that have not been timed, and with them the checks of values that are likely to be asked
+  // for.
+  void time(const std::vector<Uses>& combinations, const std::vector<TrialRequest>& checks = {});
   const TrialResult& timed(const Uses& uses);
+  const TrialResult& checked(const TrialRequest& request);
+  // Without the switches that changed nothing in its trial, which then stands for the rest too.
+  Uses effective(const Uses& uses);
   // Adds the steps of one more start of each.
   void time_again(const std::vector<Uses>& combinations);
   // The first start has filled caches for the later ones, so the script's own times are taken anew.
@@ -41,6 +47,7 @@ class TrialLog {
   const TrialsRunner& run_;
   const SearchOptions& options_;
   std::map<Uses, TrialResult> timed_;
+  std::map<std::tuple<Uses, bool, double>, TrialResult> checked_;
   std::vector<ScriptTrial> records_;
   std::size_t room_;
   double spent_s_;

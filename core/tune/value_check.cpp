@@ -23,6 +23,15 @@ bool has_switch_that(bool SwitchTraits::*trait, const Uses& uses) {
   return std::ranges::any_of(uses, [&](const auto& entry) { return traits_of(entry.first).*trait; });
 }
 
+// Without dropout the script's graphs would be compiled anew, and eager is as good a reference.
+TrialRequest reference_request(bool without_chance, double nudge) {
+  return {.values_only = true, .without_chance = without_chance, .eager = without_chance, .nudge = nudge};
+}
+
+TrialRequest request_without_chance(const Uses& uses) {
+  return {.uses = uses, .values_only = true, .without_chance = true};
+}
+
 CheckedValues unchecked(const std::string& reason) {
   return {CheckVerdict::kUnchecked, "its values could not be checked: " + reason};
 }
@@ -93,14 +102,18 @@ CheckedValues ValueCheck::check(const Uses& uses, const TrialResult& result) {
   return checked;
 }
 
+std::vector<TrialRequest> ValueCheck::likely_requests(const Uses& uses) const {
+  if (!first_.model_draws || !has_switch_that(&SwitchTraits::redraws, uses)) return {};
+  return {request_without_chance(uses), reference_request(true, 0)};
+}
+
 CheckedValues ValueCheck::look_closer(const Uses& uses, const TrialResult& result, bool is_narrow) {
   const bool model_redraws = first_.model_draws && has_switch_that(&SwitchTraits::redraws, uses);
   const bool loader_redraws = first_.loader_draws && has_switch_that(&SwitchTraits::touches_data, uses);
   const bool without_chance = model_redraws || loader_redraws;
   const TrialResult& expected = without_chance ? reference(true, 0) : first_;
   if (!expected.ok()) return unchecked(expected.record.status.text());
-  const TrialResult actual =
-      without_chance ? run_({.uses = uses, .values_only = true, .without_chance = true}) : result;
+  const TrialResult actual = without_chance ? run_(request_without_chance(uses)) : result;
   if (!actual.ok()) return unchecked(actual.record.status.text());
   Agreement agreement = agreement_of(actual.values, expected.values, is_narrow);
   if (agreement.failure) {
@@ -119,10 +132,7 @@ CheckedValues ValueCheck::look_closer(const Uses& uses, const TrialResult& resul
 
 const TrialResult& ValueCheck::reference(bool without_chance, double nudge) {
   const std::pair key{without_chance, nudge};
-  // Without dropout the script's graphs would be compiled anew, and eager is as good a reference.
-  if (!references_.contains(key))
-    references_[key] = run_(
-        {.values_only = true, .without_chance = without_chance, .eager = without_chance, .nudge = nudge});
+  if (!references_.contains(key)) references_[key] = run_(reference_request(without_chance, nudge));
   return references_[key];
 }
 

@@ -136,16 +136,16 @@ def caches():
 
 @functools.cache
 def thunders_report_s():
-    return cost_of(["-c", THUNDERS_REPORT, WORK / "report"], "peer", limit_s=6 * cold().total_s).total_s
+    return cost_of(["-c", THUNDERS_REPORT, WORK / "report"], "peer", limit_s=7 * cold().total_s).total_s
 
 
 def peer():
     ours_s, peer_s = cold().total_s, thunders_report_s()
-    bound = "over " if peer_s > 6 * ours_s else ""
+    bound = "over " if peer_s > 7 * ours_s else ""
     print(
-        f"{ours_s:.1f} s against {bound}{peer_s:.1f} s: {bound}{peer_s / ours_s:.1f} times faster (target 5)."
+        f"{ours_s:.1f} s against {bound}{peer_s:.1f} s: {bound}{peer_s / ours_s:.1f} times faster (target 6)."
     )
-    return peer_s >= 5 * ours_s
+    return peer_s >= 6 * ours_s
 
 
 def layers():

@@ -26,7 +26,7 @@ void set_step(TrialResult& result, double ms) {
 }
 
 Tuning tuned(const MadeUpScript& script, const std::vector<Switch>& switches,
-             std::optional<double> budget_s = 1000, int room = 1) {
+             std::optional<double> budget_s = 1000, int room = 1, bool is_compiled = true) {
   const TrialRunner run = [&](const TrialRequest& request) {
     TrialResult result{.record = {.compile_s = 5, .wall_s = 10}, .values = {sketch("gradient", 1)}};
     for (const auto& [which, use] : request.uses) {
@@ -38,7 +38,7 @@ Tuning tuned(const MadeUpScript& script, const std::vector<Switch>& switches,
   };
   TrialResult first = run({.is_first = true});
   first.room_for_starts = room;
-  first.traced.real_steps.push_back({.compiler = "inductor"});
+  first.traced.real_steps.push_back({.compiler = is_compiled ? "inductor" : "eager"});
   std::vector<SwitchCandidate> candidates;
   candidates.reserve(switches.size());
   for (const Switch which : switches)
@@ -100,6 +100,55 @@ TEST(Search, SideBySideItFindsTheSame) {
     EXPECT_EQ(tuned(host_bound, {kFusedOptimizer, kTf32, kCudaGraphs}, 1000, room).kept,
               (Uses{{kFusedOptimizer, "on"}, {kCudaGraphs, "on"}}));
   }
+}
+
+// Each switch wins 2 ms, and a start takes so long that the budget has room for one round of compiling.
+void slow_to_compile(const TrialRequest& request, TrialResult& result) {
+  set_step(result, 20 - 2 * static_cast<double>(request.uses.size()));
+  result.record.compile_s = request.uses.contains(kCompile) ? 100 : 0;
+  result.record.wall_s = 10 + *result.record.compile_s;
+}
+
+const std::vector kStackedSwitches{kCompile, kCudaGraphs, kConstantMask, kAttentionBackend};
+
+TEST(Search, OneRoundOfCompilingFindsAWholeStack) {
+  const Tuning tuning = tuned(slow_to_compile, kStackedSwitches, 200, 8, false);
+  EXPECT_EQ(tuning.kept.size(), kStackedSwitches.size());
+  for (const SwitchOutcome& own : tuning.outcomes) EXPECT_EQ(own.gain_ns, 2e6) << own.name;
+}
+
+TEST(Search, AStackIsKeptOnlyWithoutItsBadSwitch) {
+  const std::vector<std::function<void(TrialResult&)>> faults{
+      [](TrialResult& result) { set_step(result, result.steps.front().ns / 1e6 + 5); },
+      [](TrialResult& result) { result.asides[kCudaGraphs] = "the script keeps a graph"; },
+      [](TrialResult& result) { result.values = {sketch("gradient", 2)}; },
+      [](TrialResult& result) { result.code.erase(kCudaGraphs); },
+      [](TrialResult& result) { result = {.end = TrialEnd::kFailed}; }};
+  for (const auto& fault : faults) {
+    const auto script = [&](const TrialRequest& request, TrialResult& result) {
+      slow_to_compile(request, result);
+      if (request.uses.contains(kCudaGraphs)) fault(result);
+    };
+    EXPECT_EQ(tuned(script, kStackedSwitches, 5000, 8, false).kept,
+              (Uses{{kCompile, "on"}, {kConstantMask, "on"}, {kAttentionBackend, "on"}}))
+        << &fault - faults.data();
+  }
+}
+
+TEST(Search, AShortJobGetsItsLayersCompiledInPlaceOfTheWholeModel) {
+  const auto kept = [](std::int64_t job_steps) {
+    const auto script = [&](const TrialRequest& request, TrialResult& result) {
+      const bool is_whole = request.uses.contains(kCompile);
+      set_step(result, is_whole ? 10 : request.uses.empty() ? 30 : 15);
+      const double compile_ns = is_whole ? 60e9 : request.uses.empty() ? 0 : 5e9;
+      result.steps.front() = {.ns = compile_ns + 3e7, .compile_ns = compile_ns};
+      result.job_steps = job_steps;
+    };
+    return tuned(script, {kCompile, kCompiledLayers}, 1000, 4, false).kept;
+  };
+  EXPECT_EQ(kept(100'000), (Uses{{kCompile, "on"}}));
+  EXPECT_EQ(kept(1000), (Uses{{kCompiledLayers, "on"}}));
+  EXPECT_EQ(kept(100), Uses{});
 }
 
 // Starts differ by 8%, and the steps of one start by only 1%, so many a single trial looks firm.

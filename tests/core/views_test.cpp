@@ -23,7 +23,7 @@ class Views : public testing::Test {
  protected:
   void add_region(const std::string& id, std::int64_t calls, std::int64_t bytes = 100'000'000) {
     run.regions.push_back(
-        {.id = id, .origin = "thunder", .device = "cuda:0", .incumbent = "eager", .calls = calls});
+        {.id = id, .origin = origin, .device = "cuda:0", .incumbent = "eager", .calls = calls});
     run.regions.back().traffic = {{.bytes = bytes, .low_bytes = bytes}};
   }
 
@@ -37,6 +37,7 @@ class Views : public testing::Test {
 
   static Cell text(const char* value) { return std::string(value); }
 
+  std::string origin = "thunder";
   fusescope::Run run{.devices = {{"cuda:0", "GPU", 50'000'000, 2000, "nominal", 200}},
                      .copies = {{"cuda:0", 100'000'000, {60'000}}}};
 };
@@ -85,7 +86,18 @@ TEST_F(Views, HeadlineFiguresFollowTheirDefinitions) {
   EXPECT_EQ(timings.at(1, "wall_us"), Cell(300.0));
 }
 
+TEST_F(Views, ThundersDecomposedOpsAreNoRivalWhereNvfuserFails) {
+  add_region("a", 1);
+  add("nvfuser", 0).status = Status::failed("wrong values");
+  run.measurements.back().series.clear();
+  add("inductor", 100);
+  add("eager", 900);
+  EXPECT_EQ(regions_view(run).at(0, "verdict"), Cell());
+  EXPECT_EQ(regions_view(run).at(0, "gap_us"), Cell());
+}
+
 TEST_F(Views, TheLargestGapLeadsWhoeverWins) {
+  origin = "fx";
   add_region("small", 1);
   add("inductor", 200);
   add("eager", 100);
@@ -158,6 +170,7 @@ TEST_F(Views, SlowClocksAndThrottlingAreFlagged) {
 }
 
 TEST_F(Views, ABusyMachineCostsTheVerdictOnTheCpuOnly) {
+  origin = "fx";
   add_region("r", 1);
   add("inductor", 8000).core_wait_share = 0.5;
   add("eager", 100);
@@ -168,6 +181,7 @@ TEST_F(Views, ABusyMachineCostsTheVerdictOnTheCpuOnly) {
 }
 
 TEST_F(Views, ASharedGpuCostsTheVerdict) {
+  origin = "fx";
   add_region("r", 1);
   add("inductor", 8000).gpu_wait_share = 0.05;
   add("eager", 100);

@@ -4,8 +4,9 @@ import forked
 import pytest
 from support import LATE_CHANGES
 
-GRAPHED = ["compile", "cuda graphs", "constant mask", "fused optimizer", "compiled clipping"]
+GRAPHED = ["compile", "cuda graphs", "constant mask", "fused optimizer", "one-pass optimizer"]
 EAGER = {"channels_last": "on", "cudnn autotuner": "on", "fused optimizer": "on", "loader workers": "2"}
+LAYERS = ["compiled layers", "compiled clipping"]
 SEEDS_FOR_ALL_CHANGES = 8
 EXACT = {"NVIDIA_TF32_OVERRIDE": "0"}  # Convolutions would round by their layout.
 
@@ -31,6 +32,17 @@ def test_under_cuda_graphs(tmp_path, seed):
 @pytest.mark.parametrize("seed", range(SEEDS_FOR_ALL_CHANGES))
 def test_under_the_switches_for_eager_code(tmp_path, seed):
     assert_trains_alike(tmp_path, seed, "float64", EAGER | {"attention backend": "efficient"}, 1e-6)
+
+
+@pytest.mark.parametrize("seed", range(SEEDS_FOR_ALL_CHANGES))
+def test_under_compiled_layers(tmp_path, seed):
+    assert_trains_alike(tmp_path, seed, "float64", LAYERS, 1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "bfloat16", "float16"])
+def test_one_pass_gives_torchs_values(tmp_path, dtype):
+    done = forked.run(tmp_path, LATE_CHANGES.with_name("one_pass_cases.py"), "cuda", dtype)
+    assert done.stdout.startswith("plain: 3\n")
 
 
 @pytest.mark.parametrize("switch", ["thunder", "max-autotune"])

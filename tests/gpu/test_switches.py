@@ -77,12 +77,21 @@ def test_a_large_output_that_is_kept_only_later_is_not_overwritten(tmp_path):
     )
 
 
+def test_one_pass_leaves_the_gradients_of_a_cuda_graph_unscaled(tmp_path):
+    look = (
+        "from fusescope.switches.guards.late_scaling import LateScaling\nprint(bool(LateScaling.pending))\n"
+    )
+    script = write_script(tmp_path, TRAIN.replace("number % 2 == 0", "True") + look)
+    plan = plan_of(tmp_path, ["compile", "cuda graphs", "fused optimizer", "one-pass optimizer"])
+    assert cli("apply", plan, script).stdout.split()[-2:] == ["True", "True"]
+
+
 @pytest.mark.parametrize(
     "switches",
     [
-        ["compile", "cuda graphs", "constant mask", "fused optimizer", "compiled clipping"],
+        ["compile", "cuda graphs", "constant mask", "fused optimizer", "one-pass optimizer"],
         ["channels_last", "cudnn autotuner", "tf32", "fused optimizer", "loader workers: 2"],
-        ["compile", "autocast", "attention backend: efficient"],
+        ["compile", "autocast", "attention backend: efficient", "compiled clipping"],
         ["compile", "max-autotune"],
         ["compile", "thunder"],
     ],

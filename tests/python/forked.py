@@ -33,6 +33,15 @@ def _leave_out_code_generation():
     torch._inductor.compile_fx.compile_fx = lambda graph, inputs, **_: aot_eager(graph, inputs)
 
 
+def _interpret_triton():
+    """Its own functions were made before the variable was set."""
+    from triton.runtime import interpreter, jit
+
+    jit.JITFunction.__call__ = lambda own, *args, **kwargs: interpreter.InterpretedFunction(own.fn)(
+        *args, **kwargs
+    )
+
+
 def _run(folder, command, settings, generates_code, outputs, variables):
     gc.freeze()  # Otherwise the first collection copies the server's whole heap.
     os.environ.update(variables)
@@ -42,6 +51,8 @@ def _run(folder, command, settings, generates_code, outputs, variables):
         os.dup2(os.open(path, os.O_WRONLY), descriptor)
     if not generates_code:
         _leave_out_code_generation()
+    if "TRITON_INTERPRET" in variables:
+        _interpret_triton()
     atexit._clear()
     if settings:
         from fusescope.agent.startup import start_agent

@@ -13,6 +13,7 @@ COMPILED = {"compile": "on", "constant mask": "on", "fused optimizer": "on", "lo
 EAGER = {"channels_last": "on", "fused optimizer": "on", "loader workers": "3", "compiled clipping": "on"}
 EAGER |= {"threads": "2", "malloc": "on", "static cache": "on", "padded sizes": "on"}
 LEAN = {"recompute": "9", "chunked loss": "on"}
+ONE_PASS = {"fused optimizer": "on", "one-pass optimizer": "on", "compiled layers": "on"}
 SEEDS_FOR_ALL_CHANGES = 8
 
 
@@ -30,12 +31,33 @@ def test_a_drawn_training_ends_as_the_plain_one(tmp_path, seed):
     assert_trains_alike(tmp_path, seed, [COMPILED, EAGER | LEAN])
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_drawn_training_ends_alike_in_one_pass(tmp_path, seed):
+    pytest.importorskip("triton")
+    assert_trains_alike(tmp_path, seed, [ONE_PASS], TRITON_INTERPRET="1")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(SEEDS_FOR_ALL_CHANGES, 8 * SEEDS_FOR_ALL_CHANGES))
 def test_more_trainings_end_alike(tmp_path, seed):
     assert_trains_alike(
-        tmp_path, seed, [COMPILED, EAGER, LEAN, COMPILED | LEAN], generates_code=seed % 4 == 0
+        tmp_path,
+        seed,
+        [COMPILED, EAGER, LEAN, COMPILED | LEAN, ONE_PASS],
+        generates_code=seed % 4 == 0,
+        TRITON_INTERPRET="1",
     )
+
+
+def test_one_pass_scales_gradients_only_for_those_who_look(tmp_path):
+    pytest.importorskip("triton")
+    done = forked.run(
+        tmp_path, LATE_CHANGES.with_name("one_pass_cases.py"), "cpu", "float64", TRITON_INTERPRET="1"
+    )
+    assert [line for line in done.stdout.splitlines() if not line.endswith(": 0")] == [
+        "plain: 3",
+        "changes data: 3",
+    ]
 
 
 def test_the_printed_code_has_the_same_guards(tmp_path):

@@ -19,25 +19,27 @@ STEPS, FIRST_CHANGE, WIDTH = 36, 8, 8
 EPSILON = 1e-4  # With less, Adam makes a whole step of the rounding in a gradient that should be 0.
 
 
+def layer_of(kind):
+    if kind == "convolution":
+        return nn.Sequential(nn.Conv2d(2, 4, 3, padding=1), nn.BatchNorm2d(4), nn.Tanh(), nn.Conv2d(4, 2, 1))
+    return nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.LayerNorm(WIDTH), nn.Tanh())
+
+
 class Net(nn.Module):
     """`last` takes (batch, places, WIDTH). `spare` gives an output that the loss leaves out at first."""
 
     def __init__(self, kind):
         super().__init__()
         self.kind, self.scale = kind, 1.0
-        if kind == "convolution":
-            layers = nn.Conv2d(2, 4, 3, padding=1), nn.BatchNorm2d(4), nn.Tanh(), nn.Conv2d(4, 2, 1)
-        else:
-            layers = nn.Linear(WIDTH, WIDTH), nn.LayerNorm(WIDTH), nn.Tanh()
-        self.layers, self.last = nn.ModuleList([nn.Sequential(*layers)]), nn.Linear(WIDTH, WIDTH)
-        self.spare = nn.Linear(WIDTH, 1)
+        self.layers = nn.ModuleList(layer_of(kind) for _ in range(2))
+        self.last, self.spare = nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, 1)
 
     @property
     def first(self):
         return self.layers[0]
 
     def forward(self, x):
-        hidden = self.first(x)
+        hidden = self.layers[1](self.first(x))
         if self.kind == "attention":
             places = torch.arange(x.shape[2], device=x.device)
             hidden = F.scaled_dot_product_attention(hidden, hidden, hidden, places[:, None] >= places)
@@ -183,12 +185,20 @@ class Training:
     def _step(self):
         for _ in range(1 + ("accumulate" in self.ways)):
             self.scaler.scale(self._loss()).backward()
+        if "clip, and go on" in self.ways:
+            loss = self.scaler.scale(self._loss())
+            nn.utils.clip_grad_norm_(self.model.parameters(), self.limit)
+            loss.backward()
         self.scaler.unscale_(self.optimizer)
+        if "view gradients early" in self.ways:
+            self.log["kept"].append(self.model.last.weight.grad[0])
         nn.utils.clip_grad_norm_(self.model.parameters(), self.limit)
         if "keep gradients" in self.ways:
             self.log["kept"].append(self.model.last.weight.grad)
         self.scaler.step(self.optimizer)
         self.scaler.update()
+        if "look at gradients late" in self.ways:
+            self.log["seen"].append(torch.tensor(self.model.last.weight.grad.tolist()))
         self.model.zero_grad(set_to_none="zero in place" not in self.ways)
         if self.average:
             self.average.weight.data.lerp_(self.model.last.weight.data, 0.1)
@@ -197,6 +207,7 @@ class Training:
 WAYS = [
     *("keep outputs", "keep gradients", "keep a graph", "use the spare output", "call twice", "accumulate"),
     *("differentiate twice", "look at an output's gradient", "zero in place"),
+    *("clip, and go on", "view gradients early", "look at gradients late"),
 ]
 CHANGES = [name for name in vars(Training) if not name.startswith("_")] + WAYS
 CHANGES_PER_SEED = 4

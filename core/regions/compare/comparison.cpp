@@ -44,7 +44,9 @@ void choose_pair(Comparison& comparison) {
   } else if (comparison.device_us(kNvfuser) && comparison.device_us(kInductor)) {
     comparison.subject = kNvfuser;
     comparison.rival = kInductor;
-  } else if (comparison.find(kInductor) != nullptr && comparison.find(kEager) != nullptr) {
+  } else if (comparison.region->origin != "thunder" && comparison.find(kInductor) != nullptr &&
+             comparison.find(kEager) != nullptr) {
+    // On Thunder's regions eager runs decomposed ops, which any compiler would beat by far.
     comparison.subject = kInductor;
     comparison.rival = kEager;
   } else if (!comparison.measurements.empty()) {

@@ -168,7 +168,8 @@ class TrialTracer(TracerInTurn):
             "code": {
                 name: switch.code
                 for name, switch in switches.items()
-                if switch.code and (name != "compile" or switch.board.graphs.has_chosen)
+                if switch.code
+                and (name not in ("compile", "compiled layers") or switch.board.graphs.has_chosen)
             },
             "asides": {
                 name: own for name, switch in switches.items() if (own := switch.reason_to_stay_aside)

@@ -11,6 +11,7 @@ from torch import fx, nn
 from torch._inductor.compile_fx import compile_fx
 
 from fusescope.switches.guards.guard import Guard
+from fusescope.switches.guards.layers import equal_layers
 from fusescope.switches.guards.model import UsualCalls
 from fusescope.switches.guards.spared_outputs import SparingGraph
 
@@ -19,7 +20,7 @@ class Compiler:
     def __init__(self, guard: Guard, backend: Callable[..., Any] | None = None) -> None:
         self._guard = guard
         self._backend = backend or functools.partial(SparingGraph, compile_graph=compile_fx, guard=guard)
-        self._code_by_kind: dict[type, types.CodeType] = {}
+        self._code_by_kind: dict[Any, types.CodeType] = {}
         self._is_in_call = False
         logging.getLogger("torch._dynamo.convert_frame").addFilter(self._in_one_line)
         logging.getLogger("torch._inductor.scheduler").addFilter(lambda _: not self._is_in_call)
@@ -37,7 +38,13 @@ class Compiler:
     def compile(self, model: nn.Module) -> None:
         model._compiled_call_impl = self._compiled(model._call_impl, type(model))
 
-    def _compiled(self, plain: Callable[..., Any], kind: type) -> Callable[..., Any]:
+    def compile_layers(self, model: nn.Module) -> None:
+        """Equal layers are compiled once for all, and the rest of the model stays eager."""
+        for kind, layers in equal_layers(model).items():
+            for layer in layers:
+                layer._compiled_call_impl = self._compiled(layer._call_impl, kind)
+
+    def _compiled(self, plain: Callable[..., Any], kind: Any) -> Callable[..., Any]:
         def forward(*args: Any, **kwargs: Any) -> Any:
             return plain(*args, **kwargs)
 

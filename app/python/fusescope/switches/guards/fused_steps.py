@@ -8,10 +8,7 @@ import torch
 from torch import nn
 
 from fusescope.switches.guards.guard import Guard
-
-
-def _layout_of(tensor: torch.Tensor) -> tuple[Any, ...]:
-    return tensor.dtype, *(step for size, step in zip(tensor.shape, tensor.stride(), strict=True) if size > 1)
+from fusescope.switches.guards.layouts import are_laid_out_alike
 
 
 class FusedSteps:
@@ -35,7 +32,7 @@ class FusedSteps:
 
     def _obstacle_to(self, optimizer: Any) -> str | None:
         weights = [own for group in optimizer.param_groups for own in group["params"]]
-        gradients = [own.grad for own in weights]
+        gradients = map(torch.Tensor.grad.__get__, weights)  # Unseen by a clipping that is put off
         try:
             layouts = [None if own is None else own.stride() for own in gradients]
         except RuntimeError:
@@ -61,11 +58,7 @@ class FusedSteps:
                 if (
                     type(weight) not in (nn.Parameter, torch.Tensor)
                     or not (weight.is_floating_point() and (weight.is_cuda or weight.is_cpu))
-                    or any(own.is_sparse or _layout_of(own) != _layout_of(weight) for own in tensors)
-                    or not (
-                        weight.is_contiguous()
-                        or torch._prims_common.is_non_overlapping_and_dense_or_false(weight)
-                    )
+                    or not are_laid_out_alike(weight, *tensors)
                 ):
                     return "a weight, its gradient and its state are not laid out alike"
         self._move_counts(optimizer, is_fused=True)

@@ -13,18 +13,10 @@ from torch.utils.checkpoint import checkpoint
 
 from fusescope.switches.guards.guard import Guard
 from fusescope.switches.guards.layer_calls import Forwards, replace_forwards
+from fusescope.switches.guards.layers import layers_of
 
 _HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
 _CONSTANTS = (torch.Tensor, torch.dtype, torch.device, int, float, str, type(None))
-
-
-def layers_of(module: nn.Module) -> list[nn.Module]:
-    """The outermost modules that have a number for a name, and modules of their own."""
-    layers = []
-    for name, child in module.named_children():
-        is_callable = type(child).forward is not nn.Module.forward
-        layers += [child] if name.isdigit() and child._modules and is_callable else layers_of(child)
-    return layers
 
 
 def _is_constant(value: Any) -> bool:

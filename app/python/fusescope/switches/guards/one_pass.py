@@ -1,0 +1,148 @@
+"""Clips gradients and steps Adam with one read for their norm, and one pass for all the rest."""
+
+import functools
+import operator
+import weakref
+from typing import Any
+
+import torch
+from torch import nn
+
+from fusescope.switches.guards.adam_kernels import KINDS, TensorTable
+from fusescope.switches.guards.guard import Guard
+from fusescope.switches.guards.late_scaling import LateScaling, are_only_reached_by_weights, unscaled_gradient
+from fusescope.switches.guards.layouts import are_laid_out_alike
+
+_MOST_TABLES = 64
+
+
+def _addresses(tensors: list[torch.Tensor]) -> list[int]:
+    return list(map(torch.Tensor.data_ptr, tensors))
+
+
+def _are_aligned(addresses: list[int]) -> bool:
+    return functools.reduce(operator.or_, addresses) % 16 == 0
+
+
+def _with_gradients(weights: Any) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
+    weights = [own for own in weights if unscaled_gradient(own) is not None]
+    return weights, list(map(unscaled_gradient, weights))
+
+
+def _is_recorded() -> bool:
+    return bool(torch.compiler.is_compiling() or torch._guards.TracingContext.try_get()) or (
+        torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
+    )
+
+
+class OnePass:
+    """Whatever is unusual is left to torch."""
+
+    def __init__(self, guard: Guard) -> None:
+        self._guard, self._plain_clip = guard, torch.nn.utils.clip_grad_norm_
+        self._tables: dict[Any, TensorTable | None] = {}
+        self.has_optimizer = False
+
+    @staticmethod
+    def can_step(optimizer: Any) -> bool:
+        return type(optimizer) in (torch.optim.Adam, torch.optim.AdamW) and not any(
+            group["amsgrad"] or group["maximize"] or "decoupled_weight_decay" not in group
+            for group in optimizer.param_groups
+        )
+
+    def take_steps_of(self, optimizer: Any) -> None:
+        """Those in which it is fused. It gathers each group's tensors there, and so finds none left."""
+        self.has_optimizer, link = True, weakref.ref(optimizer)
+
+        def step_or_gather(group: dict[str, Any], *lists: Any) -> Any:
+            own: Any = link()
+            return False if self._has_stepped(own, group) else type(own)._init_group(own, group, *lists)
+
+        optimizer._init_group = torch.compiler.disable(step_or_gather)
+
+    def _table_for(
+        self, gradients: list[torch.Tensor], *companions: list[torch.Tensor]
+    ) -> TensorTable | None:
+        """Companions are weights and their state. Only what is quick to read is read in every step."""
+        kinds = {(type(own), own.layout, own.dtype, own.device, own.requires_grad) for own in gradients}
+        _, _, dtype, device, _ = next(iter(kinds))
+        if kinds != {(torch.Tensor, torch.strided, dtype, device, False)} or dtype not in KINDS:
+            return None
+        sizes = list(map(torch.Tensor.numel, gradients))
+        strides = (tuple(map(torch.Tensor.stride, own)) for own in (gradients, *companions[:1]))
+        stream = device.type == "cuda" and torch.cuda.current_stream(device).cuda_stream
+        form = dtype, device, stream, tuple(sizes), *strides, *(tuple(_addresses(own)) for own in companions)
+        if form not in self._tables:
+            if len(self._tables) >= _MOST_TABLES:
+                self._guard.step_aside("the weights that have gradients keep changing")
+            fits = all(map(are_laid_out_alike, gradients, *companions))
+            fits = fits and all(_are_aligned(_addresses(own)) for own in companions)
+            self._tables[form] = TensorTable(sizes, dtype, device) if fits else None
+        return self._tables[form] if _are_aligned(_addresses(gradients)) else None
+
+    def _has_stepped(self, optimizer: Any, group: dict[str, Any]) -> bool:
+        if (
+            self._guard.reason_to_stay_aside
+            or not group["fused"]
+            or any(group[name] for name in ("amsgrad", "maximize", "differentiable"))
+            or any(map(torch.is_tensor, (group["lr"], *group["betas"], group["eps"], group["weight_decay"])))
+            or any(getattr(optimizer, name, None) is not None for name in ("grad_scale", "found_inf"))
+            or not set(map(type, group["params"])) <= {nn.Parameter, torch.Tensor}
+            or _is_recorded()
+        ):
+            return False
+        weights, gradients = _with_gradients(group["params"])
+        states = list(map(optimizer.state.get, weights))
+        if not (weights and all(states)):  # torch makes the state in its first step.
+            return False
+        counts, *moments = ([own[name] for own in states] for name in ("step", "exp_avg", "exp_avg_sq"))
+        if {(own.dtype, own.device) for own in counts} != {(torch.float32, weights[0].device)}:
+            return False
+        if (table := self._table_for(gradients, weights, *moments)) is None:
+            return False
+        if LateScaling.pending and not LateScaling.pending.weight_ids.issuperset(map(id, weights)):
+            LateScaling.catch_up()
+        factor = LateScaling.pending and LateScaling.pending.factor
+        try:
+            table.step(
+                _addresses(gradients),
+                _addresses([*counts, *weights, *moments[0], *moments[1]]),
+                group,
+                factor,
+            )
+        except Exception as error:  # Only its last launch changes anything.
+            self._give_up(error)
+            return False
+        torch.autograd.graph.increment_version(weights)
+        return True
+
+    def _give_up(self, error: Exception) -> None:
+        self._guard.step_aside(f"Triton failed ({str(error).strip().partition(chr(10))[0][:200]})")
+
+    def clip_grad_norm_(
+        self, parameters: Any, max_norm: Any, norm_type: Any = 2.0, *args: Any, **kwargs: Any
+    ) -> Any:
+        is_usual = norm_type == 2 and not any((*args, *kwargs.values())) and isinstance(max_norm, int | float)
+        if is_usual and self.has_optimizer and not self._guard.reason_to_stay_aside and not _is_recorded():
+            parameters = [parameters] if torch.is_tensor(parameters) else list(parameters)
+            if (norm := self._clipped_norm(parameters, max_norm)) is not None:
+                return norm
+        return self._plain_clip(parameters, max_norm, norm_type, *args, **kwargs)
+
+    @torch.compiler.disable
+    def _clipped_norm(self, parameters: list[torch.Tensor], max_norm: float) -> torch.Tensor | None:
+        LateScaling.catch_up()
+        weights, gradients = _with_gradients(parameters)
+        if not weights or (table := self._table_for(gradients)) is None:
+            return None
+        try:
+            norm = table.norm(_addresses(gradients)).to(gradients[0].dtype)
+        except Exception as error:
+            self._give_up(error)
+            return None
+        factor = (max_norm / (norm + 1e-6)).clamp(max=1.0)
+        if are_only_reached_by_weights(weights, gradients):
+            LateScaling(weights, factor)
+        else:
+            torch._foreach_mul_(gradients, factor)
+        return norm
