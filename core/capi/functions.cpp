@@ -12,6 +12,7 @@
 #include "core/ops/op_traits.h"
 #include "core/ops/traffic.h"
 #include "core/regions/cut/cut.h"
+#include "core/regions/cut/eager_layouts.h"
 #include "core/regions/cut/given_noise.h"
 #include "core/regions/cut/region.h"
 #include "core/regions/cut/region_traffic.h"
@@ -104,6 +105,10 @@ Functions all_functions() {
   Functions functions{
       {"cut", cut},
       {"finish_region", finish_region},
+      {"has_eager_layouts",
+       [](const Json& request) -> Json {
+         return has_eager_layouts(request.at("definition").get<RegionDefinition>());
+       }},
       {"programs", programs},
       {"with_given_noise",
        [](const Json& request) -> Json { return with_given_noise(request.at("region")); }},

@@ -114,7 +114,7 @@ void check_same_devices(const Run& run, const Run& addition) {
 // Half the cores leaves room for the script. Each worker also holds a GPU context, so their number is capped.
 int worker_count_for(int cores, double free_gb) {
   constexpr double kGbPerWorker = 4;
-  constexpr int kMostWorkers = 6;
+  constexpr int kMostWorkers = 8;
   return std::clamp(std::min(cores / 2, static_cast<int>(free_gb / kGbPerWorker)), 1, kMostWorkers);
 }
 

@@ -21,6 +21,7 @@ namespace {
 constexpr double kShareForRetry = 0.9;
 constexpr std::array kCostWeights{1.0, 3.0, 30.0};
 constexpr double kLeastCostS = 1;  // Starts differ by so much anyway.
+constexpr std::string_view kSuperseded = "the compiler does that by itself";
 
 struct Entry {
   SwitchCandidate candidate;
@@ -123,7 +124,7 @@ class Search {
   }
 
   std::string why_untried(const Entry& entry) {
-    if (is_superseded(entry)) return "the compiler does that by itself";
+    if (is_superseded(entry)) return std::string(kSuperseded);
     if (log_.was_stopped()) return "stopped by Ctrl-C";
     return lacks_compiler(entry) ? "it needs a compiled model"
                                  : "the budget had no room for it; raise --budget";
@@ -146,15 +147,19 @@ class Search {
                              [](const Entry* own) { return std::pair(own->has_won, own->promise()); });
     const auto cost_of = [](const Entry* own) { return own->candidate.traits().cost; };
     if (open.empty()) return open;
+    // What has been timed already costs nothing to settle, and may change what is tried next.
+    for (Entry* entry : open) {
+      if (log_.has_timed(with(kept_, *entry)) && entry->tried_at_ns) return {entry};
+    }
     // It times kernels as it compiles, so it runs alone.
     if (cost_of(open.front()) == SwitchCost::kLongCompile) return {open.front()};
     std::erase_if(open, [&](const Entry* own) { return cost_of(own) == SwitchCost::kLongCompile; });
     std::size_t room = log_.room();
-    // All wait for the slowest to compile, and the first gain should come early.
-    if (std::exchange(is_first_round_, false) && room > 1 &&
-        std::ranges::count(open, SwitchCost::kStart, cost_of) > 0) {
-      std::erase_if(open, [&](const Entry* own) { return cost_of(own) != SwitchCost::kStart; });
+    if (std::exchange(is_first_round_, false) && room > 1) {
       --room;  // The script itself is timed too.
+      // All wait for the slowest to compile, and the first gain should come early.
+      if (!was_compiled_ && std::ranges::count(open, SwitchCost::kStart, cost_of) > 0)
+        std::erase_if(open, [&](const Entry* own) { return cost_of(own) != SwitchCost::kStart; });
     }
     open.resize(std::min(open.size(), room));
     return open;
@@ -178,7 +183,7 @@ class Search {
           (traits.need == SwitchNeed::kCompiledModel && !was_compiled_ && !uses.contains(Switch::kCompile)))
         continue;
       attempts.push_back({entry, base, uses});
-      if (entry->stacks() && !is_for_eager) top = uses;
+      if (entry->stacks() && !is_for_eager && !kept_.contains(entry->candidate.which)) top = uses;
     }
     return attempts;
   }
@@ -190,7 +195,8 @@ class Search {
     std::ranges::transform(attempts, std::back_inserter(combinations), &Attempt::uses);
     const auto top =
         std::ranges::find_if(attempts.rbegin(), attempts.rend(), &Entry::stacks, &Attempt::entry);
-    log_.time(combinations, values_.likely_requests((top == attempts.rend() ? attempts.front() : *top).uses));
+    const bool has_top = top != attempts.rend() && values_.may_differ(top->uses);
+    log_.time(combinations, values_.likely_requests(has_top ? top->uses : attempts.back().uses));
     // The fastest goes first, so that one check of values may do for all below it.
     std::ranges::stable_sort(attempts, {}, [&](const Attempt& own) {
       return median(log_.timed(own.uses).record.steps_ns).value_or(INFINITY);
@@ -301,7 +307,9 @@ class Search {
         settle(other, Outcome::kKept,
                entry.outcome.name + (is_needed ? " cannot do without it" : " won on top of it"));
       else
-        settle(other, Outcome::kRejected, entry.outcome.name + " is faster");
+        settle(other, Outcome::kRejected,
+               other.candidate.which == entry.candidate.which ? entry.outcome.name + " is faster"
+                                                              : std::string(kSuperseded));
     }
   }
 

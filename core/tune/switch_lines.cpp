@@ -33,6 +33,10 @@ Lines all_lines_for(Switch which, const std::string& use) {
       return {
           "# torch has no option for one pass over clipping and Adam. `fusescope show --code` has its "
           "kernels."};
+    case Switch::kCombinedKernels:
+      return {
+          "torch._inductor.config.combo_kernels = torch._inductor.config.combo_kernels_pointwise_only = "
+          "True"};
     case Switch::kCompiledLayers:
       return {"for layer in model.layers: layer.compile()  # For the list of your model's equal layers"};
     case Switch::kConstantMask:

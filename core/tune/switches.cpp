@@ -21,6 +21,8 @@ SwitchTraits traits_of(Switch which) {
               .work = kAnyWork,
               .brings = {Switch::kFusedOptimizer},
               .seldom_loses = true};
+    case Switch::kCombinedKernels:
+      return {.work = kAnyWork, .cost = kCompile, .need = kCompiledModel, .seldom_loses = true};
     case Switch::kCompiledLayers:
       return {.findings = {FindingKind::kFusion},
               .work = kAnyWork,

@@ -102,9 +102,19 @@ CheckedValues ValueCheck::check(const Uses& uses, const TrialResult& result) {
   return checked;
 }
 
+bool ValueCheck::may_differ(const Uses& uses) const {
+  return std::ranges::any_of(uses, [&](const auto& use) {
+    return traits_of(use.first).redraws && !std::ranges::count(accepted_.uses, use);
+  });
+}
+
 std::vector<TrialRequest> ValueCheck::likely_requests(const Uses& uses) const {
-  if (!first_.model_draws || !has_switch_that(&SwitchTraits::redraws, uses)) return {};
-  return {request_without_chance(uses), reference_request(true, 0)};
+  if (!may_differ(uses)) return {};
+  std::vector<TrialRequest> requests;
+  if (first_.model_draws) requests = {request_without_chance(uses), reference_request(true, 0)};
+  if (computes_narrowly(first_.traced))
+    requests.push_back(reference_request(first_.model_draws, kNarrowNudge));
+  return requests;
 }
 
 CheckedValues ValueCheck::look_closer(const Uses& uses, const TrialResult& result, bool is_narrow) {

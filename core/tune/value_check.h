@@ -22,6 +22,8 @@ class ValueCheck {
 
   // The switches of the last call that gave kRight are taken as right from then on.
   [[nodiscard]] CheckedValues check(const Uses& uses, const TrialResult& result);
+  // Whether it has a switch that changes kernels, and has not been checked.
+  [[nodiscard]] bool may_differ(const Uses& uses) const;
   // The starts that such a check will probably need, which can compile beside the trial.
   [[nodiscard]] std::vector<TrialRequest> likely_requests(const Uses& uses) const;
 

@@ -49,7 +49,7 @@ TEST(Schedule, WorkersFollowTheCoresAndTheFreeMemory) {
   EXPECT_EQ(worker_count_for(1, 0.5), 1);
   EXPECT_EQ(worker_count_for(8, 100), 4);
   EXPECT_EQ(worker_count_for(8, 9), 2);
-  EXPECT_EQ(worker_count_for(128, 1000), 6);
+  EXPECT_EQ(worker_count_for(128, 1000), 8);
   EXPECT_EQ(default_worker_count(std::int64_t{1} << 32), 1);
 }
 

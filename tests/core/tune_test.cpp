@@ -135,6 +135,30 @@ TEST(Search, AStackIsKeptOnlyWithoutItsBadSwitch) {
   }
 }
 
+TEST(Search, TheStackIsBuiltOnTheBetterOfTwoUses) {
+  std::vector<Uses> compiled;
+  const TrialsRunner run = [&](const std::vector<TrialRequest>& requests) {
+    std::vector<TrialResult> results(requests.size(),
+                                     {.record = {.wall_s = 1}, .values = {sketch("gradient", 1)}});
+    for (std::size_t index = 0; index < requests.size(); ++index) {
+      const Uses& uses = results[index].code = requests[index].uses;
+      const double ms = !uses.contains(kAttentionBackend)            ? 40
+                        : uses.at(kAttentionBackend) == "cudnn last" ? 20
+                                                                     : 30;
+      set_step(results[index], ms - (uses.contains(kCompile) ? 10 : 0));
+      if (uses.contains(kCompile)) compiled.push_back(uses);
+    }
+    return results;
+  };
+  TrialResult first = run({{}}).front();
+  first.room_for_starts = 4;
+  const std::vector<SwitchCandidate> candidates{{kAttentionBackend, "cudnn last", {}, 2, {}, true},
+                                                {kAttentionBackend, "efficient", {}, 1, {}, true},
+                                                {kCompile, "on", {}, 1}};
+  EXPECT_FALSE(search_switches(first, candidates, run, {}).trials.empty());
+  EXPECT_EQ(compiled.at(0), (Uses{{kCompile, "on"}, {kAttentionBackend, "cudnn last"}}));
+}
+
 TEST(Search, AShortJobGetsItsLayersCompiledInPlaceOfTheWholeModel) {
   const auto kept = [](std::int64_t job_steps) {
     const auto script = [&](const TrialRequest& request, TrialResult& result) {

@@ -4,7 +4,14 @@ import forked
 import pytest
 from support import LATE_CHANGES
 
-GRAPHED = ["compile", "cuda graphs", "constant mask", "fused optimizer", "one-pass optimizer"]
+GRAPHED = [
+    "compile",
+    "cuda graphs",
+    "constant mask",
+    "fused optimizer",
+    "one-pass optimizer",
+    "combined kernels",
+]
 EAGER = {"channels_last": "on", "cudnn autotuner": "on", "fused optimizer": "on", "loader workers": "2"}
 LAYERS = ["compiled layers", "compiled clipping"]
 SEEDS_FOR_ALL_CHANGES = 8

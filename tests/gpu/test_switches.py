@@ -78,12 +78,10 @@ def test_a_large_output_that_is_kept_only_later_is_not_overwritten(tmp_path):
 
 
 def test_one_pass_leaves_the_gradients_of_a_cuda_graph_unscaled(tmp_path):
-    look = (
-        "from fusescope.switches.guards.late_scaling import LateScaling\nprint(bool(LateScaling.pending))\n"
-    )
-    script = write_script(tmp_path, TRAIN.replace("number % 2 == 0", "True") + look)
+    look = "print(sys.modules['fusescope.switches.guards.late_scaling'].LateScaling.pending is not None); "
+    source = TRAIN.replace("number % 2 == 0", "True").replace("optimizer.zero", look + "optimizer.zero")
     plan = plan_of(tmp_path, ["compile", "cuda graphs", "fused optimizer", "one-pass optimizer"])
-    assert cli("apply", plan, script).stdout.split()[-2:] == ["True", "True"]
+    assert cli("apply", plan, write_script(tmp_path, source)).stdout.split()[8:80] == ["True"] * 72
 
 
 @pytest.mark.parametrize(

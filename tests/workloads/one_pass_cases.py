@@ -6,12 +6,12 @@ It prints, for each habit of a script, in how many steps no gradient had to be s
 """
 
 import sys
+from unittest import mock
 
 import torch
 from torch import nn
 
 from fusescope.switches.guards.guard import Guard
-from fusescope.switches.guards.late_scaling import LateScaling
 from fusescope.switches.guards.one_pass import OnePass
 
 DEVICE, DTYPE = sys.argv[1], getattr(torch, sys.argv[2])
@@ -40,30 +40,29 @@ def training(kind, habit, one_pass):
     weights = [nn.Parameter(torch.randn(shape, device=DEVICE, dtype=DTYPE)) for shape in SHAPES]
     weights[-1].data = weights[-1].data.contiguous(memory_format=torch.channels_last)
     groups = [{"params": weights[:1], "weight_decay": 0, "betas": (0.0, 0.9)}, {"params": weights[1:]}]
-    optimizer = kind(groups, 0.1, weight_decay=0.1, eps=1e-3, fused=True)
+    optimizer = kind(groups, 0.1, weight_decay=0.1, eps=0.1, fused=True)
     clip = one_pass.clip_grad_norm_ if one_pass else nn.utils.clip_grad_norm_
     if one_pass:
         one_pass.take_steps_of(optimizer)
     before, between, after = (own or (lambda _: None) for own in habit)
-    seen, unscaled_steps = [], 0
+    seen = []
     for step in range(STEPS):
         optimizer.param_groups[1]["lr"] *= 0.9
         sum((own * torch.randn_like(own)).sum() for own in weights).backward()
         seen += [before(weights), clip(weights, 1000 if step == 2 else 10), between(weights)]
         optimizer.step()
         seen.append(after(weights))
-        optimizer.zero_grad()
-        unscaled_steps += LateScaling.pending is not None
-    return (seen, weights, optimizer.state_dict()["state"]), unscaled_steps
+        (optimizer if step % 2 else nn.ParameterList(weights)).zero_grad()
+    return seen, weights, optimizer.state_dict()["state"]
 
 
 for name, habit in HABITS.items():
     for kind in (torch.optim.AdamW, torch.optim.Adam) if name == "plain" else (torch.optim.AdamW,):
         guard = Guard("It")
-        (expected, _), (found, unscaled_steps) = (
-            training(kind, habit, own) for own in (None, OnePass(guard))
-        )
+        expected = training(kind, habit, None)
+        with mock.patch("torch._foreach_mul_", wraps=torch._foreach_mul_) as scaling:
+            found = training(kind, habit, OnePass(guard))
         tolerance = 8 * torch.finfo(DTYPE).eps
         torch.testing.assert_close(found, expected, rtol=tolerance, atol=tolerance)
         assert guard.reason_to_stay_aside is None
-    print(f"{name}: {unscaled_steps}")
+    print(f"{name}: {STEPS - scaling.call_count}")

@@ -50,6 +50,7 @@ class CaptureTask(Listener):
     def __init__(self, watch: Watch, spool: Spool, settings: Json, stop: Callable[[], None]) -> None:
         self._watch, self._spool, self._stop, self._settings = watch, spool, stop, settings
         self._session = Session(spool, settings["regions"], settings["reference"], stop)
+        self._session.needs_kernels = settings["times_regions"]
         self._session.faulting = settings.get("faulting", [])
         self._session.has_thunder_failed = settings.get("has_thunder_failed", False)
         self._capture = Capture(watch, self._session)

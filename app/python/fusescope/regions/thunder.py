@@ -1,5 +1,6 @@
 """Describes one of Thunder's nvFusion regions: nvFuser's definition, and the same ops in ATen."""
 
+import functools
 import hashlib
 import inspect
 import linecache
@@ -23,8 +24,9 @@ class ThunderFusion:
         self.symbols: list[Any] = closure["bsyms"]
         self._inputs = closure["sorted_unique_inputs"]
         self._outputs = closure["sorted_unique_outputs"]
-        self._lowered: dict[str, Any] = {}  # The symbols of eager(), by their results
+        self._lowered: dict[str, Any] = {}  # The symbols of `eager`, by their results
 
+    @functools.cached_property
     def eager(self) -> Callable[..., Any]:
         """The function that Thunder would hand to torch.compile for this region."""
         symbols = [*map(_with_plain_random, self.symbols)]
@@ -50,7 +52,7 @@ class ThunderFusion:
             return line_of(symbol) if symbol else None
 
         names = aten.input_names(len(args))
-        return aten.describe_function(self.eager(), args, names, locate) | {
+        return aten.describe_function(self.eager, args, names, locate) | {
             "nvfuser": describe_fusion(self.definition(args), names)
         }
 

@@ -126,7 +126,7 @@ class ThunderSwaps(ThunderSource):
         provider = self._providers.get(region_id or "", "nvfuser")
         # A scalar would be compiled in as a constant.
         can_move = provider != "nvfuser" and all(isinstance(value, torch.Tensor) for value in args)
-        chosen = self._fusions[id(wrapper)].eager() if can_move else None
+        chosen = self._fusions[id(wrapper)].eager if can_move else None
         if chosen and provider != "eager":
             chosen = _CompiledRegion(aten.trace(chosen, args), provider).forward
         self._chosen[key] = chosen and torch.no_grad()(chosen)

@@ -1,5 +1,6 @@
 """Thunder and nvFuser in the place of Inductor."""
 
+import importlib.util
 from collections.abc import Hashable
 from typing import Any
 
@@ -17,7 +18,11 @@ from fusescope.switches.guards import compiling, thunder_graph
 
 
 def obstacle(script: Script) -> str | None:
-    return availability.thunder_failure(script.device)
+    # Importing them takes seconds, and their trial would show a fault.
+    is_there = script.device.type == "cuda" and all(
+        map(importlib.util.find_spec, ("nvfuser_direct", "thunder"))
+    )
+    return None if is_there else availability.thunder_failure(script.device)
 
 
 def provide_thunder(switch: Switch) -> None:

@@ -44,6 +44,7 @@ class Session:
         self.reference = reference
         self.modules = ModulePaths()
         self.is_marking = False  # Set while regions are timed within the model
+        self.needs_kernels = True  # If not, eager ops may stand in for those of nvFuser.
         self.faulting: list[str] = []  # Digests of the definitions that have ended earlier starts
         self.has_thunder_failed = False  # In an earlier start
         self._stop = stop

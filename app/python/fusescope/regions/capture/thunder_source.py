@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import fx, nn
 
-from fusescope import errors
+from fusescope import errors, native
 from fusescope.adapters import nvfuser, thunder
 from fusescope.adapters.lines import innermost_line, line_of_node
 from fusescope.adapters.tensors import signature_of
@@ -32,6 +32,7 @@ class ThunderSource:
         self._fusions: dict[int, ThunderFusion] = {}
         self._region_ids: dict[tuple[Any, ...], list[str]] = {}
         self._failed: set[int] = set()
+        self._left_to_workers: set[tuple[Any, ...]] = set()
         self._nodes_by_file: dict[str, dict[str, fx.Node]] = {}
         self._modules_around_file: dict[str, Stack] = {}
         self._incumbents_by_file: dict[str, str | None] = {}
@@ -64,7 +65,9 @@ class ThunderSource:
         if self._session.is_marking and self._region_ids.get(key) and id(fusion) not in self._failed:
             with self._session.marking(self._region_ids[key][0]):
                 return run()
-        if key in self._region_ids:
+        if (id(fusion), key[1]) in self._left_to_workers:
+            outputs = fusion.eager(*args)
+        elif key in self._region_ids:
             outputs = self._run_or_stand_in(fusion, args, run)
         else:
             self._region_ids[key], outputs = self._add_region(fusion, args, run)
@@ -87,7 +90,7 @@ class ThunderSource:
                     f"nvFuser {f'refused the inputs of a region. {fault}' if fault else 'failed on a region'}"
                 )
                 self._session.spool.problem_from(error, "thunder failed" if fault else "nvfuser failed", what)
-        return fusion.eager()(*args)
+        return fusion.eager(*args)
 
     def _report_if_context_is_spoilt(
         self, fusion: ThunderFusion, args: Sequence[Any], error: Exception
@@ -120,8 +123,13 @@ class ThunderSource:
             )
             definition, outputs = describe_alone(fusion.definition(args), args, run)
         else:
-            with nvfuser.sharing_kernels():
-                outputs = self._run_or_stand_in(fusion, args, run)
+            # nvFuser compiles one region at a time here, and side by side in the workers.
+            if not self._session.needs_kernels and native.call("has_eager_layouts", definition=definition):
+                self._left_to_workers.add((id(fusion), signature_of(args)))
+                outputs = fusion.eager(*args)
+            else:
+                with nvfuser.sharing_kernels():
+                    outputs = self._run_or_stand_in(fusion, args, run)
             definition["nvfuser"]["outputs"] = describe_outputs(args, outputs)
         definition["settings"] = current_settings() | {"nvfuser": fusion.options()}
         region_id = self._session.add_region(

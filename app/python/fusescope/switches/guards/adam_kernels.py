@@ -12,7 +12,7 @@ KINDS = {
     torch.bfloat16: tl.bfloat16,
     torch.float16: tl.float16,
 }
-_BLOCK_ELEMENTS, _WARPS, _ROWS_PER_PROGRAM = 4096, 8, 128
+_BLOCK_ELEMENTS, _WARPS, _ROWS_PER_PROGRAM = 2048, 4, 128
 
 
 @triton.jit

@@ -2,14 +2,25 @@
 
 import functools
 import sys
+import types
 import weakref
+from collections.abc import Iterable
 from typing import Any, ClassVar
 
 import torch
 from torch import nn
 
-unscaled_gradient = torch.Tensor.grad.__get__
-_DROPPERS = ("torch.optim.optimizer", "torch.nn.modules.module")
+unscaled_gradient, _set_gradient = torch.Tensor.grad.__get__, torch.Tensor.grad.__set__
+
+
+def _weights_being_dropped(caller: types.FrameType) -> Iterable[torch.Tensor]:
+    """Those whose gradients torch's zero_grad is about to set to None."""
+    place = caller.f_globals.get("__name__"), caller.f_code.co_name
+    if place == ("torch.optim.optimizer", "zero_grad") and caller.f_locals["set_to_none"]:
+        return [own for group in caller.f_locals["self"].param_groups for own in group["params"]]
+    if place == ("torch.nn.modules.module", "zero_grad") and caller.f_locals["set_to_none"]:
+        return list(caller.f_locals["self"].parameters())
+    return ()
 
 
 def _holder_counts(gradients: list[torch.Tensor], kept_storages: set[int]) -> set[tuple[int, int, int]]:
@@ -76,20 +87,15 @@ class LateScaling:
                     torch.cuda.current_stream(own.factor.device).wait_stream(own._stream)
 
     def _read(self, weight: torch.Tensor) -> Any:
-        caller = sys._getframe(1)
-        is_dropped = (
-            caller.f_code.co_name == "zero_grad"
-            and caller.f_globals.get("__name__") in _DROPPERS
-            and caller.f_locals["set_to_none"]
-        )
-        if not is_dropped:
-            self.catch_up()
+        for own in _weights_being_dropped(sys._getframe(1)):
+            _set_gradient(own, None)
+        self.catch_up()
         return unscaled_gradient(weight)
 
     def _write(self, weight: torch.Tensor, gradient: Any = None) -> None:
         if gradient is not None:
             self.catch_up()
-        torch.Tensor.grad.__set__(weight, gradient)
+        _set_gradient(weight, gradient)
 
 
 def _backward(run_backward: Any, *args: Any, **kwargs: Any) -> Any:

@@ -1,12 +1,14 @@
 """Clips gradients and steps Adam with one read for their norm, and one pass for all the rest."""
 
 import functools
+import itertools
 import operator
 import weakref
 from typing import Any
 
 import torch
 from torch import nn
+from torch._C._dynamo.guards import TensorGuards
 
 from fusescope.switches.guards.adam_kernels import KINDS, TensorTable
 from fusescope.switches.guards.guard import Guard
@@ -24,9 +26,25 @@ def _are_aligned(addresses: list[int]) -> bool:
     return functools.reduce(operator.or_, addresses) % 16 == 0
 
 
-def _with_gradients(weights: Any) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
-    weights = [own for own in weights if unscaled_gradient(own) is not None]
-    return weights, list(map(unscaled_gradient, weights))
+def _with_gradients(weights: list[torch.Tensor]) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
+    gradients = list(map(unscaled_gradient, weights))
+    are_there = [own is not None for own in gradients]
+    return list(itertools.compress(weights, are_there)), list(itertools.compress(gradients, are_there))
+
+
+def _table_of(gradients: list[torch.Tensor], others: list[torch.Tensor]) -> TensorTable | None:
+    """`others` are none, or the counts, then the weights and both moments."""
+    first, rows = gradients[0], len(gradients)
+    fits = (
+        first.dtype in KINDS
+        and all(
+            (own.dtype, own.device, own.requires_grad) == (first.dtype, first.device, False)
+            for own in gradients
+        )
+        and all((own.dtype, own.device) == (torch.float32, first.device) for own in others[:rows])
+        and all(are_laid_out_alike(own, *others[rows + row :: rows]) for row, own in enumerate(gradients))
+    )
+    return TensorTable([own.numel() for own in gradients], first.dtype, first.device) if fits else None
 
 
 def _is_recorded() -> bool:
@@ -40,7 +58,7 @@ class OnePass:
 
     def __init__(self, guard: Guard) -> None:
         self._guard, self._plain_clip = guard, torch.nn.utils.clip_grad_norm_
-        self._tables: dict[Any, TensorTable | None] = {}
+        self._tables: dict[Any, list[tuple[TensorGuards, TensorTable | None]]] = {}
         self.has_optimizer = False
 
     @staticmethod
@@ -60,25 +78,22 @@ class OnePass:
 
         optimizer._init_group = torch.compiler.disable(step_or_gather)
 
-    def _table_for(
-        self, gradients: list[torch.Tensor], *companions: list[torch.Tensor]
-    ) -> TensorTable | None:
-        """Companions are weights and their state. Only what is quick to read is read in every step."""
-        kinds = {(type(own), own.layout, own.dtype, own.device, own.requires_grad) for own in gradients}
-        _, _, dtype, device, _ = next(iter(kinds))
-        if kinds != {(torch.Tensor, torch.strided, dtype, device, False)} or dtype not in KINDS:
-            return None
-        sizes = list(map(torch.Tensor.numel, gradients))
-        strides = (tuple(map(torch.Tensor.stride, own)) for own in (gradients, *companions[:1]))
+    def _table_for(self, gradients: list[torch.Tensor], others: list[torch.Tensor]) -> TensorTable | None:
+        tensors, device = gradients + others, gradients[0].device
         stream = device.type == "cuda" and torch.cuda.current_stream(device).cuda_stream
-        form = dtype, device, stream, tuple(sizes), *strides, *(tuple(_addresses(own)) for own in companions)
-        if form not in self._tables:
-            if len(self._tables) >= _MOST_TABLES:
-                self._guard.step_aside("the weights that have gradients keep changing")
-            fits = all(map(are_laid_out_alike, gradients, *companions))
-            fits = fits and all(_are_aligned(_addresses(own)) for own in companions)
-            self._tables[form] = TensorTable(sizes, dtype, device) if fits else None
-        return self._tables[form] if _are_aligned(_addresses(gradients)) else None
+        known = self._tables.setdefault((len(gradients), len(others), stream), [])
+        for forms, table in known:
+            if forms.check(*tensors):
+                return table
+        if not all(
+            type(own) in (torch.Tensor, nn.Parameter) and own.layout == torch.strided for own in tensors
+        ):
+            return None
+        if sum(map(len, self._tables.values())) >= _MOST_TABLES:
+            self._guard.step_aside("the weights that have gradients keep changing")
+        forms = TensorGuards(*tensors, dynamic_dims_sizes=None, dynamic_dims_strides=None)
+        known.append((forms, _table_of(gradients, others)))
+        return known[-1][1]
 
     def _has_stepped(self, optimizer: Any, group: dict[str, Any]) -> bool:
         if (
@@ -87,7 +102,6 @@ class OnePass:
             or any(group[name] for name in ("amsgrad", "maximize", "differentiable"))
             or any(map(torch.is_tensor, (group["lr"], *group["betas"], group["eps"], group["weight_decay"])))
             or any(getattr(optimizer, name, None) is not None for name in ("grad_scale", "found_inf"))
-            or not set(map(type, group["params"])) <= {nn.Parameter, torch.Tensor}
             or _is_recorded()
         ):
             return False
@@ -96,20 +110,17 @@ class OnePass:
         if not (weights and all(states)):  # torch makes the state in its first step.
             return False
         counts, *moments = ([own[name] for own in states] for name in ("step", "exp_avg", "exp_avg_sq"))
-        if {(own.dtype, own.device) for own in counts} != {(torch.float32, weights[0].device)}:
+        others = [*counts, *weights, *moments[0], *moments[1]]
+        if (table := self._table_for(gradients, others)) is None:
             return False
-        if (table := self._table_for(gradients, weights, *moments)) is None:
+        addresses = _addresses(gradients), _addresses(others)
+        if not all(map(_are_aligned, addresses)):
             return False
         if LateScaling.pending and not LateScaling.pending.weight_ids.issuperset(map(id, weights)):
             LateScaling.catch_up()
         factor = LateScaling.pending and LateScaling.pending.factor
         try:
-            table.step(
-                _addresses(gradients),
-                _addresses([*counts, *weights, *moments[0], *moments[1]]),
-                group,
-                factor,
-            )
+            table.step(*addresses, group, factor)
         except Exception as error:  # Only its last launch changes anything.
             self._give_up(error)
             return False
@@ -133,10 +144,12 @@ class OnePass:
     def _clipped_norm(self, parameters: list[torch.Tensor], max_norm: float) -> torch.Tensor | None:
         LateScaling.catch_up()
         weights, gradients = _with_gradients(parameters)
-        if not weights or (table := self._table_for(gradients)) is None:
+        if not weights or (table := self._table_for(gradients, [])) is None:
+            return None
+        if not _are_aligned(addresses := _addresses(gradients)):
             return None
         try:
-            norm = table.norm(_addresses(gradients)).to(gradients[0].dtype)
+            norm = table.norm(addresses).to(gradients[0].dtype)
         except Exception as error:
             self._give_up(error)
             return None
