@@ -56,4 +56,13 @@ std::optional<std::int64_t> total_low_bytes(const std::vector<Traffic>& traffic)
   return total(traffic, &Traffic::low_bytes);
 }
 
+std::int64_t Measurement::top_sm_mhz() const {
+  std::int64_t top_mhz = 0;
+  for (const Series& own : series) {
+    for (const Sample& sample : own.samples)
+      top_mhz = std::max(top_mhz, sample.clocks.value_or(Clocks{}).sm_mhz);
+  }
+  return top_mhz;
+}
+
 }  // namespace fusescope

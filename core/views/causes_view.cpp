@@ -26,7 +26,7 @@ Table causes_view(const Run& run) {
   table.primary("kernel_us", "Kernels", Unit::kMicroseconds, "The rest: slower code for the same bytes.",
                 &Row::kernel_us);
   table.primary("main", "Main cause", "The largest of the four.", &Row::main_cause);
-  table.primary("flaws", "Flaws", "What the loser's longest kernel does worse than the winner's.",
+  table.primary("flaws", "Flaws", "What the kernel that loses most does worse than its counterpart.",
                 [](const Row& row) {
                   std::vector<std::string> names;
                   names.reserve(row.flaws.size());

@@ -100,12 +100,8 @@ std::map<std::string, std::int64_t> top_sm_mhz_by_device(const Run& run) {
   const auto by_region = run.measurements_by_region();
   for (const Region& region : run.regions) {
     std::int64_t& top = top_mhz[region.device];
-    for (const Measurement* measurement : by_region[&region - run.regions.data()]) {
-      for (const Series& series : measurement->series) {
-        for (const Sample& sample : series.samples)
-          top = std::max(top, sample.clocks.value_or(Clocks{}).sm_mhz);
-      }
-    }
+    for (const Measurement* measurement : by_region[&region - run.regions.data()])
+      top = std::max(top, measurement->top_sm_mhz());
   }
   return top_mhz;
 }

@@ -39,7 +39,7 @@ def leaves_gpu_idle(slow, fast):
     return slow["busy"] < 0.8 * fast["busy"]
 
 
-# Each gets the counters of the loser's longest kernel, and of the winner's.
+# Each gets the counters of the kernel that loses most, and of its counterpart.
 CONFIRMATIONS = {
     "double precision": lambda slow, fast: slow["doubles"] > 2 * fast["doubles"],
     "spills": lambda slow, fast: slow["spilled"] > 2 * fast["spilled"],
@@ -105,10 +105,19 @@ def launches_of(path):
         return list(csv.DictReader(line for line in log.read_text().splitlines() if line.startswith('"')))
 
 
-def longest_kernel(launches, name):
+def kernels_of(launches, name):
     own = [row for row in launches if any(name in cell for cell in row.values())]
     kernels = [{key: float(row[metric].replace(",", "")) for key, metric in METRICS.items()} for row in own]
-    return max(kernels, key=lambda kernel: kernel["ns"])
+    return sorted(kernels, key=lambda kernel: -kernel["ns"])
+
+
+def furthest_pair(losers, winners):
+    """Kernels are paired by the order of their times, as fusescope pairs them."""
+    lost_ns = [
+        own["ns"] - (winners[place]["ns"] if place < len(winners) else 0) for place, own in enumerate(losers)
+    ]
+    place = lost_ns.index(max(lost_ns))
+    return losers[place], winners[place if place < len(winners) else 0]
 
 
 def confirmations(path):
@@ -119,8 +128,8 @@ def confirmations(path):
             print(f"{title}: no flaw is named")
             yield False
             continue
-        slow, fast = (
-            longest_kernel(launches, f"{row['region']}-{row[side]}") for side in ("loser", "winner")
+        slow, fast = furthest_pair(
+            *(kernels_of(launches, f"{row['region']}-{row[side]}") for side in ("loser", "winner"))
         )
         yield (is_confirmed := CONFIRMATIONS[row["flaws"][0]](slow, fast))
         print(f"{title}: {row['flaws'][0]} is {'' if is_confirmed else 'NOT '}confirmed")

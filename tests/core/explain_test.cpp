@@ -139,10 +139,11 @@ class Flaws : public Causes {
 
 TEST_F(Flaws, EachIsNamedWithItsEvidence) {
   const Kernel healthy = slow();
-  EXPECT_THAT(cell("cause"), testing::Not(HasSubstr("longest kernel")));
+  EXPECT_THAT(cell("cause"), testing::Not(HasSubstr("loses most")));
   const auto expect = [&](const char* flaw, const char* evidence) {
     EXPECT_EQ(flaws(), flaw);
-    EXPECT_THAT(cell("cause"), HasSubstr(std::string("The longest kernel under nvfuser ") + evidence));
+    EXPECT_THAT(cell("cause"),
+                HasSubstr(std::string("The kernel that loses most under nvfuser ") + evidence));
     slow() = healthy;
   };
   slow().warp->double_instructions = 40;
@@ -174,6 +175,39 @@ TEST_F(Flaws, EachIsNamedWithItsEvidence) {
   expect("occupancy", "has an occupancy of 12%, limited by 100.0 kB of shared memory");
   slow().grid = "2323, 1, 1";
   expect("last wave", "has a last wave of blocks that fills only 10%");
+}
+
+TEST_F(Flaws, MachineCodeWithoutABranchIsCountedExactly) {
+  for (Measurement& measurement : run.measurements) {
+    Sample& sample = measurement.series[0].samples[0];
+    sample.clocks = {.sm_mhz = 1980};
+    sample.kernel_ns = {static_cast<std::int64_t>(sample.duration_ns)};
+    measurement.kernels[0].segment = "s";
+    std::string sass = "  @P0 EXIT ;\n";
+    for (int line = measurement.provider == "nvfuser" ? 2400 : 2000; line > 2; --line)
+      sass += "  FADD R0, R0, R1 ;\n";
+    run.graphs.push_back({.region = "r",
+                          .provider = measurement.provider,
+                          .segments = {{.id = "s", .sass = sass + "  EXIT ;\n  BRA `(.L_x_0);\n"}}});
+  }
+  EXPECT_THAT(cell("cause"), HasSubstr("runs more instructions, 5033 million"));
+  run.graphs[0].segments[0].sass->insert(0, "  @P1 BRA `(.L_x_1) ;\n");
+  EXPECT_THAT(flaws(), testing::Not(HasSubstr("instructions")));
+}
+
+TEST_F(Flaws, ASmallSecondKernelIsBlamedIfItLosesMost) {
+  Measurement& loser = run.measurements[0];
+  loser.kernels.push_back({.name = "sum",
+                           .kind = "kernel",
+                           .grid = "48, 1, 1",
+                           .block = "128, 1, 1",
+                           .registers = 32,
+                           .shared_bytes = 0,
+                           .traffic = {{.bytes = 1000}}});
+  slow().registers = 168;
+  loser.series[0].samples[0].kernel_ns = {130'000, 70'000};
+  run.measurements[1].series[0].samples[0].kernel_ns = {80'000};
+  EXPECT_EQ(flaws(), "few blocks");
 }
 
 TEST_F(Flaws, WhatTheWinnerSharesOrTheRegionNeedsIsNoCause) {

@@ -63,7 +63,7 @@ if __name__ == "__main__":
     if not recorded.exists():
         record(recorded)
     if not tuned.exists():
-        cli("tune", "--budget", 120, "--job-steps", 1000000, "-o", tuned.with_suffix(".json"), *SCRIPT)
+        cli("tune", "--job-steps", 1000000, "-o", tuned.with_suffix(".json"), *SCRIPT)
     sample = shutil.copyfile(recorded, ROOT / "resources/samples/llama.fusescope")
     with closing(sqlite3.connect(sample, isolation_level=None)) as database:
         add_trials(database, tuned)

@@ -213,7 +213,8 @@ std::optional<std::string> cause_of(const Run& run, const Comparison& comparison
   const GapSplit split = split_cold(run, comparison, loser, winner);
   std::string sentence = device_sentence(split, loser, winner, *comparison.device);
   if (!split.flaws.empty())
-    sentence += fmt::format(". The longest kernel under {} {}", loser.provider, split.flaws.front().text);
+    sentence +=
+        fmt::format(". The kernel that loses most under {} {}", loser.provider, split.flaws.front().text);
   if (waits) return sentence + on_host;
   const auto by_wall = comparison.verdict_in(kWall);
   if (by_wall && by_wall->word == (loser.provider == comparison.subject ? Ruling::kFaster : Ruling::kSlower))

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/model/quantity_text.h"
@@ -12,7 +13,6 @@
 namespace fusescope {
 namespace {
 
-// A provider's longest kernel.
 struct Suspect {
   const Region& region;
   const Device& device;
@@ -20,6 +20,7 @@ struct Suspect {
   const Kernel& kernel;
   std::optional<Occupancy> occupancy;
   std::optional<double> time_us;
+  std::string_view sass;
 };
 
 // How bad a kernel is in one respect, where more is worse.
@@ -103,17 +104,12 @@ std::optional<Reading> read_width(const Suspect& own) {
       fmt::format("has narrow loads and stores, of {:.2g} bytes a thread where 16 are possible", bytes)};
 }
 
-std::optional<Reading> read_instructions(const Suspect& own) {
+std::optional<Reading> read_count(const Suspect& own, std::int64_t instructions) {
   constexpr double kThreadsPerCycle = 128;  // Four schedulers start one instruction of a warp each.
   constexpr double kLeastShareOfTime = 0.6;
-  std::int64_t top_mhz = 0;
-  for (const Series& series : own.measurement.series) {
-    for (const Sample& sample : series.samples)
-      top_mhz = std::max(top_mhz, sample.clocks.value_or(Clocks{}).sm_mhz);
-  }
-  if (!own.kernel.warp || !own.kernel.warp->is_whole || !own.occupancy || !own.time_us || top_mhz == 0)
-    return std::nullopt;
-  const double count = static_cast<double>(own.kernel.warp->instructions) * threads_of(own.kernel);
+  const std::int64_t top_mhz = own.measurement.top_sm_mhz();
+  if (!own.occupancy || !own.time_us || top_mhz == 0) return std::nullopt;
+  const double count = static_cast<double>(instructions) * threads_of(own.kernel);
   const double least_us =
       count / kThreadsPerCycle / static_cast<double>(own.device.multiprocessors->count * top_mhz);
   return Reading{
@@ -122,6 +118,22 @@ std::optional<Reading> read_instructions(const Suspect& own) {
           "runs more instructions, {:.0f} million over all threads, which alone take about {} of its {}",
           count / 1e6, time_text(std::min(least_us, *own.time_us)), time_text(*own.time_us)),
       least_us >= kLeastShareOfTime * *own.time_us};
+}
+
+// Exact, but only for code without a branch.
+std::optional<Reading> read_sass_instructions(const Suspect& own) {
+  std::int64_t instructions = 0;
+  for (const std::string_view line : split(own.sass, '\n')) {
+    if (contains_any(line, {"BRA", "BRX", "CALL", "JMP"})) break;
+    ++instructions;
+    if (trimmed(line).starts_with("EXIT")) return read_count(own, instructions);
+  }
+  return std::nullopt;
+}
+
+std::optional<Reading> read_ptx_instructions(const Suspect& own) {
+  if (!own.kernel.warp || !own.kernel.warp->is_whole) return std::nullopt;
+  return read_count(own, own.kernel.warp->instructions);
 }
 
 std::optional<Reading> read_occupancy(const Suspect& own) {
@@ -153,18 +165,39 @@ constexpr std::array kFlawRules{FlawRule{Flaw::kDoublePrecision, read_doubles, 0
                                 FlawRule{Flaw::kRecomputation, read_recomputation, 0.25, 2, true},
                                 FlawRule{Flaw::kWideIndices, read_indices, 1, 2},
                                 FlawRule{Flaw::kNarrowAccesses, read_width, 3, 2},
-                                FlawRule{Flaw::kInstructions, read_instructions, 1, 1.3, true},
+                                FlawRule{Flaw::kInstructions, read_sass_instructions, 1, 1.15, true},
+                                FlawRule{Flaw::kInstructions, read_ptx_instructions, 1, 1.3, true},
                                 FlawRule{Flaw::kOccupancy, read_occupancy, 3, 2},
                                 FlawRule{Flaw::kLastWave, read_last_wave, 1.3, 1.25}};
 
-std::optional<Suspect> suspect_of(const Run& run, const Region& region, const Measurement& measurement) {
-  const Device* device = run.find_device(region.device);
-  const std::vector<KernelFigures> kernels = kernel_figures(run, region, measurement);
-  if (device == nullptr || kernels.empty()) return std::nullopt;
-  const KernelFigures& longest = *std::ranges::max_element(kernels, {}, &KernelFigures::total_us);
-  return Suspect{
-      region,           *device, measurement, *longest.kernel, occupancy_of(*longest.kernel, *device),
-      longest.median_us};
+std::vector<KernelFigures> longest_first(const Run& run, const Region& region,
+                                         const Measurement& measurement) {
+  std::vector<KernelFigures> kernels = kernel_figures(run, region, measurement);
+  std::ranges::stable_sort(kernels, std::greater{}, &KernelFigures::total_us);
+  return kernels;
+}
+
+// Kernels are paired by the order of their times. This is the place of the pair that lies furthest apart.
+std::size_t worst_place(const std::vector<KernelFigures>& slow, const std::vector<KernelFigures>& fast) {
+  const auto lost_us = [&](std::size_t place) {
+    return slow[place].total_us.value_or(0) - (place < fast.size() ? fast[place].total_us.value_or(0) : 0);
+  };
+  std::size_t worst = 0;
+  for (std::size_t place = 1; place < slow.size(); ++place)
+    worst = lost_us(place) > lost_us(worst) ? place : worst;
+  return worst;
+}
+
+Suspect suspect_of(const Run& run, const KernelFigures& own, const Device& device) {
+  Suspect suspect{*own.region,   device, *own.measurement, *own.kernel, occupancy_of(*own.kernel, device),
+                  own.median_us, {}};
+  for (const SegmentGraph& graph : run.graphs) {
+    if (graph.region != own.region->id || graph.provider != own.measurement->provider) continue;
+    for (const Segment& segment : graph.segments) {
+      if (segment.id == own.kernel->segment && segment.sass) suspect.sass = *segment.sass;
+    }
+  }
+  return suspect;
 }
 
 }  // namespace
@@ -172,13 +205,18 @@ std::optional<Suspect> suspect_of(const Run& run, const Region& region, const Me
 std::vector<FlawEvidence> flaws_of(const Run& run, const Region& region, const Measurement& loser,
                                    const Measurement& winner) {
   std::vector<FlawEvidence> flaws;
-  const std::optional<Suspect> slow = suspect_of(run, region, loser);
-  const std::optional<Suspect> fast = suspect_of(run, region, winner);
-  if (!slow || !fast) return flaws;
+  const Device* device = run.find_device(region.device);
+  const std::vector<KernelFigures> losers = longest_first(run, region, loser);
+  const std::vector<KernelFigures> winners = longest_first(run, region, winner);
+  if (device == nullptr || losers.empty() || winners.empty()) return flaws;
+  const std::size_t place = worst_place(losers, winners);
+  const Suspect slow = suspect_of(run, losers[place], *device);
+  const Suspect fast = suspect_of(run, winners[place < winners.size() ? place : 0], *device);
   for (const FlawRule& rule : kFlawRules) {
-    const std::optional<Reading> own = rule.read(*slow);
+    if (!flaws.empty() && flaws.back().flaw == rule.flaw) continue;
+    const std::optional<Reading> own = rule.read(slow);
     if (!own || !own->may_matter || own->badness < rule.least_badness) continue;
-    const std::optional<Reading> other = rule.read(*fast);
+    const std::optional<Reading> other = rule.read(fast);
     if (other ? own->badness >= rule.least_ratio * other->badness : !rule.needs_winner)
       flaws.push_back({rule.flaw, own->text});
   }

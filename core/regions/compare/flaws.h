@@ -28,7 +28,7 @@ struct FlawEvidence {
   std::string text;  // It follows the loser's name.
 };
 
-// Those of the loser's longest kernel that the winner's is not known to share.
+// Those of the kernel that loses most, if its counterpart is not known to share them.
 [[nodiscard]] std::vector<FlawEvidence> flaws_of(const Run& run, const Region& region,
                                                  const Measurement& loser, const Measurement& winner);
 

@@ -1,6 +1,6 @@
 """Names Dynamo's graphs by their structure."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import torch
@@ -9,6 +9,7 @@ from torch import fx
 from fusescope import native
 from fusescope.adapters.lines import line_of_node
 from fusescope.adapters.tensors import dtype_name
+from fusescope.regions.settings import current_settings
 
 
 def example_of(node: fx.Node) -> Any:
@@ -78,6 +79,16 @@ def _input_form(value: Any) -> str:
     if not isinstance(value, torch.Tensor) or value.layout != torch.strided:
         return repr(value)
     return repr((value.dtype, value.shape, value.stride(), value.device, value.requires_grad))
+
+
+def key_for_thunder(module: fx.GraphModule, inputs: Sequence[Any]) -> Hashable:
+    """Equal if one compiling does for both. A guard often fails though the graph stays the same, as when a
+    model fills in its config.
+    """
+    if any(isinstance(own, torch.SymInt) for own in inputs):
+        return object()
+    # Inductor's options change as it is imported and used, and are nothing to Thunder.
+    return exact_form(module), repr(current_settings() | {"inductor": None})
 
 
 def exact_form(module: fx.GraphModule) -> Hashable:

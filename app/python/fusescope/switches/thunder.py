@@ -11,8 +11,7 @@ from fusescope import availability
 from fusescope.adapters.patching import Function
 from fusescope.adapters.tensors import device_of
 from fusescope.native import Json
-from fusescope.regions.graphs import exact_form
-from fusescope.regions.settings import current_settings
+from fusescope.regions.graphs import key_for_thunder
 from fusescope.switches.board import Script, Switch
 from fusescope.switches.guards import compiling, thunder_graph
 
@@ -28,7 +27,6 @@ def obstacle(script: Script) -> str | None:
 def provide_thunder(switch: Switch) -> None:
     from fusescope.adapters import thunder
 
-    # A guard often fails though the graph stays the same, as when a model fills in its config.
     compiled: dict[Hashable, Function] = {}
 
     def compile_graph(graph: fx.GraphModule, inputs: list[Any], like_eager: bool, _: Json) -> Function:
@@ -39,8 +37,7 @@ def provide_thunder(switch: Switch) -> None:
             compiling,
             thunder_graph,
         )
-        has_symbols = any(isinstance(own, torch.SymInt) for own in inputs)
-        key = object() if has_symbols else (exact_form(graph), like_eager, repr(current_settings()))
+        key = key_for_thunder(graph, inputs), like_eager
         if key not in compiled:
             with thunder.trying_equal_ops_once():
                 compiled[key] = thunder_graph.ThunderGraph(graph, inputs, switch.guard, like_eager)

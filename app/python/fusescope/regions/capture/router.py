@@ -17,8 +17,7 @@ from fusescope.regions.capture.fx_source import fx_backend
 from fusescope.regions.capture.second_order import twice_differentiable
 from fusescope.regions.capture.session import Session
 from fusescope.regions.capture.thunder_source import ThunderSource
-from fusescope.regions.graphs import exact_form
-from fusescope.regions.settings import current_settings
+from fusescope.regions.graphs import key_for_thunder
 
 
 class Router(contextlib.ExitStack):
@@ -63,11 +62,10 @@ class Router(contextlib.ExitStack):
         made = [node.meta.get("example_value") for node in module.graph.nodes]
         if not self.takes_thunder([*example_inputs, *made]):
             return self._compile_fx(module, example_inputs, incumbent, inductor_options)
-        untouched, form = copy_of(module), exact_form(module)
-        # A guard often fails though the graph stays the same, as when a model fills in its config.
-        key = form, id(thunder_compiler), repr(current_settings() | {"inductor": None})
-        if key in self._cut_by_thunder and not any(isinstance(own, torch.SymInt) for own in example_inputs):
+        key = key_for_thunder(module, example_inputs), id(thunder_compiler)
+        if key in self._cut_by_thunder:
             return self._cut_by_thunder[key]
+        untouched = copy_of(module)
 
         def fall_back(error: Exception, inputs: Sequence[Any]) -> Callable[..., Any]:
             reason = native.summary_of(error)
