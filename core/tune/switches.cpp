@@ -22,7 +22,7 @@ SwitchTraits traits_of(Switch which) {
               .brings = {Switch::kFusedOptimizer},
               .seldom_loses = true};
     case Switch::kCombinedKernels:
-      return {.work = kAnyWork, .cost = kCompile, .need = kCompiledModel, .seldom_loses = true};
+      return {.work = kAnyWork, .cost = kCompile, .need = kCompiledModel};
     case Switch::kCompiledLayers:
       return {.findings = {FindingKind::kFusion},
               .work = kAnyWork,

@@ -81,7 +81,7 @@ TEST(CompiledCode, ItGoesToTheSegmentOfItsLaunchWithoutPaths) {
 
 TEST(Code, TheSampleHasEachKernelsSourceUnderItsOpsAndLines) {
   const fusescope::Run run = read_run(FUSESCOPE_SAMPLE_RUN);
-  const Table rows = code_view(run).where("region", run.region("fea4").id);
+  const Table rows = code_view(run).where("region", run.region("fea4").id).where("form", "source");
   ASSERT_EQ(rows.rows.size(), 2);
   EXPECT_THAT(text_at(rows, 0, "kernel"), testing::MatchesRegex("nvfuser_pointwise_f._c1_r0_g0"));
   EXPECT_THAT(text_at(rows, 1, "kernel"), testing::MatchesRegex("triton_poi_fused[a-z_]*_0"));

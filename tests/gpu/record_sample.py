@@ -18,7 +18,7 @@ import fusescope
 ROOT = Path(__file__).resolve().parents[2]
 SCRIPT = ["hf_train.py", "llama", "--steps", "2000"]
 # What comes before these differs from machine to machine.
-LOCAL_PREFIX = re.compile(r"(?<![\w.>-])/[\w./-]*?/(?=(site-packages|tests/workloads|fusescope)/|python3\b)")
+LOCAL_PREFIX = re.compile(r"(?<![\w.>-])/[\w./-]*?/(?=(site-packages|tests/workloads|fusescope)/|python3?\b)")
 
 
 def cli(*arguments):

@@ -103,6 +103,7 @@ def test_diff_prints_the_lines_of_code_that_changed(tmp_path):
     changed = [line for line in done.stdout.splitlines() if line[0] == "+" and not line.startswith("+++")]
     assert changed
     assert all("fast_exp" in line for line in changed)
+    run = edited(SAMPLE, tmp_path, "UPDATE segments SET sass = NULL")
     assert "no region whose sass both hold" in cli("diff", SAMPLE, run, "--code", "sass", status=2).stderr
 
 

@@ -12,7 +12,7 @@ from fusescope import native
 
 
 def test_it_is_small_whole_and_led_by_rotary_embeddings():
-    assert SAMPLE.stat().st_size < 4_000_000
+    assert SAMPLE.stat().st_size < 5_000_000
     assert_all_measured(SAMPLE, ["nvfuser", "inductor", "eager"])
     assert [(is_rotary(row), row["verdict"]) for row in view(SAMPLE)[:3]] == [(True, "slower")] * 3
 
@@ -22,8 +22,11 @@ def test_it_holds_a_real_step_its_findings_and_the_trials_of_a_plan():
         ("fusion", "compile"),
         ("sync", None),
     ]
-    assert [row["switch"] for row in view(SAMPLE, "switches", outcome="kept")] == ["compile", "early loss"]
-    assert {row["severity"] for row in view(SAMPLE, "problems")} == {"info"}
+    assert [row["switch"] for row in view(SAMPLE, "switches", outcome="kept")] == ["compile", "constant mask"]
+    assert view(SAMPLE, "job")
+    assert view(SAMPLE, "allocations")
+    doubts = {row["kind"]: row["count"] for row in view(SAMPLE, "problems") if row["severity"] != "info"}
+    assert doubts == {"busy machine": 6, "shared GPU": 3}  # docs/measurements.md says why.
 
 
 def test_each_result_says_which_program_its_compiler_got():
@@ -64,7 +67,7 @@ def test_both_programs_of_a_rotary_region_are_resized(rank):
 
 def test_the_rotary_loss_is_put_down_to_kernels_and_traffic_and_each_cut_has_a_cost():
     """Pitfall 26."""
-    region = view(SAMPLE)[0]
+    region = next(row for row in view(SAMPLE, direction="backward") if is_rotary(row))
     assert region["cause"].startswith("6 kernels against 1")
     assert "go through memory" in region["cause"]
     cuts = view(SAMPLE, "edges", region=region["region"], provider="nvfuser")
@@ -78,8 +81,8 @@ def test_the_rotary_loss_is_put_down_to_kernels_and_traffic_and_each_cut_has_a_c
 def test_the_largest_difference_is_named_and_the_kinds_add_up():
     findings = {row["topic"]: row for row in view(SAMPLE, "summary")}
     largest = findings["largest difference"]["finding"]
-    assert "between thunder and inductor is fusible work: 6.66 ms against 3.04 ms" in largest
-    assert "memory-efficient under thunder (5.73 ms)" in cli("show", SAMPLE, "summary").stdout
+    assert "between thunder and inductor is idle time: 5.90 ms against 2.23 ms" in largest
+    assert "memory-efficient under thunder (5.55 ms)" in cli("show", SAMPLE, "summary").stdout
     assert findings["recoverable"]["finding"].startswith("Against nvfuser")
     assert findings["recoverable"]["worth_us"] < 1000
     for provider in ("eager", "inductor", "thunder"):

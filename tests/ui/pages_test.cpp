@@ -49,7 +49,7 @@ class PagesTest : public QObject {
     WindowDriver app("summary");
     QVERIFY(open_sample(app));
     QVERIFY(app.label("summary sentence").contains("attention"));
-    QVERIFY(app.label("machine").contains("H100"));
+    QVERIFY(app.label("machine").contains("H200"));
     QVERIFY(app.find<DrawingView>("steps").drawing().boxes.size() > 10);
     const QString first = app.selected("leading regions");
     app.click_row("leading regions", 2);
@@ -123,10 +123,11 @@ class PagesTest : public QObject {
     app.find<DrawingView>("graph 1").fit();
     const std::vector<DrawnBox> boxes = app.boxes("graph 1");
     QVERIFY(boxes.size() >= 4);
-    const DrawnBox seventh =
-        *std::ranges::find_if(boxes, [](const DrawnBox& box) { return box.lines[0].starts_with("7:"); });
-    app.click_box("graph 1", seventh);
-    QCOMPARE(app.lit_rows("graph 1"), std::set{*seventh.row});
+    const auto fourth =
+        std::ranges::find_if(boxes, [](const DrawnBox& box) { return box.lines[0].starts_with("4:"); });
+    QVERIFY(fourth != boxes.end());
+    app.click_box("graph 1", *fourth);
+    QCOMPARE(app.lit_rows("graph 1"), std::set{*fourth->row});
     QVERIFY(!app.lit_rows("graph 2").empty());
     QVERIFY(app.find<QPlainTextEdit>("segment code").toPlainText().contains("__global__"));
     QVERIFY(app.find<QPlainTextEdit>("segment description").toPlainText().contains("modeling_llama.py"));

@@ -193,10 +193,10 @@ class StepTest : public QObject {
   static void a_tuned_run_shows_before_and_after_and_still_leads_with_its_findings() {
     StepDriver app("summary");
     QVERIFY(app.open(read_run(FUSESCOPE_SAMPLE_RUN)));
-    QCOMPARE(app.first("headline"), "28.4 ms → 16.8 ms");
+    QCOMPARE(app.first("headline"), "25.9 ms → 17.2 ms");
     const auto& switches = app.find<TableView>("switches");
     QCOMPARE(WindowDriver::cell(switches, 0, "switch").data(), "compile");
-    QCOMPARE(WindowDriver::cell(switches, 3, "gain_us").data(), "-557.1 us");
+    QCOMPARE(WindowDriver::cell(switches, 3, "gain_us").data(), "-80.8 us");
     QVERIFY(app.label("tuned code").contains("model.compile()"));
     const auto top_of = [&](const QWidget& widget) { return widget.mapTo(&app.window, QPoint()).y(); };
     QVERIFY(top_of(app.find<QWidget>("finding")) < top_of(switches));
