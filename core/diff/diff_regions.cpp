@@ -164,7 +164,7 @@ DiffRow region_row(const Run& base, const Comparison* old_side, const Run& next,
   return row;
 }
 
-// One provider's regions in a step. Those whose change is unknown are on neither side.
+// One provider's regions in a step. Those whose change is unknown or in doubt are on neither side.
 struct RegionSum {
   DiffRow row{.kind = DiffKind::kRegions, .item = "all regions", .base_us = 0, .new_us = 0};
   Weighted before;
@@ -174,7 +174,7 @@ struct RegionSum {
 
   void add(const DiffRow& part, const Comparison* old_side, const Comparison* new_side) {
     row.provider = part.provider;
-    if (!part.change_us()) return;
+    if (!part.change_us() || part.doubt != DiffDoubt::kNone) return;
     has_removal |= new_side == nullptr;
     if (part.base_calls > 0) {
       before.emplace_back(part.base_calls, old_side->find(*part.provider));

@@ -275,6 +275,7 @@ class Search {
     if (fault) return settle(entry, Outcome::kRejected, *fault);
     const Gain gain = compare(attempt.uses, base);
     entry.outcome.gain_ns = gain.ns;
+    if (is_superseded(entry) && gain.is_firm) entry.outcome.outcome = Outcome::kRejected;
     const std::string reason = gain.text + " when it was added";
     const Uses uses = log_.effective(attempt.uses);
     if ((base != kept_ || attempt.uses != with(kept_, entry)) && (gain.is_firm || gain.needs_repeat)) {

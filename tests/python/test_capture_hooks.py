@@ -15,7 +15,7 @@ from fusescope.adapters import thunder
 from fusescope.adapters.thunder_autocast import mend_thunders_autocast
 from fusescope.regions.capture.backward_marks import with_marked_backward
 from fusescope.regions.capture.session import Session
-from fusescope.regions.graphs import exact_form
+from fusescope.regions.graphs import exact_form, key_for_thunder
 from fusescope.spool import Spool
 
 
@@ -97,6 +97,14 @@ def test_thunder_traces_equal_graphs_once(tmp_path, monkeypatch):
     [jitted] = thunder.jitted_parts(split)
     assert (jitted._lc_cs.cache_misses, jitted._lc_cs.cache_hits) == (1, 1)
     assert not jitted._forward_fn.__code__.co_filename.endswith("second_order.py")
+
+
+def test_inductors_options_make_no_other_graph_for_thunder():
+    graphs = []
+    torch.compile(lambda x: x.sin(), backend=lambda module, _: graphs.append(module) or module)(torch.ones(2))
+    key = key_for_thunder(graphs[0], [])
+    with torch._inductor.config.patch(max_autotune=True):
+        assert key_for_thunder(graphs[0], []) == key
 
 
 def test_only_graphs_that_are_alike_in_all_but_names_are_shared():

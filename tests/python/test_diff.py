@@ -87,6 +87,7 @@ def test_a_region_whose_id_changed_is_still_matched(tmp_path, family):
 
 
 def test_times_from_a_shared_gpu_do_not_fail_the_gate(tmp_path):
+    """One region of the sample was timed so already, which must not hide the loss of the others."""
     tripled = "UPDATE samples SET duration_ns = 3 * duration_ns"
     cli("diff", SAMPLE, edited(SAMPLE, tmp_path, tripled), "--fail-above", 10, status=1)
     shared = edited(SAMPLE, tmp_path, tripled, "UPDATE measurements SET gpu_wait_share = 0.5")

@@ -16,6 +16,13 @@ from fusescope.switches.guards.guard import Guard
 from fusescope.switches.guards.replay_memory import ReplayMemory
 
 
+def copy_with_strides(tensor: torch.Tensor) -> torch.Tensor:
+    """A later graph would compile anew, for changing sizes, once it got the padded original."""
+    if tensor.is_contiguous() or torch._debug_has_internal_overlap(tensor) == 1:
+        return tensor.clone()
+    return tensor.new_empty_strided(tensor.shape, tensor.stride()).copy_(tensor)
+
+
 class CudaGraphs:
     """A back end for torch.compile. `like_eager` is for a script that would otherwise not be compiled."""
 
@@ -119,7 +126,10 @@ class _ReplayedGraph(GuardedGraph):
             for place, _ in self._watched:
                 self._needs_copy[place] = place in self._kept
         with torch.enable_grad():
-            outputs = [own.clone() if self._needs_copy[place] else own for place, own in enumerate(outputs)]
+            outputs = [
+                copy_with_strides(own) if self._needs_copy[place] else own
+                for place, own in enumerate(outputs)
+            ]
         if self._calls < self._CALLS_TO_WATCH:
             self._watched = [
                 (place, StorageWeakRef(own.untyped_storage()))
