@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <ranges>
 #include <set>
 
@@ -11,44 +10,14 @@
 #include "core/stats/quantile.h"
 #include "core/tune/confirmation.h"
 #include "core/tune/gain.h"
-#include "core/tune/trial_log.h"
+#include "core/tune/rounds.h"
 #include "core/tune/value_check.h"
 
 namespace fusescope {
 namespace {
 
-// Once the step has shrunk to this share, something else may limit it, so a switch gets another chance.
-constexpr double kShareForRetry = 0.9;
-constexpr std::array kCostWeights{1.0, 3.0, 30.0};
 constexpr double kLeastCostS = 1;  // Starts differ by so much anyway.
 constexpr std::string_view kSuperseded = "the compiler does that by itself";
-
-struct Entry {
-  SwitchCandidate candidate;
-  SwitchOutcome outcome;
-  std::optional<double> tried_at_ns;  // The best step when it was last tried
-  bool is_final = false;
-  bool has_won = false;  // On top of another combination than the best
-
-  [[nodiscard]] bool is_kept() const { return outcome.outcome == Outcome::kKept; }
-  [[nodiscard]] bool stacks() const { return has_won || (candidate.traits().seldom_loses && !tried_at_ns); }
-  // In a stack, from its bottom. Padded sizes spare `compile` its slow second try, for changing sizes.
-  [[nodiscard]] int level() const {
-    if (!stacks()) return 4;
-    if (has_won) return 0;
-    return candidate.which == Switch::kPaddedSizes ? 1 : candidate.which == Switch::kCompile ? 2 : 3;
-  }
-  [[nodiscard]] double promise() const {
-    return candidate.hope_ns / kCostWeights.at(static_cast<std::size_t>(candidate.traits().cost)) /
-           (tried_at_ns ? 2 : 1);
-  }
-};
-
-struct Attempt {
-  Entry* entry = nullptr;
-  Uses base;
-  Uses uses;
-};
 
 class Search {
  public:
@@ -58,7 +27,7 @@ class Search {
         log_(first, run, options),
         values_(first, [this](const TrialRequest& request) { return log_.checked(request); }),
         job_steps_(options.job_steps ? options.job_steps : first.job_steps),
-        was_compiled_(is_compiled(first.traced)) {
+        rounds_(entries_, kept_, log_, is_compiled(first.traced)) {
     if (log_.room() > 1 || has_uneven_steps(first)) log_.forget_first_times();
     for (const SwitchCandidate& own : candidates) {
       entries_.push_back({own,
@@ -91,105 +60,15 @@ class Search {
   }
 
  private:
-  [[nodiscard]] bool has_compiler() const { return was_compiled_ || kept_.contains(Switch::kCompile); }
-  double best_ns() { return *median(log_.timed(kept_).record.steps_ns); }
-
-  Entry* entry_of(Switch which) {
-    const auto found =
-        std::ranges::find(entries_, which, [](const Entry& own) { return own.candidate.which; });
-    return found == entries_.end() ? nullptr : &*found;
-  }
-
-  // Side by side it need not wait for `compile`. That alone can lose to its guards where the host is the
-  // limit, and still win with CUDA graphs.
-  bool lacks_compiler(const Entry& entry) {
-    const SwitchTraits traits = entry.candidate.traits();
-    if (traits.need != SwitchNeed::kCompiledModel || has_compiler()) return false;
-    const Entry* compile = entry_of(Switch::kCompile);
-    if (compile == nullptr) return true;
-    if (compile->outcome.gain_ns && !traits.brings.empty()) return false;
-    return compile->is_final || !compile->stacks() || log_.room() == 1 || !traits.seldom_loses;
-  }
-
-  [[nodiscard]] Uses with(Uses uses, const Entry& entry) const {
-    uses[entry.candidate.which] = entry.candidate.use;
-    for (const Switch other : entry.candidate.traits().brings) {
-      if (other != Switch::kCompile || !was_compiled_) uses[other] = "on";
-    }
-    return uses;
-  }
-
-  [[nodiscard]] bool is_superseded(const Entry& entry) const {
-    return entry.candidate.traits().need == SwitchNeed::kEagerModel && has_compiler();
-  }
-
   std::string why_untried(const Entry& entry) {
-    if (is_superseded(entry)) return std::string(kSuperseded);
+    if (rounds_.is_superseded(entry)) return std::string(kSuperseded);
     if (log_.was_stopped()) return "stopped by Ctrl-C";
-    return lacks_compiler(entry) ? "it needs a compiled model"
-                                 : "the budget had no room for it; raise --budget";
-  }
-
-  bool is_open(const Entry& entry) {
-    return !entry.is_final && !entry.is_kept() && !lacks_compiler(entry) && !is_superseded(entry) &&
-           (entry.has_won || best_ns() < kShareForRetry * entry.tried_at_ns.value_or(INFINITY));
-  }
-
-  // The most promising that there is room and time for.
-  std::vector<Entry*> next_entries() {
-    std::vector<Entry*> open;
-    for (Entry& entry : entries_) {
-      const bool is_known = log_.has_timed(with(kept_, entry));
-      if (is_open(entry) && (is_known || log_.has_time_for(log_.expected_s(entry.candidate.traits().cost))))
-        open.push_back(&entry);
-    }
-    std::ranges::stable_sort(open, std::greater{},
-                             [](const Entry* own) { return std::pair(own->has_won, own->promise()); });
-    const auto cost_of = [](const Entry* own) { return own->candidate.traits().cost; };
-    if (open.empty()) return open;
-    // What has been timed already costs nothing to settle, and may change what is tried next.
-    for (Entry* entry : open) {
-      if (log_.has_timed(with(kept_, *entry)) && entry->tried_at_ns) return {entry};
-    }
-    // It times kernels as it compiles, so it runs alone.
-    if (cost_of(open.front()) == SwitchCost::kLongCompile) return {open.front()};
-    std::erase_if(open, [&](const Entry* own) { return cost_of(own) == SwitchCost::kLongCompile; });
-    std::size_t room = log_.room();
-    if (std::exchange(is_first_round_, false) && room > 1) {
-      --room;  // The script itself is timed too.
-      // All wait for the slowest to compile, and the first gain should come early.
-      if (!was_compiled_ && std::ranges::count(open, SwitchCost::kStart, cost_of) > 0)
-        std::erase_if(open, [&](const Entry* own) { return cost_of(own) != SwitchCost::kStart; });
-    }
-    open.resize(std::min(open.size(), room));
-    return open;
-  }
-
-  // A round of compiling is dear. So the likely winners are stacked, each timed against the one below it,
-  // and the others are tried on top of them all.
-  std::vector<Attempt> next_attempts() {
-    std::vector<Entry*> entries = next_entries();
-    std::ranges::stable_sort(entries, {}, &Entry::level);
-    std::vector<Attempt> attempts;
-    Uses top = kept_;
-    for (Entry* entry : entries) {
-      const SwitchTraits traits = entry->candidate.traits();
-      const bool is_for_eager = traits.need == SwitchNeed::kEagerModel && top.contains(Switch::kCompile);
-      const Uses base = is_for_eager ? kept_ : top;
-      const Uses uses = with(base, *entry);
-      const bool is_stacked =
-          base.contains(entry->candidate.which) && !kept_.contains(entry->candidate.which);
-      if (is_stacked ||
-          (traits.need == SwitchNeed::kCompiledModel && !was_compiled_ && !uses.contains(Switch::kCompile)))
-        continue;
-      attempts.push_back({entry, base, uses});
-      if (entry->stacks() && !is_for_eager && !kept_.contains(entry->candidate.which)) top = uses;
-    }
-    return attempts;
+    return rounds_.lacks_compiler(entry) ? "it needs a compiled model"
+                                         : "the budget had no room for it; raise --budget";
   }
 
   bool try_next_switches() {
-    std::vector<Attempt> attempts = next_attempts();
+    std::vector<Attempt> attempts = rounds_.next_attempts();
     if (attempts.empty()) return false;
     std::vector<Uses> combinations;
     std::ranges::transform(attempts, std::back_inserter(combinations), &Attempt::uses);
@@ -245,7 +124,7 @@ class Search {
   // Whether the whole combination can take the place of the best, with the switches below this one.
   bool can_take_over(const Attempt& attempt, const std::set<Switch>& losers) {
     const TrialResult& result = log_.timed(attempt.uses);
-    const Uses own = with(kept_, *attempt.entry);
+    const Uses own = rounds_.with(kept_, *attempt.entry);
     return std::ranges::includes(attempt.base, kept_) && gain_of(result, log_.timed(kept_)).is_firm &&
            std::ranges::none_of(attempt.uses | std::views::keys, [&](Switch which) {
              return !own.contains(which) && (losers.contains(which) || result.asides.contains(which));
@@ -275,15 +154,13 @@ class Search {
     if (fault) return settle(entry, Outcome::kRejected, *fault);
     const Gain gain = compare(attempt.uses, base);
     entry.outcome.gain_ns = gain.ns;
-    if (is_superseded(entry) && gain.is_firm) entry.outcome.outcome = Outcome::kRejected;
+    if (rounds_.is_superseded(entry) && gain.is_firm) entry.outcome.outcome = Outcome::kRejected;
     const std::string reason = gain.text + " when it was added";
     const Uses uses = log_.effective(attempt.uses);
-    if ((base != kept_ || attempt.uses != with(kept_, entry)) && (gain.is_firm || gain.needs_repeat)) {
+    if ((base != kept_ || attempt.uses != rounds_.with(kept_, entry)) &&
+        (gain.is_firm || gain.needs_repeat)) {
       if (gain.is_firm && can_take_over(attempt, losers) && !keep(uses)) return note_kept(entry, reason);
-      entry.candidate.hope_ns = gain.ns * kCostWeights.at(static_cast<std::size_t>(candidate.traits().cost));
-      entry.has_won = true;
-      entry.is_final = false;
-      return;
+      return entry.note_win(gain.ns);
     }
     entry.is_final = gain.is_firm || gain.is_firm_loss;
     if (!gain.is_firm)
@@ -385,8 +262,9 @@ class Search {
           "is longer",
           found.gain->steps_to_pay_off(), *job_steps_);
       if (give_up(reason, true)) {
-        Entry* layers = entry_of(Switch::kCompiledLayers);  // They may still pay off.
-        if (layers != nullptr && layers->has_won) try_adding({layers, kept_, with(kept_, *layers)}, {});
+        Entry* layers = rounds_.entry_of(Switch::kCompiledLayers);  // They may still pay off.
+        if (layers != nullptr && layers->has_won)
+          try_adding({layers, kept_, rounds_.with(kept_, *layers)}, {});
         return confirm();
       }
       give_up(reason);
@@ -409,11 +287,10 @@ class Search {
   TrialLog log_;
   ValueCheck values_;
   std::optional<std::int64_t> job_steps_;
-  bool was_compiled_;
-  bool is_first_round_ = true;
   std::vector<Entry> entries_;
   Uses kept_;
   std::string checked_;
+  Rounds rounds_;
 };
 
 }  // namespace
