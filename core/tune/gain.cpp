@@ -80,9 +80,11 @@ Gain gain_of(const TrialResult& trial, const TrialResult& earlier) {
   return gain;
 }
 
-std::string doubt_about(const Gain& gain, bool shared_gpu) {
-  if (shared_gpu)
-    return "Other programs took the GPU meanwhile, so these times cannot tell whether the plan helps.\n";
+std::string doubt_about(const Gain& gain, bool shared_gpu, bool shared_cores) {
+  if (shared_gpu || shared_cores)
+    return fmt::format(
+        "Other programs took the {} meanwhile, so these times cannot tell whether the plan helps.\n",
+        shared_gpu ? "GPU" : "cores");
   if (gain.is_firm) return "";
   return gain.needs_repeat ? "These times vary too much, so they cannot tell whether the plan helps.\n"
                            : "The plan does not help: leave the script as it is.\n";

@@ -21,6 +21,6 @@ struct Gain {
 [[nodiscard]] bool has_uneven_steps(const TrialResult& trial);
 
 // A line on why a plan with this gain is not known to help. Empty if it is.
-[[nodiscard]] std::string doubt_about(const Gain& gain, bool shared_gpu);
+[[nodiscard]] std::string doubt_about(const Gain& gain, bool shared_gpu, bool shared_cores = false);
 
 }  // namespace fusescope

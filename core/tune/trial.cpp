@@ -139,7 +139,8 @@ std::vector<TrialResult> run_trials(const std::vector<TrialRequest>& requests, c
   // A script also waits for cores that its own workers take.
   constexpr double kFewestBusyCores = 0.5;
   const auto have_others_work = [&] {
-    return requests.front().watch_s > 0 && busy_core_count() >= kFewestBusyCores;
+    return (requests.front().watch_s > 0 || requests.front().is_judged_alone) &&
+           busy_core_count() >= kFewestBusyCores;
   };
   const bool had_others_work = have_others_work();
   std::vector<TrialResult> results;

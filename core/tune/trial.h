@@ -27,6 +27,7 @@ struct TrialRequest {
   std::optional<double> patience_s;  // For a silence in which nothing compiles
   double watch_s = 0;                // If given, it runs for so long, and its values are not read.
   std::optional<int> last_step;
+  bool is_judged_alone = false;             // No confirmation follows, so a busy machine matters now.
   bool is_traced = false;                   // Like the first, but unseen
   int batch_divisor = 1;                    // Above 1, only that part of each batch is kept.
   std::optional<std::int64_t> limit_bytes;  // For a GPU's allocator

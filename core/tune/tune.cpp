@@ -183,7 +183,7 @@ VerifiedSwitches verify_switches(const Plan& plan, const ScriptOptions& options,
     request.seeds = first.seeds;
     return run_trials({request}, plan, options, observer).front();
   };
-  const TrialResult planned = run({.uses = uses, .is_traced = !first.ok()});
+  const TrialResult planned = run({.uses = uses, .is_judged_alone = true, .is_traced = !first.ok()});
   if (planned.record.steps_ns.empty())
     return {fmt::format("The plan could not be timed: {}.\n", planned.record.status.text()), false,
             first.traced.written};
@@ -211,7 +211,8 @@ VerifiedSwitches verify_switches(const Plan& plan, const ScriptOptions& options,
     text += fmt::format("The switch `{}` stepped aside, since {}.\n", name_of(which), reason);
   text += fmt::format("Under the plan the step takes {}. Gain per step: {} predicted, {} measured.\n",
                       gain.text, time_text(plan.predicted_gain_us), time_text(gain.ns / 1000));
-  return {text + doubt_about(gain, first.shared_gpu || planned.shared_gpu), are_right, first.traced.written};
+  return {text + doubt_about(gain, first.shared_gpu || planned.shared_gpu, planned.shared_cores), are_right,
+          first.traced.written};
 }
 
 }  // namespace fusescope

@@ -77,6 +77,7 @@ TEST(Verification, TellsNoHelpFromNoAnswer) {
   EXPECT_EQ(doubt_about(gain(spread_ns(500)), false), "");
   EXPECT_THAT(doubt_about(gain(spread_ns(1000)), false), HasSubstr("does not help"));
   EXPECT_THAT(doubt_about(gain(spread_ns(1200)), false), HasSubstr("does not help"));
+  EXPECT_THAT(doubt_about(gain(spread_ns(1200)), false, true), HasSubstr("took the cores"));
   for (const std::string& unclear :
        {doubt_about(gain(spread_ns(900, 0.5)), false), doubt_about(gain(spread_ns(1200)), true)})
     EXPECT_THAT(unclear, testing::AllOf(HasSubstr("cannot tell"), Not(HasSubstr("does not help"))));
