@@ -107,7 +107,7 @@ def test_a_switch_that_gives_wrong_values_is_rejected(tmp_path):
     wrong = "real = torch._fused_adamw_\n"
     wrong += "torch._fused_adamw_ = lambda *args, lr, **others: real(*args, lr=1.1 * lr, **others)"
     plan, outcomes, _ = tune(tmp_path, planted(wrong))
-    assert plan["switches"] == {}
+    assert plan["switches"].keys() <= {"malloc"}  # That truly wins, where the optimizer stays unfused.
     assert outcomes["fused optimizer"]["outcome"] == "rejected"
     assert outcomes["fused optimizer"]["reason"].startswith("wrong values")
 
