@@ -106,8 +106,8 @@ struct Measurement {
   // Whether other programs took enough of the cores to spoil what the host's clock measured.
   [[nodiscard]] bool was_crowded() const { return core_wait_share > kMostWaitShare; }
   // Whether they took enough of the GPU to spoil every time.
-  [[nodiscard]] std::int64_t top_sm_mhz() const;  // 0 if no clock was read
   [[nodiscard]] bool shared_gpu() const { return gpu_wait_share > kMostWaitShare; }
+  [[nodiscard]] std::int64_t top_sm_mhz() const;  // 0 if no clock was read
   [[nodiscard]] const Series* find_series(std::string_view kind) const;
   // Empty for a failed measurement, so that no figure can come from one.
   [[nodiscard]] std::vector<double> valid_durations_ns(std::string_view kind) const;

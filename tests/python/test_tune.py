@@ -103,11 +103,13 @@ def test_a_slow_optimizer_is_fused_and_keeps_its_losses(tmp_path):
 
 @pytest.mark.all_cores
 @pytest.mark.slow
-def test_a_switch_that_gives_wrong_values_is_rejected(tmp_path):
+def test_a_switch_that_gives_wrong_values_is_rejected(tmp_path, monkeypatch):
+    monkeypatch.setenv("MALLOC_MMAP_MAX_", "0")  # These two leave the switch `malloc` nothing to win.
+    monkeypatch.setenv("MALLOC_TRIM_THRESHOLD_", "1000000000000")
     wrong = "real = torch._fused_adamw_\n"
     wrong += "torch._fused_adamw_ = lambda *args, lr, **others: real(*args, lr=1.1 * lr, **others)"
     plan, outcomes, _ = tune(tmp_path, planted(wrong))
-    assert plan["switches"].keys() <= {"malloc"}  # That truly wins, where the optimizer stays unfused.
+    assert plan["switches"] == {}
     assert outcomes["fused optimizer"]["outcome"] == "rejected"
     assert outcomes["fused optimizer"]["reason"].startswith("wrong values")
 

@@ -1,7 +1,7 @@
 """Whether nvFuser and Thunder can run here, and if not, why."""
 
 import functools
-import importlib
+import importlib.util
 import os
 import subprocess
 
@@ -54,6 +54,11 @@ def gpu_obstacle() -> str | None:
     except RuntimeError as error:
         return f"CUDA does not start under driver {driver} ({summary_of(error)})"
     return None
+
+
+def is_thunder_installed() -> bool:
+    """With nvFuser. Importing them would take seconds."""
+    return all(map(importlib.util.find_spec, ("thunder", "nvfuser_direct")))
 
 
 def thunder_failure(device: torch.device) -> str | None:

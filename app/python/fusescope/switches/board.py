@@ -70,6 +70,11 @@ class Switch:
         """For a switch that is made of others' parts, whose lines would do only some of its work."""
         self._lines, self._is_code_fixed = ((), lines), True
 
+    def set_inductor_options(self, options: Json) -> None:
+        code = "\n".join(f"torch._inductor.config.{name} = {value}" for name, value in options.items())
+        self.board.graphs.inductor_options |= options
+        self.board.graphs.on_inductor.append(lambda: self.has_changed(code))
+
     @property
     def code(self) -> str | None:
         if self._lines is None:

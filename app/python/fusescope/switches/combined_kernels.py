@@ -10,6 +10,4 @@ def obstacle(script: Script) -> str | None:
 
 
 def turn_on(switch: Switch) -> None:
-    code = "\n".join(f"torch._inductor.config.{name} = {value}" for name, value in _OPTIONS.items())
-    switch.board.graphs.inductor_options |= _OPTIONS
-    switch.board.graphs.on_inductor.append(lambda: switch.has_changed(code))
+    switch.set_inductor_options(_OPTIONS)

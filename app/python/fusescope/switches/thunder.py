@@ -1,6 +1,5 @@
 """Thunder and nvFuser in the place of Inductor."""
 
-import importlib.util
 from collections.abc import Hashable
 from typing import Any
 
@@ -17,10 +16,8 @@ from fusescope.switches.guards import compiling, thunder_graph
 
 
 def obstacle(script: Script) -> str | None:
-    # Importing them takes seconds, and their trial would show a fault.
-    is_there = script.device.type == "cuda" and all(
-        map(importlib.util.find_spec, ("nvfuser_direct", "thunder"))
-    )
+    # Their trial would show any other fault.
+    is_there = script.device.type == "cuda" and availability.is_thunder_installed()
     return None if is_there else availability.thunder_failure(script.device)
 
 

@@ -1,7 +1,6 @@
 """Waits until the script's steps are steady, traces a few more, and reports them."""
 
 import contextlib
-import importlib.util
 import math
 import os
 import statistics
@@ -10,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 import torch
 
-from fusescope import native
+from fusescope import availability, native
 from fusescope.adapters import cupti, dynamo_events, inductor_sites, profiling
 from fusescope.adapters.versions import version_facts
 from fusescope.native import Json
@@ -367,5 +366,5 @@ class Tracer(JobMarks, contextlib.ExitStack):
             steps=len(self._log),
             gpu_bytes=torch.cuda.max_memory_reserved(device) if device.type == "cuda" else 0,
             host_bytes=hardware.peak_host_bytes(),
-            has_thunder=all(map(importlib.util.find_spec, ("thunder", "nvfuser_direct"))),
+            has_thunder=availability.is_thunder_installed(),
         )

@@ -4,7 +4,8 @@ from typing import Any
 
 import torch
 
-from fusescope.switches.guards.guard import Guard
+from fusescope.switches.guards.clip_arguments import are_usual
+from fusescope.switches.guards.guard import Guard, first_line_of
 
 
 class CompiledClipping:
@@ -24,7 +25,7 @@ class CompiledClipping:
     def __call__(
         self, parameters: Any, max_norm: Any, norm_type: Any = 2.0, *args: Any, **kwargs: Any
     ) -> Any:
-        is_usual = norm_type == 2 and not any((*args, *kwargs.values())) and isinstance(max_norm, int | float)
+        is_usual = are_usual(max_norm, norm_type, args, kwargs)
         if is_usual and not self._guard.reason_to_stay_aside and not torch.compiler.is_compiling():
             parameters = [parameters] if torch.is_tensor(parameters) else list(parameters)
             gradients = [gradient for own in parameters if (gradient := own.grad) is not None]
@@ -36,5 +37,5 @@ class CompiledClipping:
                     with torch.no_grad():
                         return self._compiled(gradients, float(max_norm))
                 except torch._dynamo.exc.TorchDynamoException as error:
-                    self._guard.step_aside(f"compiling failed ({str(error).strip().splitlines()[0][:200]})")
+                    self._guard.step_aside(f"compiling failed ({first_line_of(error)})")
         return self._plain(parameters, max_norm, norm_type, *args, **kwargs)

@@ -10,7 +10,7 @@ import torch
 from torch import fx, nn
 from torch._inductor.compile_fx import compile_fx
 
-from fusescope.switches.guards.guard import Guard
+from fusescope.switches.guards.guard import Guard, first_line_of
 from fusescope.switches.guards.layers import equal_layers
 from fusescope.switches.guards.model import UsualCalls
 from fusescope.switches.guards.spared_outputs import SparingGraph
@@ -28,8 +28,8 @@ class Compiler:
     def _in_one_line(self, record: logging.LogRecord) -> bool:
         if not self._is_in_call or record.levelno < logging.WARNING:
             return True
-        error = str(record.exc_info[1] if record.exc_info else record.getMessage()).strip()
-        self._guard.step_aside(f"compiling failed ({error.splitlines()[0][:200]})")
+        error = record.exc_info[1] if record.exc_info else record.getMessage()
+        self._guard.step_aside(f"compiling failed ({first_line_of(error)})")
         return False
 
     def _compile_graph(self, graph: fx.GraphModule, inputs: list[Any]) -> Any:

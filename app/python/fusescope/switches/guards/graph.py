@@ -9,7 +9,7 @@ from torch import fx
 from torch.autograd.graph import get_gradient_edge
 
 from fusescope.adapters.graphs import copy_of
-from fusescope.switches.guards.guard import Guard
+from fusescope.switches.guards.guard import Guard, first_line_of
 from fusescope.switches.guards.output_links import OutputLinks
 
 
@@ -172,7 +172,7 @@ class _Call:
                     )
                 results = self._without_unreached(node, results) if graph.like_eager else results
             except torch._dynamo.exc.TorchDynamoException as error:
-                refusal = f"compiling a backward failed ({str(error).strip().splitlines()[0][:200]})"
+                refusal = f"compiling a backward failed ({first_line_of(error)})"
         if refusal:
             graph.guard.step_aside(refusal)
             results = self._eager_gradients(node, gradients)

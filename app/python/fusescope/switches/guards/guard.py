@@ -3,6 +3,10 @@
 import sys
 
 
+def first_line_of(error: object) -> str:
+    return str(error).strip().partition("\n")[0][:200]
+
+
 class Guard:
     """A change holds only while what it assumes is true. Otherwise the script runs as it was written."""
 

@@ -11,7 +11,8 @@ from torch import nn
 from torch._C._dynamo.guards import TensorGuards
 
 from fusescope.switches.guards.adam_kernels import KINDS, TensorTable
-from fusescope.switches.guards.guard import Guard
+from fusescope.switches.guards.clip_arguments import are_usual
+from fusescope.switches.guards.guard import Guard, first_line_of
 from fusescope.switches.guards.late_scaling import LateScaling, are_only_reached_by_weights, unscaled_gradient
 from fusescope.switches.guards.layouts import are_laid_out_alike
 
@@ -128,12 +129,12 @@ class OnePass:
         return True
 
     def _give_up(self, error: Exception) -> None:
-        self._guard.step_aside(f"Triton failed ({str(error).strip().partition(chr(10))[0][:200]})")
+        self._guard.step_aside(f"Triton failed ({first_line_of(error)})")
 
     def clip_grad_norm_(
         self, parameters: Any, max_norm: Any, norm_type: Any = 2.0, *args: Any, **kwargs: Any
     ) -> Any:
-        is_usual = norm_type == 2 and not any((*args, *kwargs.values())) and isinstance(max_norm, int | float)
+        is_usual = are_usual(max_norm, norm_type, args, kwargs)
         if is_usual and self.has_optimizer and not self._guard.reason_to_stay_aside and not _is_recorded():
             parameters = [parameters] if torch.is_tensor(parameters) else list(parameters)
             if (norm := self._clipped_norm(parameters, max_norm)) is not None:

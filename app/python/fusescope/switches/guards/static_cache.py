@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from fusescope.switches.guards.guard import Guard
+from fusescope.switches.guards.guard import Guard, first_line_of
 
 # With any other argument, the script could see the cache, or what the steps have given out.
 _PLAIN_ARGUMENTS = {
@@ -125,7 +125,7 @@ def use_static_caches(guard: Guard, on_use: Callable[[], None] = lambda: None) -
         try:
             return generate_statically(model, size, args, kwargs)
         except Exception as error:
-            guard.step_aside(f"generating failed ({str(error).strip().partition(chr(10))[0][:200]})")
+            guard.step_aside(f"generating failed ({first_line_of(error)})")
         decoders.clear()
         torch.set_rng_state(draws[0])
         torch.cuda.set_rng_state_all(draws[1])
