@@ -18,9 +18,10 @@ Json steady_steps_in(const Json& request) {
   for (const Json& step : request.at("steps"))
     steps.push_back({step.at("ns"), step.at("compiled"), step.at("profiled"), step.at("workers"),
                      step.at("ready_batches")});
-  const std::optional<SteadySteps> steady =
-      request.at("is_over") ? best_steps(steps)
-                            : steady_steps(steps, request.at("most_compiles"), request.at("only_times"));
+  const auto start_ns = request.at("start_ns").get<std::optional<double>>();
+  const std::optional<SteadySteps> steady = request.at("is_over")
+                                                ? best_steps(steps, start_ns.has_value())
+                                                : steady_steps(steps, request.at("most_compiles"), start_ns);
   if (!steady) return nullptr;
   return {{"first", steady->first},
           {"count", steady->count},

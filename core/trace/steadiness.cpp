@@ -16,7 +16,9 @@ using Watched = std::span<const WatchedStep>;
 
 constexpr std::size_t kSteadyWindow = 8;
 // The fewest for which two stray steps leave the median's interval as it is.
-constexpr std::size_t kTimingWindow = 15;
+constexpr std::size_t kFewestTimedSteps = 15;
+constexpr std::size_t kMostTimedSteps = 48;
+constexpr double kTimedShareOfStart = 0.05;
 // A user's script is often short, and each further step may write a checkpoint.
 constexpr std::size_t kMostCleanSteps = 16;
 constexpr std::size_t kMostWatchedSteps = 64;
@@ -70,6 +72,14 @@ bool lives_on_prefetch(Watched window, std::size_t period) {
   return most_ready(window.first(half)) > most_ready(window.last(half)) + 1;
 }
 
+std::size_t steps_to_time(Watched clean, double start_ns) {
+  std::size_t count = kFewestTimedSteps;
+  while (count < kMostTimedSteps && count <= clean.size() &&
+         sum_ns(clean.last(count)) < kTimedShareOfStart * start_ns)
+    ++count;
+  return count;
+}
+
 SteadySteps last_of(Watched steps, std::size_t count, std::size_t period = 1) {
   return {steps.size() - count, count, period};
 }
@@ -77,7 +87,7 @@ SteadySteps last_of(Watched steps, std::size_t count, std::size_t period = 1) {
 }  // namespace
 
 std::optional<SteadySteps> steady_steps(const std::vector<WatchedStep>& steps, std::size_t most_compiles,
-                                        bool only_times) {
+                                        std::optional<double> start_ns) {
   if (steps.size() < 2) return std::nullopt;
   const Watched clean = clean_tail(steps);
   const auto compiles = static_cast<std::size_t>(
@@ -91,7 +101,7 @@ std::optional<SteadySteps> steady_steps(const std::vector<WatchedStep>& steps, s
     return steps.size() < kMostWatchedSteps ? std::nullopt : std::optional(best_steps(steps));
   const std::size_t period = period_of(clean);
   const std::size_t fewest = period * std::max<std::size_t>(2, kSteadyWindow / period);
-  const std::size_t wanted = only_times && period == 1 ? kTimingWindow : fewest;
+  const std::size_t wanted = start_ns && period == 1 ? steps_to_time(clean, *start_ns) : fewest;
   const bool is_late = sum_ns(clean) > kPatienceNs || steps.size() >= kMostWatchedSteps;
   if (clean.size() < wanted && !is_late) return std::nullopt;
   const std::size_t count = std::min(wanted, clean.size());
@@ -114,11 +124,12 @@ std::optional<SteadySteps> steady_steps(const std::vector<WatchedStep>& steps, s
   return steady;
 }
 
-SteadySteps best_steps(const std::vector<WatchedStep>& steps) {
+SteadySteps best_steps(const std::vector<WatchedStep>& steps, bool only_times) {
   const std::string seen = "only " + counted(std::ssize(steps), "step") + " could be watched";
   // The last ones may have been traced.
   for (Watched earlier = steps; !earlier.empty(); earlier = earlier.first(earlier.size() - 1)) {
-    const std::size_t count = std::min(clean_tail(earlier).size(), kSteadyWindow);
+    const std::size_t count =
+        std::min(clean_tail(earlier).size(), only_times ? kMostTimedSteps : kSteadyWindow);
     if (count > 0)
       return {earlier.size() - count, count, 1, seen, false, lives_on_prefetch(earlier.last(count), 1)};
   }

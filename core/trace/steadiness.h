@@ -26,11 +26,13 @@ struct SteadySteps {
 };
 
 // Empty while it is worth waiting for more steps. `most_compiles` is how many may compile before that counts
-// as going on for ever. Steps that are only timed, and not traced afterwards, can be more.
+// as going on for ever. `start_ns` is given for steps that are only timed, and not traced afterwards: the
+// more their start has cost, the more of them are taken, since that may spare another start.
 [[nodiscard]] std::optional<SteadySteps> steady_steps(const std::vector<WatchedStep>& steps,
-                                                      std::size_t most_compiles, bool only_times = false);
+                                                      std::size_t most_compiles,
+                                                      std::optional<double> start_ns = {});
 
 // For a script that has ended, after at least one step.
-[[nodiscard]] SteadySteps best_steps(const std::vector<WatchedStep>& steps);
+[[nodiscard]] SteadySteps best_steps(const std::vector<WatchedStep>& steps, bool only_times = false);
 
 }  // namespace fusescope

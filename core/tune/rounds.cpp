@@ -85,14 +85,11 @@ std::vector<Entry*> Rounds::next_entries() {
   // It times kernels as it compiles, so it runs alone.
   if (cost_of(open.front()) == SwitchCost::kLongCompile) return {open.front()};
   std::erase_if(open, [&](const Entry* own) { return cost_of(own) == SwitchCost::kLongCompile; });
-  std::size_t room = log_.room();
-  if (std::exchange(is_first_round_, false) && room > 1) {
-    --room;  // The script itself is timed too.
-    // All wait for the slowest to compile, and the first gain should come early.
-    if (!was_compiled_ && std::ranges::count(open, SwitchCost::kStart, cost_of) > 0)
-      std::erase_if(open, [&](const Entry* own) { return cost_of(own) != SwitchCost::kStart; });
-  }
-  open.resize(std::min(open.size(), room));
+  // All wait for the slowest to compile, and the first gain should come early.
+  if (std::exchange(is_first_round_, false) && log_.room() > 1 && !was_compiled_ &&
+      std::ranges::count(open, SwitchCost::kStart, cost_of) > 0)
+    std::erase_if(open, [&](const Entry* own) { return cost_of(own) != SwitchCost::kStart; });
+  open.resize(std::min(open.size(), log_.free_room()));
   return open;
 }
 

@@ -70,12 +70,18 @@ class Search {
   bool try_next_switches() {
     std::vector<Attempt> attempts = rounds_.next_attempts();
     if (attempts.empty()) return false;
-    std::vector<Uses> combinations;
-    std::ranges::transform(attempts, std::back_inserter(combinations), &Attempt::uses);
     const auto top =
         std::ranges::find_if(attempts.rbegin(), attempts.rend(), &Entry::stacks, &Attempt::entry);
     const bool has_top = top != attempts.rend() && values_.may_differ(top->uses);
-    log_.time(combinations, values_.likely_requests(has_top ? top->uses : attempts.back().uses));
+    const std::vector<TrialRequest> checks =
+        values_.likely_requests(has_top ? top->uses : attempts.back().uses);
+    // A check that compiles would take a round of its own, so the least likely winner makes way for it.
+    if (has_top && top != attempts.rbegin() && attempts.size() == log_.free_room() && !checks.empty() &&
+        !checks.front().uses.empty())
+      attempts.pop_back();
+    std::vector<Uses> combinations;
+    std::ranges::transform(attempts, std::back_inserter(combinations), &Attempt::uses);
+    log_.time(combinations, checks);
     // The fastest goes first, so that one check of values may do for all below it.
     std::ranges::stable_sort(attempts, {}, [&](const Attempt& own) {
       return median(log_.timed(own.uses).record.steps_ns).value_or(INFINITY);

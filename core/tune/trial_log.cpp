@@ -127,6 +127,14 @@ std::vector<TrialResult> TrialLog::start(const std::vector<TrialRequest>& reques
   return results;
 }
 
+void TrialLog::fill_with_checks(std::vector<TrialRequest>& requests) const {
+  for (const TrialRequest& check : likely_checks_) {
+    const bool is_asked =
+        std::ranges::any_of(requests, [&](const auto& own) { return key_of(own) == key_of(check); });
+    if (requests.size() < room_ && !is_asked && !checked_.contains(key_of(check))) requests.push_back(check);
+  }
+}
+
 void TrialLog::time(const std::vector<Uses>& combinations, const std::vector<TrialRequest>& checks) {
   std::vector<TrialRequest> requests;
   for (const Uses& uses : combinations) {
@@ -135,10 +143,9 @@ void TrialLog::time(const std::vector<Uses>& combinations, const std::vector<Tri
   }
   if (!requests.empty() && std::exchange(is_first_stale_, false))
     requests.insert(requests.begin(), TrialRequest{});
-  for (const TrialRequest& check : checks) {
-    if (!requests.empty() && requests.size() < room_ && !checked_.contains(key_of(check)))
-      requests.push_back(check);
-  }
+  if (requests.empty()) return;
+  likely_checks_ = checks;
+  fill_with_checks(requests);
   std::vector<TrialResult> results = start(requests);
   for (std::size_t index = 0; index < results.size(); ++index) {
     const TrialRequest& request = requests[index];
@@ -150,7 +157,13 @@ void TrialLog::time(const std::vector<Uses>& combinations, const std::vector<Tri
 }
 
 const TrialResult& TrialLog::checked(const TrialRequest& request) {
-  if (!checked_.contains(key_of(request))) checked_[key_of(request)] = start({request}).front();
+  if (!checked_.contains(key_of(request))) {
+    std::vector requests{request};
+    fill_with_checks(requests);
+    std::vector<TrialResult> results = start(requests);
+    for (std::size_t index = 0; index < results.size(); ++index)
+      checked_[key_of(requests[index])] = std::move(results[index]);
+  }
   return checked_.at(key_of(request));
 }
 

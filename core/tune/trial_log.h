@@ -15,7 +15,7 @@ class TrialLog {
   // As many side by side as there is room for.
   std::vector<TrialResult> start(const std::vector<TrialRequest>& requests);
   // Starts those that have not been timed, and with them the checks of values that are likely to be asked
-  // for.
+  // for. Checks that find no room wait for the first that is asked for.
   void time(const std::vector<Uses>& combinations, const std::vector<TrialRequest>& checks = {});
   const TrialResult& timed(const Uses& uses);
   const TrialResult& checked(const TrialRequest& request);
@@ -30,6 +30,8 @@ class TrialLog {
   void end_search() { is_searching_ = false; }
 
   [[nodiscard]] std::size_t room() const { return room_; }
+  // For the candidates of the next round
+  [[nodiscard]] std::size_t free_room() const { return room_ - (is_first_stale_ && room_ > 1 ? 1 : 0); }
   [[nodiscard]] bool has_timed(const Uses& uses) const { return timed_.contains(uses); }
   [[nodiscard]] bool was_stopped() const { return was_stopped_; }
   [[nodiscard]] double expected_s(SwitchCost cost) const;
@@ -43,11 +45,13 @@ class TrialLog {
   [[nodiscard]] double whole_budget_s() const;
   std::vector<TrialResult> start_together(std::vector<TrialRequest> requests);
   void note(const TrialRequest& request, TrialResult& result);
+  void fill_with_checks(std::vector<TrialRequest>& requests) const;
 
   const TrialsRunner& run_;
   const SearchOptions& options_;
   std::map<Uses, TrialResult> timed_;
   std::map<std::tuple<Uses, bool, double>, TrialResult> checked_;
+  std::vector<TrialRequest> likely_checks_;
   std::vector<ScriptTrial> records_;
   std::size_t room_;
   double spent_s_;

@@ -121,13 +121,13 @@ CheckedValues ValueCheck::look_closer(const Uses& uses, const TrialResult& resul
   const bool model_redraws = first_.model_draws && has_switch_that(&SwitchTraits::redraws, uses);
   const bool loader_redraws = first_.loader_draws && has_switch_that(&SwitchTraits::touches_data, uses);
   const bool without_chance = model_redraws || loader_redraws;
-  const TrialResult& expected = without_chance ? reference(true, 0) : first_;
-  if (!expected.ok()) return unchecked(expected.record.status.text());
   const TrialResult actual = without_chance ? run_(request_without_chance(uses)) : result;
   if (!actual.ok()) return unchecked(actual.record.status.text());
+  const TrialResult expected = without_chance ? run_(reference_request(true, 0)) : first_;
+  if (!expected.ok()) return unchecked(expected.record.status.text());
   Agreement agreement = agreement_of(actual.values, expected.values, is_narrow);
   if (agreement.failure) {
-    const TrialResult& nudged = reference(without_chance, is_narrow ? kNarrowNudge : kWideNudge);
+    const TrialResult nudged = run_(reference_request(without_chance, is_narrow ? kNarrowNudge : kWideNudge));
     if (!nudged.ok()) return unchecked(nudged.record.status.text());
     agreement = agreement_of(actual.values, expected.values, is_narrow, &nudged.values);
   }
@@ -138,12 +138,6 @@ CheckedValues ValueCheck::look_closer(const Uses& uses, const TrialResult& resul
   return verdict_of(agreement,
                     first_.model_draws ? " with dropout switched off" : " with equal random numbers",
                     " Under the plan, " + who + " other random numbers, as under another seed.");
-}
-
-const TrialResult& ValueCheck::reference(bool without_chance, double nudge) {
-  const std::pair key{without_chance, nudge};
-  if (!references_.contains(key)) references_[key] = run_(reference_request(without_chance, nudge));
-  return references_[key];
 }
 
 }  // namespace fusescope

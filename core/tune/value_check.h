@@ -35,12 +35,10 @@ class ValueCheck {
   };
 
   [[nodiscard]] CheckedValues look_closer(const Uses& uses, const TrialResult& result, bool is_narrow);
-  const TrialResult& reference(bool without_chance, double nudge);
 
   const TrialResult& first_;
   TrialRunner run_;
   Accepted accepted_;
-  std::map<std::pair<bool, double>, TrialResult> references_;
 };
 
 }  // namespace fusescope

@@ -32,12 +32,15 @@ MOST_ERROR = 0.05
 WARM_UP_STEPS = 250
 
 # Notes when the last optimizer steps. For a program that has none, it notes when its model is called.
+# With CLOCK_WAITS, it stops itself after its fourth step, and goes on at SIGCONT.
 CLOCK = """
-import json, os, runpy, sys, time, torch
+import json, os, runpy, signal, sys, time, torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 output, last_step, has_optimizer = sys.argv[1], int(sys.argv[2]), sys.argv[3] == "True"
 times_s, optimizers, too_early = [], {}, []
 def note():
+    if len(times_s) == 3 and "CLOCK_WAITS" in os.environ:
+        signal.raise_signal(signal.SIGSTOP)
     times_s.append(time.perf_counter())
     if len(times_s) > last_step:
         json.dump(times_s, open(output, "w"))

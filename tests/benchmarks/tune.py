@@ -1,6 +1,6 @@
 """Tunes scripts on cold caches, and sets the printed gain beside the script's own clock and an expert's step.
 
-    python tests/benchmarks/tune.py [--keep FOLDER] [--programs FOLDER] [NAME...]
+    python tests/benchmarks/tune.py [--keep FOLDER] [--programs FOLDER] [--runs N] [NAME...]
 
 --programs holds nanoGPT and PyTorch's examples, with their data. It needs transformers, peft, timm and a GPU
 to itself, and exits with 1 if it misses a target.
@@ -10,6 +10,7 @@ import argparse
 import json
 import os
 import re
+import signal
 import statistics
 import subprocess
 import sys
@@ -29,13 +30,11 @@ MOST_TUNING_S, MOST_S_TO_FIRST_GAIN = 300, 90
 LONG_JOB = ["--job-steps", "1000000"]  # These scripts stand for long jobs.
 
 
-def started(command, cache, **options):
-    variables = {
-        name: f"{cache}/{name}" for name in ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH")
-    }
-    return subprocess.Popen(
-        list(map(str, command)), env=os.environ | variables, cwd=GIVEN.programs, text=True, **options
-    )
+def started(command, cache, variables=(), **options):
+    """Without a folder for them, it has torch's usual caches."""
+    names = ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH")
+    variables = os.environ | dict(variables) | {name: f"{cache}/{name}" for name in names if cache}
+    return subprocess.Popen(list(map(str, command)), env=variables, cwd=GIVEN.programs, text=True, **options)
 
 
 def tuned(words, plan, cache):
@@ -53,13 +52,29 @@ def tuned(words, plan, cache):
     return time.time() - began_s, first_gain_s
 
 
-def clocked_ms(name, words, steps, cache, *prefix):
+def clocked_ms(name, sides, steps, folder):
+    """The mean step of each side, which is a prefix, the script's words and a cache. All runs warm up side
+    by side, and are then timed alone, in turn.
+    """
     first, last = steps
-    clock, has_optimizer = f"{cache}/clock.json", name not in ("words", "generate")
-    command = [*prefix, sys.executable, "-c", CLOCK, clock, last, has_optimizer, *words]
-    assert started(command, cache, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL).wait() == 0
-    ends_s = json.loads(Path(clock).read_text())[first - 2 : last]
-    return 1e3 * (ends_s[-1] - ends_s[0]) / (len(ends_s) - 1)
+    runs = []
+    for turn in range(GIVEN.runs):
+        for side in list(sides)[:: -1 if turn % 2 else 1]:
+            prefix, words, cache = sides[side]
+            clock = Path(folder, f"{side}-{turn}.json")
+            command = [*prefix, sys.executable, "-c", CLOCK, clock, last, name not in ("words", "generate")]
+            run = started([*command, *words], cache, {"CLOCK_WAITS": "1"}, stdout=subprocess.DEVNULL)
+            runs.append((side, clock, run))
+    for _, _, run in runs:
+        os.waitid(os.P_PID, run.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+    times_ms = {side: [] for side in sides}
+    for side, clock, run in runs:
+        run.send_signal(signal.SIGCONT)
+        assert run.wait() == 0
+        ends_s = json.loads(clock.read_text())[first - 2 : last]
+        times_ms[side].append(1e3 * (ends_s[-1] - ends_s[0]) / (len(ends_s) - 1))
+    print(f"{name}, in ms:", {side: [round(ms, 2) for ms in own] for side, own in times_ms.items()})
+    return {side: statistics.mean(own) for side, own in times_ms.items()}
 
 
 def measure(name, cache):
@@ -74,8 +89,11 @@ def measure(name, cache):
     if not (said := re.search(r"([\d.]+) times as fast .* over steps (\d+) to (\d+)", summary)):
         return False, None
     printed, steps = float(said[1]), (int(said[2]), int(said[3]))
-    plain_ms = clocked_ms(name, words, steps, cache)
-    tuned_ms = clocked_ms(name, words, steps, cache, *COMMAND, "apply", plan, "--")
+    sides = {"plain": ([], words, cache), "tuned": ([*COMMAND, "apply", plan, "--"], words, cache)}
+    if name in STOCK:
+        sides["by hand"] = [], [*words[:-1], "--by-hand"], None
+    times_ms = clocked_ms(name, sides, steps, cache)
+    plain_ms, tuned_ms = times_ms["plain"], times_ms["tuned"]
     ratio = plain_ms / tuned_ms
     print(f"{name}: {plain_ms:.2f} to {tuned_ms:.2f} ms, {ratio:.2f} times, where tune printed {printed:.2f}")
     print(f"  tuning took {tuning_s:.0f} s, and its first firm gain {first_gain_s:.0f} s", flush=True)
@@ -84,7 +102,7 @@ def measure(name, cache):
         is_met &= tuning_s <= MOST_TUNING_S and first_gain_s <= MOST_S_TO_FIRST_GAIN
     if name not in STOCK:
         return is_met, None
-    by_hand_ms = clocked_ms(name, [*words[:-1], "--by-hand"], steps, cache)
+    by_hand_ms = times_ms["by hand"]
     print(f"  by hand {by_hand_ms:.2f} ms: {tuned_ms / by_hand_ms - 1:+.1%}", flush=True)
     return is_met and tuned_ms <= by_hand_ms, tuned_ms / by_hand_ms
 
@@ -104,6 +122,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keep", type=os.path.abspath, help="a folder for the plans and runs")
     parser.add_argument("--programs", default=".")
+    parser.add_argument("--runs", type=int, default=2, help="of each side, by the script's own clock")
     parser.add_argument("names", nargs="*")
     GIVEN = parser.parse_args()
     sys.exit(main())

@@ -9,10 +9,10 @@ namespace {
 
 // Feeds steps until they are judged, and returns them with the verdict.
 std::pair<std::vector<WatchedStep>, SteadySteps> watch(const std::function<WatchedStep(int)>& step_at,
-                                                       bool only_times = false) {
+                                                       std::optional<double> start_ns = {}) {
   std::vector<WatchedStep> steps;
   std::optional<SteadySteps> steady;
-  while (!(steady = steady_steps(steps, 4, only_times)))
+  while (!(steady = steady_steps(steps, 4, start_ns)))
     steps.push_back(step_at(static_cast<int>(steps.size())));
   return {steps, *steady};
 }
@@ -32,9 +32,16 @@ TEST(Steadiness, StepsThatKeepGettingSlowerAreInDoubt) {
 }
 
 TEST(Steadiness, StepsThatAreOnlyTimedAreMoreButNoisyOnesTakeNoLonger) {
-  EXPECT_EQ(watch([](int) { return WatchedStep{1e7}; }, true).second.count, 15);
+  EXPECT_EQ(watch([](int) { return WatchedStep{1e7}; }, 1e9).second.count, 15);
   const auto noisy = [](int number) { return WatchedStep{1e7 * (1 + number % 3)}; };
-  EXPECT_EQ(watch(noisy, true).first.size(), watch(noisy).first.size());
+  EXPECT_EQ(watch(noisy, 1e9).first.size(), watch(noisy).first.size());
+}
+
+TEST(Steadiness, ADearStartIsTimedForMoreSteps) {
+  const auto even = [](int) { return WatchedStep{1e7}; };
+  EXPECT_EQ(watch(even, 5.9e9).second.count, 30);
+  EXPECT_EQ(watch(even, 60e9).second.count, 48);
+  EXPECT_EQ(best_steps(std::vector<WatchedStep>(30, {1e7}), true).count, 29);
 }
 
 TEST(Steadiness, SlowStepsAreNotWaitedForLong) {

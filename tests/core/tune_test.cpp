@@ -135,6 +135,31 @@ TEST(Search, AStackIsKeptOnlyWithoutItsBadSwitch) {
   }
 }
 
+TEST(Search, AFullRoundHoldsTheCheckThatCompilesAndTheOtherChecksShareOne) {
+  std::vector<std::vector<TrialRequest>> rounds;
+  const TrialsRunner run = [&](const std::vector<TrialRequest>& requests) {
+    rounds.push_back(requests);
+    std::vector<TrialResult> results;
+    for (const TrialRequest& request : requests) {
+      const bool is_redrawn = request.uses.contains(kCudaGraphs) && !request.without_chance;
+      results.push_back({.values = {sketch("gradient", is_redrawn ? 2 : 1)}, .code = request.uses});
+      results.back().record.switches.resize(request.uses.size());
+      set_step(results.back(), request.uses.contains(kCudaGraphs) ? 10 : 20);
+    }
+    return results;
+  };
+  TrialResult first = run({{}}).front();
+  first.room_for_starts = 4;
+  first.model_draws = true;
+  first.traced.real_steps.push_back({.compiler = "inductor", .ops = {{.dtype = "bfloat16"}}});
+  const std::vector<SwitchCandidate> candidates{
+      {kCudaGraphs, "on", {}, 3}, {kCombinedKernels, "on", {}, 2}, {kAttentionBackend, "efficient", {}, 1}};
+  EXPECT_EQ(search_switches(first, candidates, run, {}).kept, (Uses{{kCudaGraphs, "on"}}));
+  ASSERT_EQ(rounds.at(1).size(), 4);
+  EXPECT_TRUE(rounds[1].back().without_chance && rounds[1].back().uses.contains(kCudaGraphs));
+  EXPECT_EQ(std::ranges::count(rounds.at(2), true, &TrialRequest::values_only), 2);
+}
+
 TEST(Search, TheStackIsBuiltOnTheBetterOfTwoUses) {
   std::vector<Uses> compiled;
   const TrialsRunner run = [&](const std::vector<TrialRequest>& requests) {

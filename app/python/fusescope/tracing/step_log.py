@@ -106,7 +106,7 @@ class StepLog:
             steps=finished,
             is_over=is_over,
             most_compiles=dynamo_events.most_compiles(),
-            only_times=self.only_times,
+            start_ns=time.process_time_ns() if self.only_times else None,
         )
 
     def untraced(self, steady: Json, marks: list[Scope]) -> Json:
