@@ -12,7 +12,8 @@ void from_json(const Json& json, Status& value) { value = Status::of_text(json.g
 FUSESCOPE_DEFINE_JSON(Traffic, tensor, access, layout, bytes, low_bytes)
 FUSESCOPE_DEFINE_JSON(Clocks, sm_mhz, memory_mhz, throttle_reasons)
 FUSESCOPE_DEFINE_JSON(WarpWork, is_whole, instructions, double_instructions, special_instructions,
-                      wide_index_products, accesses, access_bytes, sectors, least_sectors, stack_bytes)
+                      wide_index_products, accesses, access_bytes, sectors, least_sectors, bank_passes,
+                      least_bank_passes, stack_bytes)
 FUSESCOPE_DEFINE_JSON(Kernel, name, kind, grid, block, registers, shared_bytes, spills, segment, config,
                       measured_bytes, traffic, warp)
 FUSESCOPE_DEFINE_JSON(Sample, duration_ns, round, rejected, clocks, kernel_ns, issue_ns, busy_ns)

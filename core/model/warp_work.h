@@ -18,6 +18,9 @@ struct WarpWork {
   // Of those whose addresses are known: the 32-byte sectors that they touch, and those that their bytes fill.
   std::int64_t sectors = 0;
   std::int64_t least_sectors = 0;
+  // Likewise of shared memory: the passes over its banks, and those that it would take without conflicts.
+  std::int64_t bank_passes = 0;
+  std::int64_t least_bank_passes = 0;
   std::int64_t stack_bytes = 0;  // Local memory that the code asks for, which is no spill
 };
 

@@ -23,6 +23,9 @@ METRICS = {
     "doubles": "smsp__inst_executed_pipe_fp64.sum",
     "specials": "smsp__inst_executed_pipe_xu.sum",
     "spilled": "l1tex__t_sectors_pipe_lsu_mem_local_op_st.sum",
+    "conflicts": "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum",
+    "passes": "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum",
+    "passing": "l1tex__data_pipe_lsu_wavefronts.avg.pct_of_peak_sustained_elapsed",
     "loads": "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum",
     "stores": "l1tex__t_requests_pipe_lsu_mem_global_op_st.sum",
     "loaded": "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
@@ -48,6 +51,9 @@ CONFIRMATIONS = {
     "uncoalesced": lambda slow, fast: (
         slow["loaded"] + slow["stored"] > 1.5 * (fast["loaded"] + fast["stored"])
     ),
+    "bank conflicts": lambda slow, fast: (
+        slow["conflicts"] > max(slow["passes"] / 2, 2 * fast["conflicts"]) and slow["passing"] > 60
+    ),
     "narrow accesses": lambda slow, fast: (
         slow["loads"] + slow["stores"] > 2 * (fast["loads"] + fast["stores"])
     ),
@@ -68,6 +74,7 @@ def slower_code(run):
         for row in run.view("causes")
         if (row["basis"], row["main"]) == ("device", "kernels")
         and {row["loser"], row["winner"]} == {"nvfuser", "inductor"}
+        and regions[row["region"]]["verdict"] in ("slower", "faster")
         and row["gap_us"] > 0
     ]
 

@@ -56,11 +56,60 @@ TEST(WarpWalk, CodeThatRunsOnlyForSomeDataIsNotCounted) {
   EXPECT_EQ(work.special_instructions, 1);
 }
 
+TEST(WarpWalk, ARarePathMayLieAnywhereInTheText) {
+  const WarpWork work = walked(
+      "ld.global.f32 %f1, [%rd1]; setp.lt.f32 %p1, %f1, 0f47CE4780; @%p1 bra $Rare;"
+      "$Back: ex2.approx.f32 %f1, %f1; ret;"
+      "$Rare: mul.f64 %fd1, %fd1, %fd1; @%p1 bra $Rare; bra.uni $Back;");
+  EXPECT_EQ(work.double_instructions, 0);
+  EXPECT_EQ(work.special_instructions, 1);
+}
+
+TEST(WarpWalk, LoadsAreNotJudgedByTheFewThatAreCertain) {
+  const WarpWork work = walked(
+      "mad.wide.s32 %rd2, %r1, 16, %rd1; ld.global.u32 %r3, [%rd2]; setp.eq.s32 %p1, %r3, 0; @%p1 bra $L1;"
+      "ld.global.v4.u32 {%r4,%r5,%r6,%r7}, [%rd2]; $L1: ret;");
+  EXPECT_EQ(work.accesses, 0);
+}
+
+TEST(WarpWalk, NvfusersHiddenZeroHidesNoBranch) {
+  const WarpWork work = walked(
+      "ld.shared.u32 %r3, [_ZZN3nvf1kE14nvfuser_zero_s]; setp.lt.s32 %p1, %r1, %r3; @%p1 bra $L1;"
+      "mad.wide.s32 %rd2, %r1, 16, %rd1; ld.global.v4.u32 {%r4,%r5,%r6,%r7}, [%rd2]; $L1: ret;");
+  EXPECT_EQ(std::pair(work.access_bytes, work.is_whole), std::pair(16L, true));
+}
+
+TEST(WarpWalk, ThreadsThatMeetInABankTakeTurns) {
+  const auto passes = [](const std::string& type, std::int64_t stride_bytes) {
+    const WarpWork work =
+        walked("mov.u32 %r4, tile; mad.lo.s32 %r3, %r1, %r2, %r4; ld.shared." + type + " %r5, [%r3];",
+               {{}, stride_bytes});
+    return std::pair(work.bank_passes, work.least_bank_passes);
+  };
+  EXPECT_EQ(passes("b32", 4), std::pair(1L, 1L));
+  EXPECT_EQ(passes("b32", 0), std::pair(1L, 1L));
+  EXPECT_EQ(passes("b16", 2), std::pair(1L, 1L));
+  EXPECT_EQ(passes("b32", 128), std::pair(32L, 1L));
+  EXPECT_EQ(passes("b32", 132), std::pair(1L, 1L));
+  EXPECT_EQ(passes("v4.b32", 16), std::pair(4L, 4L));
+  EXPECT_EQ(passes("v4.b32", 32), std::pair(8L, 4L));
+}
+
+TEST(WarpWalk, NeighbouringStoresAreJoinedAsTheAssemblerJoinsThem) {
+  const auto passes = [](const std::string& between) {
+    return walked("shl.b32 %r3, %r1, 3; st.shared.b32 [%r3], %r1;" + between + "st.shared.b32 [%r3+4], %r1;")
+        .bank_passes;
+  };
+  EXPECT_EQ(passes(""), 2);
+  EXPECT_EQ(passes("bar.sync 0;"), 4);
+}
+
 RC_GTEST_PROP(WarpWalk, DamagedCodeIsWalkedToAnEnd, ()) {
   const auto word = rc::gen::element<std::string>(
       "ld.global.v4.b32 ", "st.global ", "div.s64 ", "rem.u32 ", "shl.b64 ", "mul.hi.u64 ", "bfe.s32 ",
-      "setp ", "bra ", "cp.async.global ", "ld.param.u32 ", "@", "@!%r1 ", "%r1", "%rd1", "-1", "0",
-      "0x8000000000000000", ",", ", ", ";", "; ", "[", "]", "{", "}", "+", "$L1", ": ", ".local ", "\n");
+      "setp ", "bra ", "cp.async.global ", "ld.param.u32 ", "st.shared.v8.b128 ", "ld.shared.pred ", "@",
+      "@!%r1 ", "%r1", "%rd1", "-1", "0", "0x8000000000000000", ",", ", ", ";", "; ", "[", "]", "{", "}", "+",
+      "$L1", ": ", ".local ", "\n");
   const WarpWork work = walked(joined(*rc::gen::container<std::vector<std::string>>(word), ""));
   RC_ASSERT(work.instructions >= 3);
   RC_ASSERT(work.sectors <= kWarpThreads * work.accesses);

@@ -165,6 +165,11 @@ TEST_F(Flaws, EachIsNamedWithItsEvidence) {
     sample.clocks = {.sm_mhz = 1980};
     sample.kernel_ns = {static_cast<std::int64_t>(sample.duration_ns)};
   }
+  slow().warp->bank_passes = 64;
+  slow().warp->least_bank_passes = 4;
+  EXPECT_THAT(flaws(), testing::Not(HasSubstr("bank conflicts")));
+  slow().warp->bank_passes = 640;
+  expect("bank conflicts", "has bank conflicts in shared memory, and so 160.0 times the passes");
   slow().warp->instructions = 140;
   EXPECT_THAT(flaws(), testing::Not(HasSubstr("instructions")));  // They take little of its time.
   slow().warp->instructions = 100'000;

@@ -1,5 +1,6 @@
 """Under a plan, a training that changes its ways must end as the plain one does."""
 
+import functools
 import re
 import resource
 import signal
@@ -7,7 +8,12 @@ import subprocess
 
 import forked
 import pytest
+import torch
 from support import CASES, COMMAND, LATE_CHANGES, write_plan, write_script
+
+from fusescope.switches.guards.guard import Guard
+from fusescope.switches.guards.one_node import OneNode
+from fusescope.switches.guards.thunder_graph import ThunderGraph
 
 COMPILED = {"compile": "on", "constant mask": "on", "fused optimizer": "on", "loader workers": "2"}
 EAGER = {"channels_last": "on", "fused optimizer": "on", "loader workers": "3", "compiled clipping": "on"}
@@ -173,6 +179,21 @@ def test_signals_and_the_exit_status_are_the_scripts_own(tmp_path, number):
         process.send_signal(number)
         assert process.wait() == 75
     assert (tmp_path / "preempted.pt").exists()
+
+
+def test_a_backward_that_fails_under_thunder_is_run_eagerly(monkeypatch):
+    pytest.importorskip("thunder")
+
+    def fail(*_):
+        raise RuntimeError("nvFuser cannot schedule it")
+
+    monkeypatch.setattr(OneNode, "backward", fail)
+    guard, weight = Guard("thunder"), torch.rand(4, requires_grad=True)
+    sine = torch.compile(lambda x: x.sin(), backend=functools.partial(ThunderGraph, guard=guard))
+    for _ in range(2):
+        sine(weight).sum().backward()
+    torch.testing.assert_close(weight.grad, 2 * weight.detach().cos())
+    assert guard.reason_to_stay_aside == "compiling a backward failed (nvFuser cannot schedule it)"
 
 
 def test_a_failure_to_compile_is_said_once_and_in_one_line(tmp_path):

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <span>
 
 #include "core/model/warp_work.h"
 #include "core/regions/code/ptx.h"
 
 namespace fusescope {
+
+using LaneMask = std::bitset<kWarpThreads>;
 
 // What is known of one register in the 32 threads of a warp.
 struct Lanes {

@@ -1,19 +1,18 @@
 #include "core/regions/code/warp_walk.h"
 
 #include <algorithm>
-#include <bitset>
 #include <cstdlib>
 #include <set>
 #include <unordered_map>
 
 #include "core/model/strings.h"
 #include "core/ops/op_traits.h"
+#include "core/regions/code/bank_counter.h"
+#include "core/regions/code/detour.h"
 #include "core/regions/code/lanes.h"
 
 namespace fusescope {
 namespace {
-
-using LaneMask = std::bitset<kWarpThreads>;
 
 constexpr int kMostSteps = 50'000;
 constexpr int kProductsPerQuotient = 16;  // A GPU has no instruction for it, and calls a routine.
@@ -24,17 +23,36 @@ std::string_view without_brackets(std::string_view operand) {
                                                                      : operand;
 }
 
-// Of one thread. It is 0 for an instruction that is no load or store of global memory.
-std::int64_t global_bytes(const PtxInstruction& instruction) {
-  if (!instruction.has("global") || instruction.operands.size() < 2) return 0;
-  if (instruction.op() == "cp" && !instruction.has("bulk") && instruction.operands.size() > 2)
-    return instruction.operands[2].ends_with('4') ? 4 : instruction.operands[2].ends_with('8') ? 8 : 16;
-  if (instruction.op() != "ld" && instruction.op() != "st") return 0;
+// Of one thread. It is 0 for an instruction that is no load or store.
+std::int64_t moved_bytes(const PtxInstruction& instruction) {
+  if ((instruction.op() != "ld" && instruction.op() != "st") || instruction.operands.size() < 2) return 0;
   const std::int64_t elements = instruction.has("v8")   ? 8
                                 : instruction.has("v4") ? 4
                                 : instruction.has("v2") ? 2
                                                         : 1;
   return elements * type_bits(instruction.words.back()) / 8;
+}
+
+std::int64_t global_bytes(const PtxInstruction& instruction) {
+  if (!instruction.has("global")) return 0;
+  if (instruction.op() == "cp" && !instruction.has("bulk") && instruction.operands.size() > 2)
+    return instruction.operands[2].ends_with('4') ? 4 : instruction.operands[2].ends_with('8') ? 8 : 16;
+  return moved_bytes(instruction);
+}
+
+bool is_shared(const PtxInstruction& instruction) {
+  return instruction.has("shared") || instruction.has("shared::cta");
+}
+
+// nvFuser passes a zero through shared memory and into its indices, so that the compiler cannot hoist them.
+bool loads_nvfusers_zero(const PtxInstruction& instruction) {
+  return instruction.op() == "ld" && instruction.operands.back().ends_with("nvfuser_zero_s]");
+}
+
+bool writes_registers(const PtxInstruction& instruction) {
+  const std::string& target = instruction.operands.front();
+  return !target.empty() && !target.starts_with('[') && !is_digit(target.front()) &&
+         !is_branch(instruction) && !instruction.op().starts_with("bar");
 }
 
 class Walker {
@@ -58,8 +76,8 @@ class Walker {
 
   // The threads that are furthest behind go first, so those that have parted meet again.
   WarpWork walk() {
-    for (int step = 0; (place_ = std::ranges::min(places_)) < code_.instructions.size(); ++step) {
-      if (step == kMostSteps) {
+    for (; (place_ = std::ranges::min(places_)) < code_.instructions.size(); ++steps_) {
+      if (steps_ >= kMostSteps) {
         work_.is_whole = false;
         break;
       }
@@ -68,12 +86,14 @@ class Walker {
       move(active, place_ + 1);
       run(code_.instructions[place_], active);
     }
+    banks_.flush();
+    // What was seen then says nothing about the kernel's loads and stores.
+    if (doubtful_bytes_ > work_.access_bytes)
+      work_.accesses = work_.access_bytes = work_.sectors = work_.least_sectors = 0;
     return work_;
   }
 
  private:
-  [[nodiscard]] bool is_in_doubt() const { return place_ < doubt_end_; }
-
   void move(const LaneMask& lanes, std::size_t place) {
     for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
       if (lanes[lane]) places_.at(lane) = place;
@@ -128,29 +148,41 @@ class Walker {
       active[lane] = active[lane] && ((guard.values.at(lane) & 1U) != 0) != instruction.is_guard_negated;
     if (active.none()) return;
     const std::string& op = instruction.op();
-    if (is_one_of(op, {"bra", "ret", "exit", "trap"})) return branch(instruction, guard, active);
+    if (is_branch(instruction) || op.starts_with("bar")) banks_.flush();
+    if (is_branch(instruction)) return branch(instruction, guard, active);
     std::vector<Lanes> inputs;
     for (std::size_t index = 1; index < instruction.operands.size(); ++index) {
       const std::string& operand = instruction.operands[index];
       inputs.push_back(operand.starts_with('[') ? address_of(operand) : read(operand));
     }
     count(instruction, inputs, active);
-    const std::string& target = instruction.operands.front();
-    if (target.empty() || target.starts_with('[') || is_digit(target.front()) || op.starts_with("bar"))
-      return;
+    if (!writes_registers(instruction)) return;
     Lanes result = evaluate(instruction, inputs);
     if (op == "ld" || op == "atom") result.is_from_memory = true;
     if (op == "ld" && instruction.has("param")) result = argument(instruction.operands.back());
-    if (op == "atom" || is_in_doubt() || (op != "ld" && !guard.is_exact())) result = {.is_from_memory = true};
-    write(target, result, active);
+    if (loads_nvfusers_zero(instruction)) result = Lanes::all(0);
+    if (op == "atom" || (op != "ld" && !guard.is_exact())) result = {.is_from_memory = true};
+    write(instruction.operands.front(), result, active);
+  }
+
+  // Whether it runs depends on what memory holds, so it is not counted, and what it writes is unknown.
+  void pass_over(const Detour& detour, const LaneMask& active) {
+    for (const std::size_t place : detour.places) {
+      const PtxInstruction& instruction = code_.instructions[place];
+      doubtful_bytes_ += global_bytes(instruction);
+      if (writes_registers(instruction))
+        write(instruction.operands.front(), {.is_from_memory = true}, active);
+    }
+    work_.is_whole = work_.is_whole && doubtful_bytes_ == 0;
+    steps_ += std::ssize(detour.places);
+    move(active, detour.end);
   }
 
   void branch(const PtxInstruction& instruction, const Lanes& guard, const LaneMask& active) {
-    const auto label = code_.labels.find(instruction.operands.front());
-    const std::size_t target = label == code_.labels.end() ? code_.instructions.size() : label->second;
-    if (is_in_doubt() || (!guard.is_exact() && guard.is_from_memory && target > place_)) {
-      // Both ways are passed in the order of the text, and neither is counted.
-      if (instruction.op() == "bra") doubt_end_ = std::max(doubt_end_, target);
+    const std::size_t target = target_of(code_, instruction);
+    if (!guard.is_exact() && guard.is_from_memory && target > place_) {
+      if (!detours_.contains(place_)) detours_[place_] = detour_from(code_, place_);
+      if (instruction.op() == "bra") pass_over(detours_[place_], active);
     } else if (guard.is_exact()) {
       move(active, target);
     } else if (target <= place_) {
@@ -164,10 +196,6 @@ class Walker {
 
   void count(const PtxInstruction& instruction, const std::vector<Lanes>& inputs, const LaneMask& active) {
     const std::int64_t bytes = global_bytes(instruction);
-    if (is_in_doubt()) {
-      work_.is_whole = work_.is_whole && bytes == 0;
-      return;
-    }
     const std::string& op = instruction.op();
     const bool is_arithmetic =
         is_one_of(op, {"add", "sub", "mul", "mad", "fma", "div", "rem", "rcp", "sqrt", "rsqrt"});
@@ -177,8 +205,15 @@ class Walker {
     if (is_one_of(op, {"mul", "mad", "div", "rem"}) && (instruction.has("s64") || instruction.has("u64")) &&
         std::ranges::none_of(inputs, &Lanes::is_from_memory))
       work_.wide_index_products += op == "div" || op == "rem" ? kProductsPerQuotient : 1;
-    if (bytes > 0)
-      count_access(op == "st" ? address_of(instruction.operands.front()) : inputs.front(), bytes, active);
+    if (bytes == 0 && moved_bytes(instruction) == 0) return;
+    const Lanes address = op == "st" ? address_of(instruction.operands.front()) : inputs.front();
+    if (bytes > 0) {
+      count_access(address, bytes, active);
+    } else if (is_shared(instruction) && address.kind != Lanes::Kind::kUnknown) {
+      const std::string& operand = instruction.operands[op == "st" ? 0 : 1];
+      banks_.add(op + operand.substr(0, operand.find_first_of("+]")), address, moved_bytes(instruction),
+                 active);
+    }
   }
 
   void count_access(const Lanes& address, std::int64_t bytes, const LaneMask& active) {
@@ -201,10 +236,13 @@ class Walker {
   const PtxKernel& code_;
   const KernelArguments& arguments_;
   WarpWork work_;
+  BankCounter banks_{work_};
   std::unordered_map<std::string, Lanes> registers_;
   std::array<std::size_t, kWarpThreads> places_{};  // Each thread's next instruction
   std::size_t place_ = 0;
-  std::size_t doubt_end_ = 0;  // Whether the instructions before it run depends on what memory holds.
+  std::int64_t steps_ = 0;
+  std::unordered_map<std::size_t, Detour> detours_;  // By their branch
+  std::int64_t doubtful_bytes_ = 0;                  // Of the loads and stores that were passed over
   std::set<std::size_t> passed_tests_;
 };
 

@@ -72,6 +72,29 @@ std::optional<Reading> read_coalescing(const Suspect& own) {
                   excess)};
 }
 
+// For work that a multiprocessor does at one piece a cycle, and of which each warp has so much.
+std::optional<Reading> read_cycles(const Suspect& own, double cycles_per_warp, double badness,
+                                   const std::string& what) {
+  constexpr double kLeastShareOfTime = 0.6;
+  const std::int64_t top_mhz = own.measurement.top_sm_mhz();
+  if (!own.occupancy || !own.time_us || top_mhz == 0) return std::nullopt;
+  const double least_us = cycles_per_warp * threads_of(own.kernel) / kWarpThreads /
+                          static_cast<double>(own.device.multiprocessors->count * top_mhz);
+  return Reading{badness,
+                 fmt::format("{}, which alone take about {} of its {}", what,
+                             time_text(std::min(least_us, *own.time_us)), time_text(*own.time_us)),
+                 least_us >= kLeastShareOfTime * *own.time_us};
+}
+
+std::optional<Reading> read_bank_conflicts(const Suspect& own) {
+  if (!own.kernel.warp || own.kernel.warp->least_bank_passes == 0) return std::nullopt;
+  const WarpWork& warp = *own.kernel.warp;
+  const double excess = ratio(warp.bank_passes, warp.least_bank_passes);
+  return read_cycles(
+      own, static_cast<double>(warp.bank_passes), excess,
+      fmt::format("has bank conflicts in shared memory, and so {:.1f} times the passes over it", excess));
+}
+
 // Over all kernels, since a value may be computed anew in each that reads it.
 std::optional<Reading> read_recomputation(const Suspect& own) {
   double values = 0;
@@ -105,19 +128,10 @@ std::optional<Reading> read_width(const Suspect& own) {
 }
 
 std::optional<Reading> read_count(const Suspect& own, std::int64_t instructions) {
-  constexpr double kThreadsPerCycle = 128;  // Four schedulers start one instruction of a warp each.
-  constexpr double kLeastShareOfTime = 0.6;
-  const std::int64_t top_mhz = own.measurement.top_sm_mhz();
-  if (!own.occupancy || !own.time_us || top_mhz == 0) return std::nullopt;
+  constexpr double kSchedulers = 4;  // Each starts one instruction of a warp in a cycle.
   const double count = static_cast<double>(instructions) * threads_of(own.kernel);
-  const double least_us =
-      count / kThreadsPerCycle / static_cast<double>(own.device.multiprocessors->count * top_mhz);
-  return Reading{
-      count,
-      fmt::format(
-          "runs more instructions, {:.0f} million over all threads, which alone take about {} of its {}",
-          count / 1e6, time_text(std::min(least_us, *own.time_us)), time_text(*own.time_us)),
-      least_us >= kLeastShareOfTime * *own.time_us};
+  return read_cycles(own, static_cast<double>(instructions) / kSchedulers, count,
+                     fmt::format("runs more instructions, {:.0f} million over all threads", count / 1e6));
 }
 
 // Exact, but only for code without a branch.
@@ -162,6 +176,7 @@ constexpr std::array kFlawRules{FlawRule{Flaw::kDoublePrecision, read_doubles, 0
                                 FlawRule{Flaw::kSpills, read_spills, 0.1, 2},
                                 FlawRule{Flaw::kFewBlocks, read_blocks, 1.5, 1.5},
                                 FlawRule{Flaw::kUncoalesced, read_coalescing, 2, 1.5},
+                                FlawRule{Flaw::kBankConflicts, read_bank_conflicts, 2, 1.5},
                                 FlawRule{Flaw::kRecomputation, read_recomputation, 0.25, 2, true},
                                 FlawRule{Flaw::kWideIndices, read_indices, 1, 2},
                                 FlawRule{Flaw::kNarrowAccesses, read_width, 3, 2},

@@ -11,6 +11,7 @@ enum class Flaw : std::uint8_t {
   kSpills,
   kFewBlocks,
   kUncoalesced,
+  kBankConflicts,
   kRecomputation,
   kWideIndices,
   kNarrowAccesses,
@@ -19,8 +20,9 @@ enum class Flaw : std::uint8_t {
   kLastWave
 };
 constexpr auto names_of(Flaw /*unused*/) {
-  return name_list("double precision", "spills", "few blocks", "uncoalesced", "recomputation",
-                   "64-bit indexing", "narrow accesses", "instructions", "occupancy", "last wave");
+  return name_list("double precision", "spills", "few blocks", "uncoalesced", "bank conflicts",
+                   "recomputation", "64-bit indexing", "narrow accesses", "instructions", "occupancy",
+                   "last wave");
 }
 
 struct FlawEvidence {

@@ -40,6 +40,8 @@ def generators_of(args: tuple[Any, ...]) -> list[torch.Generator]:
 class GuardedGraph:
     """`like_eager` is for a script that is eager itself. One that compiles has torch's own ways already."""
 
+    COMPILERS_ERROR: type[Exception] = torch._dynamo.exc.TorchDynamoException
+
     def __init__(
         self,
         graph: fx.GraphModule,
@@ -171,7 +173,7 @@ class _Call:
                         kind.apply(node, *gradients) if boxed is None else kind.apply_boxed(node, [*boxed])
                     )
                 results = self._without_unreached(node, results) if graph.like_eager else results
-            except torch._dynamo.exc.TorchDynamoException as error:
+            except graph.COMPILERS_ERROR as error:
                 refusal = f"compiling a backward failed ({first_line_of(error)})"
         if refusal:
             graph.guard.step_aside(refusal)

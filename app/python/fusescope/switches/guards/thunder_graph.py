@@ -12,6 +12,8 @@ from fusescope.switches.guards.one_node import OneNode
 
 
 class ThunderGraph(GuardedGraph):
+    COMPILERS_ERROR = Exception  # nvFuser compiles a kernel as it first runs, and raises plain errors.
+
     def __init__(
         self, graph: fx.GraphModule, inputs: list[Any], guard: Guard, like_eager: bool = True
     ) -> None:
@@ -33,8 +35,8 @@ class ThunderGraph(GuardedGraph):
         has_run, self._has_run = self._has_run, True
         try:
             return super().__call__(*args)
-        except Exception as error:  # Thunder traces at the first call.
-            if has_run:
+        except Exception as error:  # Thunder traces at the first call, and compiles again for new sizes.
+            if has_run and self.writes_inputs:  # They may have been written already.
                 raise
             cause = " ".join(str(error).split())[:200]
             self.guard.step_aside(f"Thunder failed ({type(error).__name__}: {cause})")
