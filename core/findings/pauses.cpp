@@ -27,7 +27,7 @@ constexpr std::array kPauseRules{
               "Run it less often, make it cheaper, or move it to another thread or process."}};
 
 void add_pause(Ledger& ledger, FindingKind kind, const JobCost& cost, const std::string& subject,
-               const char* advice) {
+               const char* advice, std::optional<Switch> remedy = {}) {
   if (!ledger.is_notable(cost.ns) || cost.count < 1) return;
   const double steps = ledger.job()->steps;
   ledger.add_of_job(
@@ -38,7 +38,8 @@ void add_pause(Ledger& ledger, FindingKind kind, const JobCost& cost, const std:
        fmt::format("{}{} takes {}: {} each time, {} in {:.0f} steps.", subject, where_text(cost.source),
                    ledger.per_step(cost.ns), ns_text(cost.ns * steps / cost.count),
                    cost.count < 1.5 ? "once" : fmt::format("{:.0f} times", cost.count), steps),
-       advice});
+       advice,
+       remedy});
 }
 
 void add_collector(Ledger& ledger) {
@@ -98,7 +99,8 @@ void find_pauses(Ledger& ledger) {
   }
   add_pause(
       ledger, FindingKind::kInput, cost_of_starting_workers(ledger), "Starting a DataLoader's workers anew",
-      "Give the DataLoader persistent_workers=True. The workers then keep their first copy of the dataset.");
+      "Give the DataLoader persistent_workers=True. The workers then keep their first copy of the dataset.",
+      Switch::kPersistentWorkers);
   for (const PauseRule& rule : kPauseRules)
     add_pause(ledger, rule.kind, job.cost_of(rule.activity, {rule.occasion}), rule.subject, rule.advice);
 }

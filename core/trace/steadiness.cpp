@@ -101,7 +101,7 @@ std::optional<SteadySteps> steady_steps(const std::vector<WatchedStep>& steps, s
     return steps.size() < kMostWatchedSteps ? std::nullopt : std::optional(best_steps(steps));
   const std::size_t period = period_of(clean);
   const std::size_t fewest = period * std::max<std::size_t>(2, kSteadyWindow / period);
-  const std::size_t wanted = start_ns && period == 1 ? steps_to_time(clean, *start_ns) : fewest;
+  const std::size_t wanted = start_ns ? std::max(fewest, steps_to_time(clean, *start_ns)) : fewest;
   const bool is_late = sum_ns(clean) > kPatienceNs || steps.size() >= kMostWatchedSteps;
   if (clean.size() < wanted && !is_late) return std::nullopt;
   const std::size_t count = std::min(wanted, clean.size());

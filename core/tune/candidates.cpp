@@ -68,6 +68,14 @@ std::vector<std::string> uses_to_try(Switch which, const TrialResult& first, con
   return uses;
 }
 
+// A traced step starts no workers, so no finding prices that. It comes before more workers, which take
+// longer to start.
+double hope_for_kept_workers(const std::vector<SwitchCandidate>& others, const RealStep& step) {
+  double ns = kHopedShareOfStep * step.step_ns();
+  for (const SwitchCandidate& own : others) ns += own.traits().touches_data ? own.hope_ns : 0;
+  return ns;
+}
+
 void drop_outdone(std::vector<SwitchCandidate>& candidates) {
   const auto has = [&](Switch which) {
     return std::ranges::any_of(
@@ -98,6 +106,8 @@ std::vector<SwitchCandidate> candidates_for(const TrialResult& first, bool allow
   for (const Switch which : all_values<Switch>()) {
     const SwitchTraits what = traits_of(which);
     std::optional<SwitchCandidate> candidate = candidate_for(which, step, findings);
+    if (which == Switch::kPersistentWorkers && !first.obstacles.contains(which))
+      candidate = SwitchCandidate{.which = which, .hope_ns = hope_for_kept_workers(candidates, step)};
     const bool compiles = which == Switch::kCompile || which == Switch::kCompiledLayers;
     if (!candidate || (compiles && is_compiled(first.traced))) continue;
     if (const auto found = first.obstacles.find(which); found != first.obstacles.end()) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "core/model/quantity_text.h"
@@ -15,6 +16,7 @@ namespace {
 constexpr std::size_t kFewestPairs = 6;
 constexpr double kUnevenShare = 0.25;
 constexpr double kPlainGain = 0.1;
+constexpr double kPlainPauseRatio = 1.5;
 constexpr double kCalmSpread = 0.02;
 
 // A median's interval needs eight steps, and one stray step widens it. A wide gap needs neither.
@@ -28,9 +30,10 @@ bool is_calm(const std::vector<double>& steps_ns) {
   return *interquartile_range(steps_ns) <= kCalmSpread * *median(steps_ns);
 }
 
-bool is_usual(const TrialStep& step) {
-  return step.compile_ns == 0 && !step.is_disturbed && !step.has_event && step.ns > 0;
+bool is_undisturbed(const TrialStep& step) {
+  return step.compile_ns == 0 && !step.is_disturbed && step.ns > 0;
 }
+bool is_usual(const TrialStep& step) { return is_undisturbed(step) && !step.has_event; }
 
 double mean_of(const std::vector<double>& values) {
   return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
@@ -45,6 +48,35 @@ Gain gain_of_medians(const std::vector<double>& steps_ns, const std::vector<doub
                       (!gain.is_firm || (share < kPlainGain && !(is_calm(steps_ns) && is_calm(earlier_ns))));
   gain.text = fmt::format("{} against {}", time_text(now_ns / 1000), time_text(then_ns / 1000));
   return gain;
+}
+
+// No median sees the steps that start workers, evaluate or save. They decide where each of them has changed
+// plainly, and all together by a fair part of the time.
+Gain with_pauses(const Gain& gain, const TrialResult& trial, const TrialResult& earlier) {
+  std::vector<double> now_ns;
+  std::vector<double> then_ns;
+  std::vector<double> ratios;
+  double won_ns = 0;
+  for (std::size_t index = kCheckedSteps + 1; index < std::min(trial.steps.size(), earlier.steps.size());
+       ++index) {
+    const TrialStep& now = trial.steps[index];
+    const TrialStep& then = earlier.steps[index];
+    if (!is_undisturbed(now) || !is_undisturbed(then)) continue;
+    now_ns.push_back(now.ns);
+    then_ns.push_back(then.ns);
+    if (!now.has_event && !then.has_event) continue;
+    ratios.push_back(then.ns / now.ns);
+    won_ns += then.ns - now.ns;
+  }
+  if (ratios.empty()) return gain;
+  const double ns = mean_of(then_ns) - mean_of(now_ns);
+  const double plain_ns = kPlainGain * mean_of(then_ns);
+  const bool is_plain = won_ns > 0 ? std::ranges::min(ratios) > kPlainPauseRatio
+                                   : std::ranges::max(ratios) < 1 / kPlainPauseRatio;
+  if (!is_plain || std::abs(won_ns) < plain_ns * static_cast<double>(then_ns.size())) return gain;
+  return {ns, ns > plain_ns / 2, ns < -plain_ns / 2, false,
+          fmt::format("a mean of {} against {} with its pauses", ns_text(mean_of(now_ns)),
+                      ns_text(mean_of(then_ns)))};
 }
 
 }  // namespace
@@ -69,7 +101,7 @@ Gain gain_of(const TrialResult& trial, const TrialResult& earlier) {
     now_ns.push_back(trial.steps[index].ns);
     then_ns.push_back(earlier.steps[index].ns);
   }
-  if (now_ns.size() < kFewestPairs || !has_uneven_steps(earlier)) return gain;
+  if (now_ns.size() < kFewestPairs || !has_uneven_steps(earlier)) return with_pauses(gain, trial, earlier);
   const Interval range = speed_up_of_pairs(then_ns, now_ns)->range;
   gain.ns = mean_of(then_ns) - mean_of(now_ns);
   const double share = gain.ns / mean_of(then_ns);
@@ -77,7 +109,7 @@ Gain gain_of(const TrialResult& trial, const TrialResult& earlier) {
   gain.is_firm_loss = share < -kLeastGain && (gain.is_firm_loss || range.high < 1);
   gain.needs_repeat &= !gain.is_firm;
   gain.text = fmt::format("a mean of {} against {}", ns_text(mean_of(now_ns)), ns_text(mean_of(then_ns)));
-  return gain;
+  return with_pauses(gain, trial, earlier);
 }
 
 std::string doubt_about(const Gain& gain, bool shared_gpu, bool shared_cores) {

@@ -5,6 +5,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 
 #include "core/findings/script_advice.h"
+#include "core/tune/switches.h"
 
 namespace fusescope {
 namespace {
@@ -55,6 +56,8 @@ Lines all_lines_for(Switch which, const std::string& use) {
       return {fmt::format("DataLoader(..., num_workers={})", use), "dataloader_num_workers=" + use};
     case Switch::kLoaderPrefetch:
       return {fmt::format("DataLoader(..., prefetch_factor={})", use), "dataloader_prefetch_factor=" + use};
+    case Switch::kPersistentWorkers:
+      return {"DataLoader(..., persistent_workers=True)", "dataloader_persistent_workers=True"};
     case Switch::kTf32:
       return {"torch.set_float32_matmul_precision(\"high\")", "tf32=True"};
     case Switch::kAutocast:
@@ -91,8 +94,7 @@ Lines all_lines_for(Switch which, const std::string& use) {
 }  // namespace
 
 std::string lines_for(Switch which, const std::string& use, const RealStep& step) {
-  const bool is_of_loader = which == Switch::kLoaderWorkers || which == Switch::kLoaderPrefetch;
-  const ClueKind maker = is_of_loader                       ? ClueKind::kLoader
+  const ClueKind maker = traits_of(which).touches_data      ? ClueKind::kLoader
                          : which == Switch::kFusedOptimizer ? ClueKind::kOptimizer
                                                             : ClueKind::kLoop;
   const Framework framework = framework_of(Ledger(step).clue(maker), true);

@@ -63,6 +63,8 @@ SwitchTraits traits_of(Switch which) {
               .touches_data = true};
     case Switch::kLoaderPrefetch:
       return {.uses = {"4"}, .is_count = true, .findings = {FindingKind::kInput}, .touches_data = true};
+    case Switch::kPersistentWorkers:
+      return {.touches_data = true, .seldom_loses = true};
     case Switch::kTf32:
       return {.findings = {FindingKind::kPrecision}, .cost = kCompile, .lowers_precision = true};
     case Switch::kAutocast:

@@ -77,13 +77,13 @@ class RunningTrial {
     const auto now = std::chrono::steady_clock::now();
     const double since_s = std::chrono::duration<double>(now - std::exchange(polled_, now)).count();
     result_.record.wall_s += since_s;
-    working_s_ += is_waiting() ? 0 : since_s;
+    result_.waited_s += is_waiting() ? since_s : 0;
     WatchedScript& script = start_.script;
     script.poll();
     if (script.finished()) return;
     if (wants_stop) {
       end_as(TrialEnd::kStopped, "stopped by Ctrl-C");
-    } else if (working_s_ > request_.limit_s.value_or(INFINITY)) {
+    } else if (result_.record.wall_s - result_.waited_s > request_.limit_s.value_or(INFINITY)) {
       end_as(TrialEnd::kOutOfTime, "the budget ran out");
     } else if (!is_waiting() && !script.is_compiling() &&
                script.silent_s() > request_.patience_s.value_or(INFINITY)) {
@@ -116,7 +116,6 @@ class RunningTrial {
 
   TrialRequest request_;
   std::chrono::steady_clock::time_point polled_ = std::chrono::steady_clock::now();
-  double working_s_ = 0;
   TrialResult result_;
   TracedStart start_;
 };

@@ -44,7 +44,8 @@ struct TrialStep {
 
 struct TrialResult {
   TrialEnd end = TrialEnd::kDone;
-  ScriptTrial record;  // Where steps take turns at being slow, its times are the means of such rounds.
+  ScriptTrial record;   // Where steps take turns at being slow, its times are the means of such rounds.
+  double waited_s = 0;  // For its turn, of its wall time
   bool lives_on_prefetch = false;
   bool shared_gpu = false;
   bool shared_cores = false;

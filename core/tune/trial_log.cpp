@@ -75,7 +75,7 @@ void TrialLog::note(const TrialRequest& request, TrialResult& result) {
   start_s_ = std::min(start_s_, record.wall_s - record.compile_s.value_or(0));
   if (compile_s_ == 0 && compiles_model(request.uses)) {
     compile_s_ = record.compile_s.value_or(0);
-    first_s_ = std::max(first_s_, record.wall_s);
+    first_s_ = std::max(first_s_, record.wall_s - result.waited_s);
   }
 }
 

@@ -243,6 +243,20 @@ TEST(Search, TheGainIsOfTheMeanStepWithItsEvaluations) {
   EXPECT_EQ(tuning.confirmed_steps, "12 to 31");
 }
 
+TEST(Search, WhatASwitchDoesToTheStartOfEachEpochCounts) {
+  const auto script = [](const TrialRequest& request, TrialResult& result) {
+    const bool has_more = request.uses.contains(kLoaderWorkers);
+    set_step(result, has_more ? 18 : 20);
+    result.values = {sketch("batch", 1)};
+    for (const int step : {16, 32}) {
+      if (!request.uses.contains(kPersistentWorkers))
+        result.steps[step] = {.ns = has_more ? 8e8 : 2e8, .has_event = true};
+    }
+  };
+  EXPECT_THAT(tuned(script, {kLoaderWorkers}).outcomes[0].reason, testing::StartsWith("slower"));
+  EXPECT_EQ(tuned(script, {kPersistentWorkers, kLoaderWorkers}).kept.size(), 2);
+}
+
 TEST(Search, UnevenStepsAreComparedInPairs) {
   const auto script = [](const TrialRequest& request, TrialResult& result) {
     for (int step = 0; step < 30; ++step)

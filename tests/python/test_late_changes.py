@@ -132,6 +132,16 @@ def test_a_case_gives_the_plain_result(tmp_path, case, plan, notice):
     assert notice in planned.stderr
 
 
+def test_kept_workers_give_the_batches_of_new_ones(tmp_path):
+    counts = {"Plain": 2, "Relabelled": 4, "Global": 4, "Environment": 6, "Curriculum": 12}
+    counts |= {"CountingLate": 12, "Peeking": 12}
+    command = CASES / "plans/epochs.py", *counts
+    planned = forked.run(tmp_path / "planned", *command, plan=["persistent workers"])
+    assert planned.stdout == forked.run(tmp_path / "plain", *command).stdout
+    assert {name: int(own) for name, own in re.findall(r"^(\w+) (\d+)$", planned.stderr, re.M)} == counts
+    assert re.findall(r"for (\w+) steps aside", planned.stderr) == ["Curriculum", "CountingLate"]
+
+
 def test_a_graph_can_be_kept(tmp_path):
     done = forked.run(tmp_path, CASES / "plans/late_retain.py", plan=["compile"])
     assert done.stdout.endswith("done\n")

@@ -1,0 +1,41 @@
+"""Keeps a loader's own workers from one epoch to the next."""
+
+import operator
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from fusescope.adapters.loaders import starts_workers_each_epoch
+from fusescope.switches.board import Script, Switch
+from fusescope.switches.guards import kept_workers
+from fusescope.switches.guards.guard import Guard
+from fusescope.watch.events import Listener
+
+_MOST_BATCHES_OF_A_TRIAL = 48
+
+
+def obstacle(script: Script) -> str | None:
+    lengths = [operator.length_hint(own) for own in script.loaders if starts_workers_each_epoch(own)]
+    if not lengths:
+        return "no DataLoader starts workers in each epoch"
+    return None if min(lengths) < _MOST_BATCHES_OF_A_TRIAL else "no epoch ends within a trial"
+
+
+class _Loaders(Listener):
+    def __init__(self, switch: Switch) -> None:
+        self._switch = switch
+        self._known: weakref.WeakKeyDictionary[Any, kept_workers.KeptWorkers] = weakref.WeakKeyDictionary()
+        self._guards: dict[type, Guard] = {}
+
+    def iterator_of(self, loader: Any, make: Callable[[], Any]) -> Any:
+        if not starts_workers_each_epoch(loader):
+            return make()
+        kind = type(loader.dataset)
+        guard = self._guards.setdefault(kind, Guard(f"{self._switch.guard.name} for {kind.__name__}"))
+        self._switch.guards.add(guard)
+        self._switch.has_changed("keep_workers(loader, {guard})", kept_workers)
+        return self._known.setdefault(loader, kept_workers.KeptWorkers(guard)).iterator_of(loader, make)
+
+
+def turn_on(switch: Switch) -> None:
+    switch.listen(_Loaders(switch))
