@@ -88,9 +88,9 @@ def test_a_region_whose_id_changed_is_still_matched(tmp_path, family):
 
 def test_times_from_a_shared_gpu_do_not_fail_the_gate(tmp_path):
     """One region of the sample was timed so already, which must not hide the loss of the others."""
-    tripled = "UPDATE samples SET duration_ns = 3 * duration_ns"
-    cli("diff", SAMPLE, edited(SAMPLE, tmp_path, tripled), "--fail-above", 10, status=1)
-    shared = edited(SAMPLE, tmp_path, tripled, "UPDATE measurements SET gpu_wait_share = 0.5")
+    doubled = "UPDATE samples SET duration_ns = 2 * duration_ns"
+    cli("diff", SAMPLE, edited(SAMPLE, tmp_path, doubled), "--fail-above", 10, status=1)
+    shared = edited(SAMPLE, tmp_path, doubled, "UPDATE measurements SET gpu_wait_share = 0.5")
     cli("diff", SAMPLE, shared, "--fail-above", 10)
     assert {row["verdict"] for row in diff(SAMPLE, shared, kind="region")} == {"undecided"}
 
@@ -220,5 +220,5 @@ def test_the_whole_step_leads_and_decides(tmp_path):
         SAMPLE, tmp_path, f"UPDATE kernel_profiles SET steps_ns = {scaled} WHERE provider = 'inductor'"
     )
     assert gate(SAMPLE, slow, 1).stdout.startswith(
-        "The whole step under inductor went from 17.2 ms to 25.8 ms"
+        "The whole step under inductor went from 17.3 ms to 26.0 ms"
     )

@@ -25,8 +25,7 @@ def test_it_holds_a_real_step_its_findings_and_the_trials_of_a_plan():
     assert [row["switch"] for row in view(SAMPLE, "switches", outcome="kept")] == ["compile", "constant mask"]
     assert view(SAMPLE, "job")
     assert view(SAMPLE, "allocations")
-    doubts = {row["kind"]: row["count"] for row in view(SAMPLE, "problems") if row["severity"] != "info"}
-    assert doubts == {"busy machine": 6, "shared GPU": 3}  # docs/measurements.md says why.
+    assert {row["severity"] for row in view(SAMPLE, "problems")} == {"info"}
 
 
 def test_each_result_says_which_program_its_compiler_got():
@@ -78,10 +77,17 @@ def test_the_rotary_loss_is_put_down_to_kernels_and_traffic_and_each_cut_has_a_c
         assert sum(parts) == pytest.approx(row["gap_us"])
 
 
+def test_the_largest_gap_is_put_down_to_bank_conflicts():
+    """Nsight Compute found that 87% of its passes over shared memory were conflicts."""
+    assert "has bank conflicts in shared memory" in view(SAMPLE)[0]["cause"]
+    named = [row["region"] for row in view(SAMPLE, "causes") if row["flaws"]]
+    assert named == [view(SAMPLE)[0]["region"]]
+
+
 def test_the_largest_difference_is_named_and_the_kinds_add_up():
     findings = {row["topic"]: row for row in view(SAMPLE, "summary")}
     largest = findings["largest difference"]["finding"]
-    assert "between thunder and inductor is idle time: 5.90 ms against 2.23 ms" in largest
+    assert "between thunder and inductor is attention: 5.55 ms against 1.99 ms" in largest
     assert "memory-efficient under thunder (5.55 ms)" in cli("show", SAMPLE, "summary").stdout
     assert findings["recoverable"]["finding"].startswith("Against nvfuser")
     assert findings["recoverable"]["worth_us"] < 1000
