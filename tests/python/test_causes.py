@@ -69,6 +69,10 @@ def test_a_known_cause_comes_first_at_its_price_and_goes_with_its_remedy(tmp_pat
 @pytest.mark.parametrize("name", REPORTS)
 def test_a_reported_cause_comes_first_at_its_line(tmp_path, name):
     script = CASES / f"reports/{name}.py"
+    if name == "denormal_weights" and mean_step(tmp_path, script) < 2 * mean_step(
+        tmp_path, script, "--fixed"
+    ):
+        pytest.skip("this CPU is as fast with denormal numbers")
     first = findings_of(tmp_path, script)[0]
     assert first["kind"] == REPORTS[name]
     assert first["source"] in places(script, "# The cause")

@@ -195,7 +195,6 @@ assert own.events() or STEPS < 20
         ("periodic_checkpoint", "checkpoint", 62),
         ("eval_in_window", "evaluation", 80),
         ("worker_restart", "input", 47),
-        ("gc_auto", "gc", 31),
         ("retained_graph", "growth", 96),
     ],
 )
@@ -203,6 +202,30 @@ def test_a_cases_cause_comes_first(tmp_path, case, kind, percent):
     run, _ = forked.traced(tmp_path, CASES / f"job/{case}.py", window_s=8)
     first = view(run, "findings")[0]
     assert (first["kind"], first["percent"]) == (kind, pytest.approx(percent, rel=0.2))
+
+
+TIMES_THE_COLLECTOR = """
+import gc, pathlib, runpy, sys, time
+from torch.optim.optimizer import register_optimizer_step_post_hook
+ends, marks = [], []
+def note_step(*_):
+    ends.append(time.perf_counter())
+    if len(ends) == 150:
+        pathlib.Path("share").write_text(str((sum(marks[1::2]) - sum(marks[::2])) / (ends[-1] - ends[9])))
+register_optimizer_step_post_hook(note_step)
+gc.callbacks.append(lambda *_: len(ends) >= 10 and marks.append(time.perf_counter()))
+runpy.run_path(sys.argv[1])
+"""
+
+
+@pytest.mark.slow
+def test_the_collector_comes_first_at_its_share(tmp_path):
+    """That share differs much from one CPU to another, so the script measures it."""
+    run, _ = forked.traced(
+        tmp_path, write_script(tmp_path, TIMES_THE_COLLECTOR), CASES / "job/gc_auto.py", window_s=8
+    )
+    first, percent = view(run, "findings")[0], 100 * float((tmp_path / "share").read_text())
+    assert (first["kind"], first["percent"]) == ("gc", pytest.approx(percent, rel=0.2))
 
 
 @pytest.mark.slow
