@@ -221,6 +221,25 @@ def test_workers_go_only_where_they_give_the_same_batches(tmp_path):
 
 
 @pytest.mark.slow
+def test_short_epochs_keep_their_workers(tmp_path):
+    source = """
+        import torch
+        torch.set_num_threads(1)
+        loader = torch.utils.data.DataLoader(torch.randn(12 * 64, 256), 64, shuffle=True, num_workers=2)
+        model = torch.nn.Linear(256, 256)
+        optimizer = torch.optim.SGD(model.parameters(), 0.01, fused=True)
+        for epoch in range(30):
+            for x in loader:
+                model(x).square().mean().backward()
+                optimizer.step()
+                optimizer.zero_grad()
+    """
+    done = cli("tune", "--budget", 45, write_script(tmp_path, source), cwd=tmp_path, **CPU_ONLY)
+    print(done.stdout, done.stderr)
+    assert "DataLoader(..., persistent_workers=True)" in done.stdout
+
+
+@pytest.mark.slow
 def test_a_loader_that_has_no_name_is_given_workers(tmp_path):
     source = """
         import time, torch

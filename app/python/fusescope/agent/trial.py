@@ -32,6 +32,7 @@ class TrialTracer(TracerInTurn):
         self._steps_before_turn = request["checked_steps"]
         self._steps: list[tuple[Json, Json]] = []  # The log's facts, and ours
         self._step_compile_ns = 0
+        self._has_started_workers = False  # In this step
         self._watched_s = 0.0
         self._last_watched: int | None = None
         self._job_steps: int | None = None
@@ -67,6 +68,7 @@ class TrialTracer(TracerInTurn):
 
     def iterator_of(self, loader: Any, make: Callable[[], Any]) -> Any:
         self._loaders += [loader] * (self._script is None)
+        self._has_started_workers |= loader.num_workers > 0
         return make()
 
     def _compile_ends(self, start_ns: int, end_ns: int) -> None:
@@ -91,7 +93,8 @@ class TrialTracer(TracerInTurn):
 
     def _end_step(self) -> bool:
         step, is_plain = self._log.end_step(self.loader), self.take_notes().is_plain
-        own = {"compile_ns": self._step_compile_ns, "has_event": not is_plain, "waited_ns": self._waited_ns}
+        has_event, self._has_started_workers = self._has_started_workers or not is_plain, False
+        own = {"compile_ns": self._step_compile_ns, "has_event": has_event, "waited_ns": self._waited_ns}
         self._steps.append((self._log.last.facts, own))
         self._step_compile_ns = self._waited_ns = 0
         if len(self._log) == self._steps_before_turn:
