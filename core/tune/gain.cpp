@@ -75,7 +75,7 @@ Gain with_pauses(const Gain& gain, const TrialResult& trial, const TrialResult& 
                                    : std::ranges::max(ratios) < 1 / kPlainPauseRatio;
   if (!is_plain || std::abs(won_ns) < plain_ns * static_cast<double>(then_ns.size())) return gain;
   return {ns, ns > plain_ns / 2, ns < -plain_ns / 2, false,
-          fmt::format("a mean of {} against {} with its pauses", ns_text(mean_of(now_ns)),
+          fmt::format("a mean, with pauses, of {} against {}", ns_text(mean_of(now_ns)),
                       ns_text(mean_of(then_ns)))};
 }
 

@@ -85,7 +85,7 @@ CheckedValues ValueCheck::check(const Uses& uses, const TrialResult& result) {
   if (has_switch_that(&SwitchTraits::touches_data, uses) && agreement.find(kBatchGroup) == nullptr)
     return unchecked("its batches hold nothing that can be compared");
   const GroupAgreement* start = agreement.find(kFirstWeightGroup);
-  const bool may_redraw = first_.loader_draws && has_switch_that(&SwitchTraits::touches_data, uses);
+  const bool may_redraw = first_.loader_draws && uses.contains(Switch::kLoaderWorkers);
   CheckedValues checked =
       verdict_of(agreement, "",
                  may_redraw ? " If items draw at random, the workers give them other random numbers." : "");
