@@ -56,8 +56,12 @@ class Switch:
     use: str
     guard: Guard
     guards: set[Guard] = dataclasses.field(default_factory=set)  # If it has one for each thing
+    _guards_by_kind: dict[type, Guard] = dataclasses.field(default_factory=dict)
     _lines: tuple[tuple[types.ModuleType, ...], str] | None = None
     _is_code_fixed: bool = False
+
+    def guard_for(self, kind: type) -> Guard:
+        return self._guards_by_kind.setdefault(kind, Guard(f"{self.guard.name} for {kind.__name__}"))
 
     def has_changed(self, lines: str, *guards: types.ModuleType) -> None:
         """`lines` do the same between the set-up and the loop, with those modules and a `{guard}` of

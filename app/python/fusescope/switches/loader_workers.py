@@ -8,7 +8,6 @@ import torch
 
 from fusescope.switches.board import Script, Switch
 from fusescope.switches.guards import workers
-from fusescope.switches.guards.guard import Guard
 from fusescope.watch.events import Listener
 
 
@@ -26,18 +25,16 @@ class Loaders(Listener):
     def __init__(self, switch: Switch, count: int, prefetch: int) -> None:
         self._switch, self._count, self._prefetch = switch, count, prefetch
         self._known: weakref.WeakKeyDictionary[Any, workers.MoreWorkers] = weakref.WeakKeyDictionary()
-        self._guards: dict[type, Guard] = {}
 
     def iterator_of(self, loader: Any, make: Callable[[], Any]) -> Any:
+        guard = self._switch.guard_for(type(loader.dataset))
         if loader not in self._known:
-            kind = type(loader.dataset)
-            guard = self._guards.setdefault(kind, Guard(f"{self._switch.guard.name} for {kind.__name__}"))
             self._known[loader] = workers.MoreWorkers(guard, self._count, self._prefetch)
         iterator = self._known[loader].iterator_of(loader, make)
         if self._known[loader].has_changed_loading:
             prefetch = f", prefetch={self._prefetch}" * bool(self._prefetch)
             self._switch.has_changed(f"add_workers(loader, {{guard}}, {self._count}{prefetch})", workers)
-            self._switch.guards.add(self._guards[type(loader.dataset)])
+            self._switch.guards.add(guard)
         return iterator
 
 

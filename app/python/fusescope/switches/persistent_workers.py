@@ -8,7 +8,6 @@ from typing import Any
 from fusescope.adapters.loaders import starts_workers_each_epoch
 from fusescope.switches.board import Script, Switch
 from fusescope.switches.guards import kept_workers
-from fusescope.switches.guards.guard import Guard
 from fusescope.watch.events import Listener
 
 _MOST_BATCHES_OF_A_TRIAL = 48
@@ -25,13 +24,11 @@ class _Loaders(Listener):
     def __init__(self, switch: Switch) -> None:
         self._switch = switch
         self._known: weakref.WeakKeyDictionary[Any, kept_workers.KeptWorkers] = weakref.WeakKeyDictionary()
-        self._guards: dict[type, Guard] = {}
 
     def iterator_of(self, loader: Any, make: Callable[[], Any]) -> Any:
         if not starts_workers_each_epoch(loader):
             return make()
-        kind = type(loader.dataset)
-        guard = self._guards.setdefault(kind, Guard(f"{self._switch.guard.name} for {kind.__name__}"))
+        guard = self._switch.guard_for(type(loader.dataset))
         self._switch.guards.add(guard)
         self._switch.has_changed("keep_workers(loader, {guard})", kept_workers)
         return self._known.setdefault(loader, kept_workers.KeptWorkers(guard)).iterator_of(loader, make)
