@@ -55,7 +55,8 @@ class _Orders:
     def have_workers_changed(self, loader: Any, iterator: Any) -> bool:
         """They look in an epoch without batches, which draws no random number."""
         self._seed.value, iterator._index_sampler = self._LOOK, ()
-        iterator._reset(loader)
+        for _ in range(2):  # A worker answers before it looks, so only its second answer says that it has.
+            iterator._reset(loader)
         iterator._index_sampler = loader._index_sampler
         return bool(self._has_changed.value)
 
