@@ -32,14 +32,16 @@ enum class Switch : std::uint8_t {
   kOnePassOptimizer,
   kCompiledLayers,
   kCombinedKernels,
-  kPersistentWorkers
+  kPersistentWorkers,
+  kEagerGraphs
 };
 constexpr auto names_of(Switch /*unused*/) {
   return name_list("compile", "fused optimizer", "constant mask", "cuda graphs", "channels_last",
                    "cudnn autotuner", "compiled clipping", "attention backend", "loader workers",
                    "loader prefetch", "tf32", "autocast", "thunder", "max-autotune", "compilers", "threads",
                    "malloc", "static cache", "padded sizes", "chunked loss", "recompute",
-                   "one-pass optimizer", "compiled layers", "combined kernels", "persistent workers");
+                   "one-pass optimizer", "compiled layers", "combined kernels", "persistent workers",
+                   "eager graphs");
 }
 
 }  // namespace fusescope

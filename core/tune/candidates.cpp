@@ -108,7 +108,7 @@ std::vector<SwitchCandidate> candidates_for(const TrialResult& first, bool allow
     std::optional<SwitchCandidate> candidate = candidate_for(which, step, findings);
     if (which == Switch::kPersistentWorkers && !first.obstacles.contains(which))
       candidate = SwitchCandidate{.which = which, .hope_ns = hope_for_kept_workers(candidates, step)};
-    const bool compiles = which == Switch::kCompile || which == Switch::kCompiledLayers;
+    const bool compiles = which == Switch::kCompile || compiles_quickly(which);
     if (!candidate || (compiles && is_compiled(first.traced))) continue;
     if (const auto found = first.obstacles.find(which); found != first.obstacles.end()) {
       // Only a guess spoke for it, so nobody will miss it.

@@ -38,6 +38,16 @@ Entry* Rounds::entry_of(Switch which) {
   return found == entries_.end() ? nullptr : &*found;
 }
 
+Entry* Rounds::best_quick_winner() {
+  Entry* best = nullptr;
+  for (Entry& entry : entries_) {
+    if (compiles_quickly(entry.candidate.which) && entry.has_won &&
+        (best == nullptr || entry.promise() > best->promise()))
+      best = &entry;
+  }
+  return best;
+}
+
 // Side by side it need not wait for `compile`. That alone can lose to its guards where the host is the
 // limit, and still win with CUDA graphs.
 bool Rounds::lacks_compiler(const Entry& entry) {

@@ -39,13 +39,15 @@ class Rounds {
   // Empty once nothing is left, or no time.
   std::vector<Attempt> next_attempts();
 
-  Entry* entry_of(Switch which);
+  // Of the switches that compile quickly and have won, if any.
+  Entry* best_quick_winner();
   // With the entry's switch, and those that it brings.
   [[nodiscard]] Uses with(Uses uses, const Entry& entry) const;
   [[nodiscard]] bool is_superseded(const Entry& entry) const;
   bool lacks_compiler(const Entry& entry);
 
  private:
+  Entry* entry_of(Switch which);
   [[nodiscard]] bool has_compiler() const;
   double best_ns();
   bool is_open(const Entry& entry);

@@ -81,6 +81,9 @@ class Search {
       attempts.pop_back();
     std::vector<Uses> combinations;
     std::ranges::transform(attempts, std::back_inserter(combinations), &Attempt::uses);
+    // Without a likely winner this may be the last round, and spare room saves the one that would follow.
+    if (top == attempts.rend() && attempts.front().entry->candidate.traits().cost != SwitchCost::kLongCompile)
+      add_all_but_one(combinations, log_.free_room() - std::min(log_.free_room(), checks.size()));
     log_.time(combinations, checks);
     // The fastest goes first, so that one check of values may do for all below it.
     std::ranges::stable_sort(attempts, {}, [&](const Attempt& own) {
@@ -221,12 +224,16 @@ class Search {
     return entry.is_kept() && !is_needed && has_time ? std::optional(uses) : std::nullopt;
   }
 
-  void drop_needless_switches() {
-    std::vector<Uses> combinations;
+  void add_all_but_one(std::vector<Uses>& combinations, std::size_t room) const {
     for (const Entry& entry : entries_) {
-      if (const auto uses = kept_without(entry); uses && combinations.size() + 1 < log_.room())
+      if (const auto uses = kept_without(entry); uses && !log_.has_timed(*uses) && combinations.size() < room)
         combinations.push_back(*uses);
     }
+  }
+
+  void drop_needless_switches() {
+    std::vector<Uses> combinations;
+    add_all_but_one(combinations, log_.room());
     log_.time(combinations);
     for (Entry& entry : entries_) {
       if (const std::optional<Uses> uses = kept_without(entry)) try_without(entry, *uses);
@@ -268,9 +275,8 @@ class Search {
           "is longer",
           found.gain->steps_to_pay_off(), *job_steps_);
       if (give_up(reason, true)) {
-        Entry* layers = rounds_.entry_of(Switch::kCompiledLayers);  // They may still pay off.
-        if (layers != nullptr && layers->has_won)
-          try_adding({layers, kept_, rounds_.with(kept_, *layers)}, {});
+        if (Entry* quick = rounds_.best_quick_winner())
+          try_adding({quick, kept_, rounds_.with(kept_, *quick)}, {});
         return confirm();
       }
       give_up(reason);

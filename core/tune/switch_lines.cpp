@@ -40,6 +40,8 @@ Lines all_lines_for(Switch which, const std::string& use) {
           "True"};
     case Switch::kCompiledLayers:
       return {"for layer in model.layers: layer.compile()  # For the list of your model's equal layers"};
+    case Switch::kEagerGraphs:
+      return {"model.compile(backend=\"cudagraphs\")"};
     case Switch::kConstantMask:
       return {"# Give attention is_causal=True, or no mask, in place of a mask that never changes."};
     case Switch::kCudaGraphs:

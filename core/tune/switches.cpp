@@ -29,6 +29,8 @@ SwitchTraits traits_of(Switch which) {
               .cost = kCompile,
               .need = kEagerModel,
               .redraws = true};
+    case Switch::kEagerGraphs:
+      return {.findings = {FindingKind::kLaunch}, .cost = kCompile, .need = kEagerModel};
     case Switch::kConstantMask:
       return {.findings = {FindingKind::kAttention},
               .work = "attention",
@@ -96,6 +98,10 @@ SwitchTraits traits_of(Switch which) {
               .seldom_loses = true};
   }
   return {};
+}
+
+bool compiles_quickly(Switch which) {
+  return which == Switch::kCompiledLayers || which == Switch::kEagerGraphs;
 }
 
 std::optional<std::string_view> advice_for_retired_switch(std::string_view name) {

@@ -36,6 +36,9 @@ struct SwitchTraits {
 
 [[nodiscard]] SwitchTraits traits_of(Switch which);
 
+// Whether it stands in for `compile` in a job that is too short for that.
+[[nodiscard]] bool compiles_quickly(Switch which);
+
 // For a switch of an earlier release that could not be made safe: what to do in its place.
 [[nodiscard]] std::optional<std::string_view> advice_for_retired_switch(std::string_view name);
 

@@ -7,6 +7,7 @@ the guards cost more than 1%.
 """
 
 import copy
+import functools
 import runpy
 import statistics
 import sys
@@ -19,6 +20,7 @@ from fusescope.switches.guards.compiling import Compiler
 from fusescope.switches.guards.cuda_graphs import CudaGraphs
 from fusescope.switches.guards.fused_steps import fuse_steps
 from fusescope.switches.guards.guard import Guard
+from fusescope.switches.guards.spared_outputs import SparingGraph
 
 SCRIPT = Path(__file__).resolve().parents[1] / "workloads" / "stock_train.py"
 BARE = "without guards"
@@ -32,9 +34,10 @@ def training(kind, script, guard):
     if kind == BARE:
         run = torch.compile(model, mode="reduce-overhead")
     elif kind == "guarded, for a script that compiles":
-        run = torch.compile(model, backend=CudaGraphs(guard, like_eager=False))
+        run = torch.compile(model, backend=CudaGraphs(guard))
     else:
-        Compiler(guard, CudaGraphs(guard)).compile(run := model)
+        backend = functools.partial(SparingGraph, compile_graph=CudaGraphs(guard), guard=guard)
+        Compiler(guard, backend).compile(run := model)
     if kind != BARE:
         fuse_steps(optimizer, guard)
 

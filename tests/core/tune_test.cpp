@@ -184,18 +184,21 @@ TEST(Search, TheStackIsBuiltOnTheBetterOfTwoUses) {
   EXPECT_EQ(compiled.at(0), (Uses{{kCompile, "on"}, {kAttentionBackend, "cudnn last"}}));
 }
 
-TEST(Search, AShortJobGetsItsLayersCompiledInPlaceOfTheWholeModel) {
+TEST(Search, AShortJobGetsTheBestCompilingThatPaysOff) {
   const auto kept = [](std::int64_t job_steps) {
     const auto script = [&](const TrialRequest& request, TrialResult& result) {
-      const bool is_whole = request.uses.contains(kCompile);
-      set_step(result, is_whole ? 10 : request.uses.empty() ? 30 : 15);
-      const double compile_ns = is_whole ? 60e9 : request.uses.empty() ? 0 : 5e9;
+      const auto [step_ms, compile_ns] = request.uses.contains(kCompile)       ? std::pair(10, 60e9)
+                                         : request.uses.contains(kEagerGraphs) ? std::pair(12, 20e9)
+                                         : request.uses.empty()                ? std::pair(30, 0.0)
+                                                                               : std::pair(15, 5e9);
+      set_step(result, step_ms);
       result.steps.front() = {.ns = compile_ns + 3e7, .compile_ns = compile_ns};
       result.job_steps = job_steps;
     };
-    return tuned(script, {kCompile, kCompiledLayers}, 1000, 4, false).kept;
+    return tuned(script, {kCompile, kCompiledLayers, kEagerGraphs}, 1000, 4, false).kept;
   };
   EXPECT_EQ(kept(100'000), (Uses{{kCompile, "on"}}));
+  EXPECT_EQ(kept(2000), (Uses{{kEagerGraphs, "on"}}));
   EXPECT_EQ(kept(1000), (Uses{{kCompiledLayers, "on"}}));
   EXPECT_EQ(kept(100), Uses{});
 }

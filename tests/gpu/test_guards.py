@@ -34,7 +34,18 @@ def test_under_cuda_graphs(tmp_path, seed):
     """In float64 a fault stands out from rounding. Gradient scalers and fused attention need float32."""
     dtype, tolerance = ("float64", 1e-6) if seed < SEEDS_FOR_ALL_CHANGES else ("float32", 5e-3)
     said = assert_trains_alike(tmp_path, seed, dtype, GRAPHED, tolerance, **EXACT)
-    assert "CUDA graphs were recorded" in said
+    assert "CUDA graphs were replayed" in said
+
+
+@pytest.mark.parametrize("seed", range(SEEDS_FOR_ALL_CHANGES))
+def test_under_eager_graphs(tmp_path, seed):
+    said = assert_trains_alike(tmp_path, seed, "float64", ["eager graphs", "fused optimizer"], 1e-6)
+    assert "CUDA graphs were replayed" in said
+
+
+@pytest.mark.parametrize("compiler", ["eager", "aot_eager", "inductor"])
+def test_replays_give_what_plain_calls_give(tmp_path, compiler):
+    forked.run(tmp_path, LATE_CHANGES.with_name("replay_cases.py"), "cuda", compiler, 40, generates_code=True)
 
 
 @pytest.mark.parametrize("seed", range(SEEDS_FOR_ALL_CHANGES))

@@ -8,6 +8,9 @@ from support import cli, write_script
 TRAIN = """
 import sys, torch
 from torch import nn
+from unittest import mock
+graph = torch.cuda.CUDAGraph
+replay = mock.patch.object(graph, "replay", autospec=True, side_effect=graph.replay).start()
 torch.manual_seed(0)
 class Model(nn.Module):
     def __init__(self):
@@ -30,8 +33,7 @@ for number, batch in enumerate(loader, 1):
         optimizer.step()
         optimizer.zero_grad()
 print(*(own.square().mean().item() for own in kept))
-trees = sys.modules.get("torch._inductor.cudagraph_trees")
-print(bool(trees and trees.get_manager(0, create_if_none_exists=False)))
+print(replay.called)
 """
 
 
@@ -71,7 +73,7 @@ def test_a_large_output_that_is_kept_only_later_is_not_overwritten(tmp_path):
     plain, graphed = (
         cli("apply", plan_of(tmp_path, own), script) for own in ([], ["compile", "cuda graphs"])
     )
-    assert "the script keeps a tensor" in graphed.stderr
+    assert "fusescope" not in graphed.stderr
     assert list(map(float, graphed.stdout.split())) == pytest.approx(
         list(map(float, plain.stdout.split())), 1e-3
     )

@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 from subprocess import CompletedProcess
 
+import played_graphs
 import torch
 import torch._inductor.compile_fx
 from agents import messages
@@ -53,6 +54,8 @@ def _run(folder, command, settings, generates_code, outputs, variables):
         _leave_out_code_generation()
     if "TRITON_INTERPRET" in variables:
         _interpret_triton()
+    if "PLAYS_GRAPHS" in variables:
+        played_graphs.install()
     atexit._clear()
     if settings:
         from fusescope.agent.startup import start_agent

@@ -30,6 +30,7 @@ def assert_trains_alike(folder, seed, plans, **options):
         print(done.stdout, done.stderr)
         assert "failed" not in done.stderr
         forked.assert_same_files(folder / "plain", folder / str(number), 1e-7)
+    return done.stdout
 
 
 @pytest.mark.parametrize("seed", range(SEEDS_FOR_ALL_CHANGES))
@@ -41,6 +42,17 @@ def test_a_drawn_training_ends_as_the_plain_one(tmp_path, seed):
 def test_a_drawn_training_ends_alike_in_one_pass(tmp_path, seed):
     pytest.importorskip("triton")
     assert_trains_alike(tmp_path, seed, [ONE_PASS], TRITON_INTERPRET="1")
+
+
+@pytest.mark.parametrize("seed", range(SEEDS_FOR_ALL_CHANGES))
+def test_a_drawn_training_ends_alike_under_replays(tmp_path, seed):
+    plan = [["compile", "cuda graphs"], ["eager graphs"]][seed % 2]
+    assert "were replayed" in assert_trains_alike(tmp_path, seed, [plan], PLAYS_GRAPHS="1")
+
+
+@pytest.mark.parametrize("compiler", ["eager", "aot_eager"])
+def test_replays_give_what_plain_calls_give(tmp_path, compiler):
+    forked.run(tmp_path, LATE_CHANGES.with_name("replay_cases.py"), "cpu", compiler, 12, PLAYS_GRAPHS="1")
 
 
 @pytest.mark.slow

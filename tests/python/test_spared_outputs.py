@@ -10,7 +10,6 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._inductor.compile_fx import compile_fx
 
 from fusescope.switches.guards.compiling import Compiler
-from fusescope.switches.guards.cuda_graphs import copy_with_strides
 from fusescope.switches.guards.guard import Guard
 from fusescope.switches.guards.spared_outputs import SparingGraph
 
@@ -98,13 +97,3 @@ def test_inductor_draws_the_same_masks_when_the_call_is_made_again(monkeypatch):
     whole = gradients(model, both, compile_fx)
     monkeypatch.setattr(SparingGraph, "LARGE_BYTES", 0)
     torch.testing.assert_close(gradients(model, both, compile_fx), whole)
-
-
-def test_the_copy_of_a_replayed_output_keeps_its_padding_and_its_gradient():
-    base = torch.rand(4, 8, requires_grad=True)
-    copied = copy_with_strides(base[:, :5])
-    assert (copied.stride(), copied.equal(base[:, :5])) == ((8, 1), True)
-    assert copied.data_ptr() != base.data_ptr()
-    copied.sum().backward()
-    assert base.grad.sum(1).tolist() == [5] * 4
-    assert copy_with_strides(base[:1].expand(3, 8)).equal(base[:1].expand(3, 8))

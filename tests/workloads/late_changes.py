@@ -9,6 +9,7 @@ import copy
 import random
 import sys
 import time
+from unittest import mock
 
 import torch
 import torch.nn.functional as F
@@ -226,6 +227,8 @@ def main(seed, device="cpu", dtype="float64"):
     torch.set_default_dtype(getattr(torch, dtype))
     if dtype == "float64":  # torch 2.11 cannot compile the backward of the CPU's flash attention for it.
         torch.backends.cuda.enable_flash_sdp(False)
+    graph = torch.cuda.CUDAGraph
+    replay = mock.patch.object(graph, "replay", autospec=True, side_effect=graph.replay).start()
     training, changes = Training(random.Random(seed), device), changes_of(seed)
     print(training.model.kind, type(training.optimizer).__name__, sorted(changes.items()))
     for step in range(STEPS):
@@ -236,9 +239,8 @@ def main(seed, device="cpu", dtype="float64"):
         training._step()
     parts = {"model": training.model, "optimizer": training.optimizer, "average": training.average}
     torch.save(training.log | {name: own.state_dict() for name, own in parts.items() if own}, "result.pt")
-    trees = sys.modules.get("torch._inductor.cudagraph_trees")
-    if device == "cuda" and trees and trees.get_manager(0, create_if_none_exists=False):
-        print("CUDA graphs were recorded.")
+    if replay.called:
+        print("CUDA graphs were replayed.")
 
 
 if __name__ == "__main__":

@@ -11,5 +11,5 @@ def obstacle(_: Script) -> str | None:
 
 
 def turn_on(switch: Switch) -> None:
-    if not switch.board.switches.keys() & {"compile", "compilers"}:
+    if not switch.board.switches.keys() & {"compile", "compilers", "eager graphs"}:
         compile_models(switch, "inductor", only_layers=True)

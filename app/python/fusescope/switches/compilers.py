@@ -19,6 +19,7 @@ from fusescope.switches import compile as compile_switch
 from fusescope.switches import cuda_graphs
 from fusescope.switches.board import Switch
 from fusescope.switches.guards.graph import GuardedGraph
+from fusescope.switches.guards.guard import Guard
 from fusescope.switches.region_swaps import SwappedGraph, ThunderSwaps
 from fusescope.switches.thunder import can_run_thunder, provide_thunder
 
@@ -38,11 +39,11 @@ def _move_regions(switch: Switch) -> None:
     hosts = {entry["default"] for entry in regions.values() if entry["default"] != entry["use"]}
     session = Session(switch.board.spool, is_recorded=False)
 
-    def with_swaps(graph: fx.GraphModule, inputs: list[Any], like_eager: bool, _: Json) -> Function:
+    def with_swaps(graph: fx.GraphModule, inputs: list[Any], guard: Guard | None, _: Json) -> Function:
         backend = fx_backend(
             session, "eager", None, lambda *args: SwappedGraph(*args, providers=uses).entry()
         )
-        return GuardedGraph(graph, inputs, backend, switch.guard, like_eager)
+        return GuardedGraph(graph, inputs, backend, switch.guard, like_eager=guard is not None)
 
     def swap_thunders() -> None:
         switch.board.enter_context(thunder.replacing_fusion_calls(ThunderSwaps(session, uses).call))

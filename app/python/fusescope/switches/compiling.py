@@ -28,9 +28,9 @@ class GraphCompiler:
         self.on_inductor: list[Callable[[], None]] = []
         # Given a graph and the provider that it would have, each may name another.
         self.choosers: list[Callable[[fx.GraphModule, str], str | None]] = []
-        # By provider. They get the graph, its inputs, whether the script is eager itself, and Inductor's
-        # options.
-        self.providers: dict[str, Callable[[fx.GraphModule, list[Any], bool, Json], Function]] = {}
+        # By provider. They get the graph, its inputs, the guard of `compile` if the script is eager itself,
+        # and Inductor's options.
+        self.providers: dict[str, Callable[[fx.GraphModule, list[Any], Guard | None, Json], Function]] = {}
         # Gets each graph, and the function that compiles it.
         self.around_graphs: Callable[[fx.GraphModule, Function], Function] | None = None
         self.has_chosen = False  # Whether any graph has come far enough to get a provider
@@ -65,7 +65,7 @@ class GraphCompiler:
             for listener in self.on_inductor:
                 listener()
         if provider in self.providers:
-            return self.providers[provider](graph, inputs, guard is not None, options)
+            return self.providers[provider](graph, inputs, guard, options)
         if provider == "eager":
             return graph.forward
         compile_graph = functools.partial(compile_fx, config_patches=options)

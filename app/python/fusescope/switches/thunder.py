@@ -13,6 +13,7 @@ from fusescope.native import Json
 from fusescope.regions.graphs import key_for_thunder
 from fusescope.switches.board import Script, Switch
 from fusescope.switches.guards import compiling, thunder_graph
+from fusescope.switches.guards.guard import Guard
 
 
 def obstacle(script: Script) -> str | None:
@@ -26,7 +27,8 @@ def provide_thunder(switch: Switch) -> None:
 
     compiled: dict[Hashable, Function] = {}
 
-    def compile_graph(graph: fx.GraphModule, inputs: list[Any], like_eager: bool, _: Json) -> Function:
+    def compile_graph(graph: fx.GraphModule, inputs: list[Any], guard: Guard | None, _: Json) -> Function:
+        like_eager = guard is not None
         switch.has_changed(
             'Compiler(Guard("compile"), functools.partial(ThunderGraph, guard={guard})).compile(model)'
             if like_eager

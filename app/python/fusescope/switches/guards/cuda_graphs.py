@@ -1,8 +1,7 @@
-"""Replays a compiled graph as a CUDA graph. Each step overwrites the memory that the last one gave out."""
+"""Replays graphs as CUDA graphs. A call that cannot be replayed is made as it would be without them."""
 
-import functools
-import weakref
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -10,137 +9,170 @@ from torch import fx, nn
 from torch._inductor.compile_fx import compile_fx
 from torch.multiprocessing.reductions import StorageWeakRef
 
-from fusescope.adapters.graphs import copy_of
-from fusescope.switches.guards.graph import GuardedGraph
-from fusescope.switches.guards.guard import Guard
-from fusescope.switches.guards.replay_memory import ReplayMemory
+from fusescope.switches.guards.capturing import Capturer
+from fusescope.switches.guards.guard import Guard, first_line_of
+from fusescope.switches.guards.recording import Recordable, Recording
+from fusescope.switches.guards.replay_memory import GraphPool
+from fusescope.switches.guards.rerun import written_inputs
 
 
-def copy_with_strides(tensor: torch.Tensor) -> torch.Tensor:
-    """A later graph would compile anew, for changing sizes, once it got the padded original."""
-    if tensor.is_contiguous() or torch._debug_has_internal_overlap(tensor) == 1:
-        return tensor.clone()
-    return tensor.new_empty_strided(tensor.shape, tensor.stride()).copy_(tensor)
+def _obstacle_in(graph: fx.GraphModule, inputs: list[Any]) -> str | None:
+    if any(isinstance(own, torch.SymInt) for own in inputs):
+        return "whose sizes change"
+    nodes = [
+        node for part in graph.modules() if isinstance(part, fx.GraphModule) for node in part.graph.nodes
+    ]
+    values = [*inputs, *(node.meta.get("example_value") for node in nodes)]
+    devices = {own.device for own in values if torch.is_tensor(own)}
+    if [own.type for own in devices] != [Capturer.DEVICE_TYPE] or not all(map(torch.is_tensor, inputs)):
+        return "that takes a changing number, or works on the CPU"
+    for target in (node.target for node in nodes):
+        kinds = (
+            [getattr(target, own) for own in target]
+            if isinstance(target, torch._ops.OpOverloadPacket)
+            else [target]
+        )
+        if any(torch.Tag.cudagraph_unsafe in getattr(own, "tags", ()) for own in kinds):
+            return f"that calls {target}"
+    return None
+
+
+def _is_plain_tensor(value: Any) -> bool:
+    is_dense = type(value) in (torch.Tensor, nn.Parameter) and value.layout == torch.strided
+    return is_dense and not (value.is_nested or value.is_conj() or value.is_neg())
+
+
+def _memory_of(tensor: torch.Tensor) -> int:
+    return tensor.untyped_storage()._cdata
 
 
 class CudaGraphs:
-    """A back end for torch.compile. `like_eager` is for a script that would otherwise not be compiled."""
+    """A back end for torch.compile, around another."""
 
-    _MOST_CALLS_WITHOUT_BACKWARD = 64
+    _MOST_TRIES, _MOST_POOLS = 200, 2
 
-    def __init__(self, guard: Guard, like_eager: bool = True, options: dict[str, Any] | None = None) -> None:
-        self.guard, self.like_eager, self.options = guard, like_eager, options or {}
-        self.graphs = 0
-        self.calls_without_backward = 0
-        self._has_training_graph = False
-        self._memory = ReplayMemory()
-        # Of all graphs, since a call of one model also ends the life of another's gradients
-        self._parameters: weakref.WeakValueDictionary[int, nn.Parameter] = weakref.WeakValueDictionary()
+    def __init__(self, guard: Guard, compile_graph: Callable[..., Any] = compile_fx) -> None:
+        self.guard, self.compile_graph = guard, compile_graph
+        self.graphs = self._tries = 0
+        self._users: dict[torch.device, tuple[int, int]] = {}
+        self._pools: dict[torch.device, list[GraphPool]] = {}
+        self._recordings: dict[tuple[Any, ...], list[Recording]] = {}
+        guard.when_aside.append(self.free_memory)
 
     def __call__(self, graph: fx.GraphModule, inputs: list[Any]) -> Callable[..., Any]:
-        trains = torch.is_grad_enabled() and any(torch.is_tensor(own) and own.requires_grad for own in inputs)
-        self._has_training_graph |= trains
-        if any(isinstance(own, torch.SymInt) for own in inputs):
-            self.guard.say("leaves out a graph whose sizes change")
-        elif any(torch.is_tensor(own) and own.is_cpu for own in inputs):  # Its backward can crash.
-            self.guard.say("leaves out a graph that takes a changing number, or a tensor on the CPU")
-        elif self.guard.reason_to_stay_aside is None and (trains or not self._has_training_graph):
-            self._parameters.update((id(own), own) for own in inputs if isinstance(own, nn.Parameter))
-            self.graphs += 1
-            return _ReplayedGraph(self, graph, inputs)
-        return self.without_replay(graph, inputs)
+        obstacle, written = _obstacle_in(graph, inputs), written_inputs(graph)
+        function = self.compile_graph(graph, inputs)
+        if obstacle and inputs:
+            self.guard.say(f"leaves out a graph {obstacle}")
+        if obstacle or not inputs:
+            return function
+        self.graphs += 1
+        return _ReplayedGraph(self, function, inputs[0].device, written)
 
-    def compile_graph(self, graph: fx.GraphModule, inputs: list[Any], replays: bool = False) -> Any:
-        return compile_fx(graph, inputs, config_patches=self.options | {"triton.cudagraphs": replays})
+    def free_memory(self) -> None:
+        self._pools.clear()
+        self._recordings.clear()
 
-    def without_replay(self, graph: fx.GraphModule, inputs: list[Any]) -> Any:
-        if not self.like_eager:
-            return self.compile_graph(graph, inputs)
-        return GuardedGraph(graph, inputs, self.compile_graph, Guard(self.guard.name))
-
-    def check_before_replay(self, device: torch.device, inputs: tuple[Any, ...]) -> None:
-        if self.calls_without_backward > self._MOST_CALLS_WITHOUT_BACKWARD:
-            self.guard.step_aside("the model is called again and again without a backward")
-        if self._memory.is_held(device):
-            # A module that has been swapped in needs no compiling, and so is new here.
-            self._parameters.update((id(own), own) for own in inputs if isinstance(own, nn.Parameter))
-            self._copy_gradients_out()
-            if self._memory.is_held(device):
-                self.guard.step_aside("the script keeps a tensor or a graph that a replay would overwrite")
-
-    @torch.no_grad()
-    def _copy_gradients_out(self) -> None:
-        """Those that accumulate. Later ones are added to the copies in place."""
-        holders = [own for own in self._parameters.values() if own.grad is not None]
-        for holder, copy in zip(
-            holders, holders and torch._foreach_mul([own.grad for own in holders], 1), strict=True
+    def is_usual_call(self, device: torch.device) -> bool:
+        """Only one thread and one stream may use a GPU's pools. Checkpointing has to see what is saved."""
+        if (
+            self.guard.reason_to_stay_aside
+            or torch._C._current_graph_task_id() >= 0
+            or torch._C._autograd._top_saved_tensors_default_hooks(True)
+            or (stream := Capturer.stream_of(device)) is None
         ):
-            holder.grad = copy
+            return False
+        user = threading.get_ident(), stream
+        return self._users.setdefault(device, user) == user
+
+    def recording_for(self, graph: "_ReplayedGraph", args: Sequence[Any]) -> Recording | None:
+        key = graph, *map(torch.Tensor.data_ptr, map(args.__getitem__, graph.fixed))
+        known = self._recordings.get(key, [])
+        for recording in known:
+            if recording.can_replay(args):
+                return recording
+        if self._tries == self._MOST_TRIES:
+            self.guard.step_aside("it has to record the calls again and again")
+            return None
+        self._tries += 1
+        try:
+            if (pool := self._pool_to_capture_in(graph.device)) is None:
+                self._recordings.clear()  # The next step records them together, as they are then in use.
+                return None
+            recording = Recording(graph, pool, args)
+        except Exception as error:
+            self.guard.step_aside(f"a graph could not be captured ({first_line_of(error)})")
+            return None
+        self._recordings[key] = [*(own for own in known if not own.is_of_no_use()), recording]
+        return recording
+
+    def _pool_to_capture_in(self, device: torch.device) -> GraphPool | None:
+        pools = self._pools.setdefault(device, [])
+        pool = next(filter(GraphPool.can_capture, pools), None)
+        if pool is None and len(pools) < self._MOST_POOLS:
+            pools.append(pool := GraphPool(device))
+        return pool
 
 
-class _ReplayedGraph(GuardedGraph):
-    """The script gets copies of the outputs, except of large ones that it has been seen to drop at once."""
+class _ReplayedGraph(Recordable):
+    """It is recorded once it has run, and its backward too, since first runs compile and time kernels."""
 
-    _LARGE_BYTES, _CALLS_TO_WATCH = 1 << 24, 4
-
-    def __init__(self, owner: CudaGraphs, graph: fx.GraphModule, inputs: list[Any]) -> None:
-        self._owner = owner
-        self._plain: Callable[..., Any] | None = None
-        self._device = next((own.device for own in inputs if torch.is_tensor(own) and own.is_cuda), None)
-        given = {self._memory_of(node) for node in graph.graph.find_nodes(op="placeholder")}
-        self._needs_copy = [
-            self._memory_of(node) not in {None, *given} for node in graph.graph.output_node().args[0]
-        ]
-        self._calls = 0
-        self._watched: list[tuple[int, StorageWeakRef]] = []
-        self._kept: set[int] = set()
-        super().__init__(
-            graph, inputs, functools.partial(owner.compile_graph, replays=True), owner.guard, owner.like_eager
-        )
-
-    @staticmethod
-    def _memory_of(node: Any) -> int | None:
-        value: Any = getattr(node, "meta", {}).get("example_value")
-        return (
-            value.untyped_storage()._cdata
-            if torch.is_tensor(value) and value.layout == torch.strided
-            else None
-        )
+    def __init__(
+        self, owner: CudaGraphs, function: Callable[..., Any], device: torch.device, written: set[int]
+    ) -> None:
+        super().__init__(function, owner.guard)
+        self._owner, self.device, self.written = owner, device, sorted(written)
+        self._can_be_recorded: bool | None = None
+        self._is_warm = False
+        self._watched: dict[int, StorageWeakRef] = {}
 
     def __call__(self, *args: Any) -> Any:
-        if self._device and self.guard.reason_to_stay_aside is None:
-            self._owner.check_before_replay(self._device, args)
-            self._owner.calls_without_backward += bool(self.reach)
-        return super().__call__(*args)
+        if self._can_be_recorded is False or not self._owner.is_usual_call(self.device):
+            return self.function(*args)
+        if not self._is_warm:
+            return self._warm_up(args)
+        if self._watched:
+            self.dropped = {place for place, storage in self._watched.items() if storage.expired()}
+            self._watched = {}
+        recording = self._owner.recording_for(self, args)
+        return recording.replay(args) if recording else self.function(*args)
 
-    def run_aside(self, args: tuple[Any, ...]) -> Any:
-        if self._plain is None:
-            self._plain = self._owner.without_replay(copy_of(self.eager), list(args))
-        return self._plain(*args)
-
-    def handed_out(self, outputs: list[Any]) -> list[Any]:
-        self._calls += 1
-        if self._calls <= self._CALLS_TO_WATCH:
-            self._kept |= {place for place, storage in self._watched if not storage.expired()}
-        if self._calls == self._CALLS_TO_WATCH:
-            for place, _ in self._watched:
-                self._needs_copy[place] = place in self._kept
-        with torch.enable_grad():
-            outputs = [
-                copy_with_strides(own) if self._needs_copy[place] else own
+    def _warm_up(self, args: Sequence[Any]) -> Any:
+        if not all(map(_is_plain_tensor, args)):
+            return self.function(*args)
+        outputs = self._first_call(args) if self._can_be_recorded is None else self.function(*args)
+        if self._can_be_recorded:
+            nodes = [own.grad_fn for own in outputs if own.grad_fn]
+            self._is_warm = not nodes
+            for node in nodes:
+                node.register_hook(lambda *_: setattr(self, "_is_warm", True))
+            self._watched = {
+                place: StorageWeakRef(own.untyped_storage())
                 for place, own in enumerate(outputs)
-            ]
-        if self._calls < self._CALLS_TO_WATCH:
-            self._watched = [
-                (place, StorageWeakRef(own.untyped_storage()))
-                for place, own in enumerate(outputs)
-                if self._needs_copy[place] and own.nbytes >= self._LARGE_BYTES
-            ]
+                if own.nbytes >= self.LARGE_BYTES
+            }
         return outputs
 
-    def refusal_of_backward(self, keeps_graph: bool) -> str | None:
-        self._owner.calls_without_backward = 0
-        # A replayed backward uses the memory of what the forward has saved for its own work.
-        return super().refusal_of_backward(keeps_graph) or (
-            "the script keeps a graph" if keeps_graph else None
+    def _first_call(self, args: Sequence[Any]) -> Any:
+        """Batch norm writes to its statistics without saying so, so the inputs are compared too."""
+        before = {
+            place: own.detach().clone()
+            for place, own in enumerate(args)
+            if not isinstance(own, nn.Parameter) and not getattr(own, "_dynamo_static_input_type", None)
+        }
+        had_gradients = torch.is_grad_enabled()
+        outputs = self.function(*args)
+        changed = [place for place, own in before.items() if not own.isclose(args[place], 0, 0, True).all()]
+        written = {_memory_of(args[place]) for place in [*self.written, *changed]}
+        self.fixed = [at for at, own in enumerate(args) if at not in before or _memory_of(own) in written]
+        self._can_be_recorded = (
+            torch.is_grad_enabled() == had_gradients
+            and not (had_gradients and any(own.requires_grad and _memory_of(own) in written for own in args))
+            and all(_is_plain_tensor(own) and (own.grad_fn or not own.requires_grad) for own in outputs)
+            and set(map(_memory_of, outputs)).isdisjoint(map(_memory_of, args))
         )
+        if not self._can_be_recorded:
+            self.guard.say(
+                "leaves out a graph that changes an activation in place, or gives a view of an input"
+            )
+        return outputs

@@ -11,10 +11,7 @@ from torch.autograd.graph import get_gradient_edge
 from fusescope.adapters.graphs import copy_of
 from fusescope.switches.guards.guard import Guard, first_line_of
 from fusescope.switches.guards.output_links import OutputLinks
-
-
-def _needs_gradient(value: Any) -> bool:
-    return isinstance(value, torch.Tensor) and value.requires_grad
+from fusescope.switches.guards.rerun import Rerun, generators_of, gradients_of, needs_gradient, written_inputs
 
 
 def _edges_below(tensor: torch.Tensor) -> set[Any]:
@@ -32,11 +29,6 @@ def _edge_of(tensor: torch.Tensor) -> tuple[Any, int]:
     return tuple(get_gradient_edge(tensor))[:2]
 
 
-def generators_of(args: tuple[Any, ...]) -> list[torch.Generator]:
-    gpus = {own.get_device() for own in args if torch.is_tensor(own) and own.is_cuda}
-    return [torch.default_generator, *(torch.cuda.default_generators[own] for own in gpus)]
-
-
 class GuardedGraph:
     """`like_eager` is for a script that is eager itself. One that compiles has torch's own ways already."""
 
@@ -51,31 +43,23 @@ class GuardedGraph:
         like_eager: bool = True,
     ) -> None:
         self.guard, self.eager, self.like_eager = guard, copy_of(graph), like_eager
-        self.casts = {
-            kind: torch.get_autocast_dtype(kind)
-            for kind in ("cpu", "cuda")
-            if torch.is_autocast_enabled(kind)
-        }
+        self.rerun = Rerun()
         given = [node.meta.get("example_value") for node in graph.graph.find_nodes(op="placeholder")]
         made: list[Any] = [
             getattr(node, "meta", {}).get("example_value") for node in graph.graph.output_node().args[0]
         ]
         below = {
-            index: _edges_below(own) for index, own in enumerate(made) if _needs_gradient(own) and own.grad_fn
+            index: _edges_below(own) for index, own in enumerate(made) if needs_gradient(own) and own.grad_fn
         }
-        edges = {index: _edge_of(own) for index, own in enumerate(given) if _needs_gradient(own)}
+        edges = {index: _edge_of(own) for index, own in enumerate(given) if needs_gradient(own)}
         self.reach = {index: {place for place in edges if edges[place] in below[index]} for index in below}
-        self.unreached: dict[frozenset[int], set[int]] = {}
+        self.unreached: dict[tuple[type, frozenset[int]], set[int]] = {}
         sources = {
             index: [other for other in below if _edge_of(made[other]) in below[index]] for index in below
         }
         linked = {own for index in sources if sources[index] for own in (index, *sources[index])}
         self.sources = {index: sources[index] for index in sorted(linked, key=lambda own: len(below[own]))}
-        written = {
-            index
-            for index, own in enumerate(given)
-            if torch.is_tensor(own) and (own.is_inference() or own._version)
-        }
+        written = written_inputs(graph)
         self.writes_inputs = bool(written)
         self.compiled: Callable[..., Any] = self.eager
         if below and written & edges.keys():  # It could not be run again, should that be needed.
@@ -91,13 +75,13 @@ class GuardedGraph:
 
     def __call__(self, *args: Any) -> Any:
         if self.guard.reason_to_stay_aside:
-            return self.run_aside(args)
+            return self.eager(*args)
         first_node = torch.autograd._get_sequence_nr()
         outputs = list(self.compiled(*args))
         call = _Call(self, args, outputs, first_node) if self.reach else None
         outputs = self.handed_out(outputs)
         if call and self.like_eager and self.sources and all(outputs[own].grad_fn for own in self.sources):
-            OutputLinks(lambda: self.rerun(call.args, self._eager_for_links)[1], self.sources).link(outputs)
+            OutputLinks(lambda: self.rerun(self._eager_for_links, call.args)[1], self.sources).link(outputs)
         return outputs
 
     def _eager_for_links(self, *inputs: Any) -> Any:
@@ -109,20 +93,10 @@ class GuardedGraph:
             self.guard.step_aside("the script asks for the gradient of an output that depends on chance")
         return outputs
 
-    def rerun(self, args: tuple[Any, ...], function: Any = None) -> tuple[list[Any], list[Any]]:
-        """The inputs and outputs of one more run, eager by default. Buffers are not updated a second time."""
-        gpus = {own.device for own in args if torch.is_tensor(own) and own.is_cuda}
-        with torch.enable_grad(), torch.random.fork_rng(gpus), contextlib.ExitStack() as casts:
-            for kind in ("cpu", "cuda") if gpus else ("cpu",):
-                casts.enter_context(torch.autocast(kind, self.casts.get(kind), kind in self.casts))
-            inputs = [
-                own.view_as(own) if _needs_gradient(own) else own.clone() if torch.is_tensor(own) else own
-                for own in args
-            ]
-            return inputs, list((function or self.eager)(*inputs))
-
-    def run_aside(self, args: tuple[Any, ...]) -> Any:
-        return self.eager(*args)
+    @staticmethod
+    def is_whole_call(node: Any) -> bool:
+        """Whether a node at the graph's outputs does all of its backward."""
+        return hasattr(node, "_forward_cls")
 
     def handed_out(self, outputs: list[Any]) -> list[Any]:
         return outputs
@@ -145,7 +119,7 @@ class _Call:
         for index in graph.reach:
             for tensor in (outputs[index], outputs[index]._base):
                 own = getattr(tensor, "grad_fn", None)
-                if hasattr(own, "_forward_cls") and own._sequence_nr() >= first_node:  # type: ignore[union-attr]
+                if graph.is_whole_call(own) and own._sequence_nr() >= first_node:  # type: ignore[union-attr]
                     node = own
                     self._slots.setdefault(tensor.output_nr, (index, tensor is not outputs[index]))
                     break
@@ -186,7 +160,7 @@ class _Call:
         """For each of the graph's inputs that has a gradient, where that is among the node's results."""
         places = (place for place, is_needed in enumerate(node.needs_input_grad) if is_needed)
         by_edge = dict(zip((edge for edge in node.next_functions if edge[0]), places, strict=True))
-        edges = {index: _edge_of(own) for index, own in enumerate(self.args) if _needs_gradient(own)}
+        edges = {index: _edge_of(own) for index, own in enumerate(self.args) if needs_gradient(own)}
         return {index: by_edge[edge] for index, edge in edges.items() if edge in by_edge}
 
     def _without_unreached(self, node: Any, results: Any) -> Any:
@@ -196,13 +170,11 @@ class _Call:
         graph = self._graph
         if len(self._given) == len(self._slots) or not self._given <= self._slots.keys():
             return results
-        if self._given not in graph.unreached:
+        if (key := (type(node), self._given)) not in graph.unreached:
             reached = set().union(*(graph.reach[self._slots[slot][0]] for slot in self._given))
             places = (place for index, place in self._places(node).items() if index not in reached)
-            graph.unreached[self._given] = {
-                own for own in places if results[own] is None or not results[own].any()
-            }
-        unreached = graph.unreached[self._given]
+            graph.unreached[key] = {own for own in places if results[own] is None or not results[own].any()}
+        unreached = graph.unreached[key]
         return (
             tuple(None if place in unreached else own for place, own in enumerate(results))
             if unreached
@@ -210,19 +182,14 @@ class _Call:
         )
 
     def _eager_gradients(self, node: Any, gradients: tuple[Any, ...]) -> tuple[Any, ...]:
-        inputs, outputs = self._graph.rerun(self.args)
-        slots = [slot for slot in self._slots if slot in self._given]
+        inputs, outputs = self._graph.rerun(self._graph.eager, self.args)
         ends = [
-            outputs[index]._base if is_view else outputs[index]
-            for index, is_view in (self._slots[own] for own in slots)
+            outputs[index]._base if is_view else outputs[index] for index, is_view in self._slots.values()
         ]
+        seeds = [gradients[slot] if slot in self._given else None for slot in self._slots]
         places = self._places(node)
+        found = gradients_of(ends, seeds, inputs, [index in places for index in range(len(inputs))])
         results = [None] * len(node.needs_input_grad)
-        if ends:
-            seeds, wanted = [gradients[slot] for slot in slots], [inputs[index] for index in places]
-            found = torch.autograd.grad(
-                ends, wanted, seeds, create_graph=torch.is_grad_enabled(), allow_unused=True
-            )
-            for place, gradient in zip(places.values(), found, strict=True):
-                results[place] = gradient
+        for index, place in places.items():
+            results[place] = found[index]
         return tuple(results)

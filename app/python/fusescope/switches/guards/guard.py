@@ -1,6 +1,7 @@
 """Says when a change is left off."""
 
 import sys
+from collections.abc import Callable
 
 
 def first_line_of(error: object) -> str:
@@ -13,6 +14,7 @@ class Guard:
     def __init__(self, name: str) -> None:
         self.name = name
         self.reason_to_stay_aside: str | None = None
+        self.when_aside: list[Callable[[], None]] = []
         self._said: set[str] = set()
 
     def say(self, text: str) -> None:
@@ -24,3 +26,5 @@ class Guard:
         if self.reason_to_stay_aside is None:
             self.reason_to_stay_aside = reason
             self.say(f"steps aside, since {reason}")
+            for undo in self.when_aside:
+                undo()

@@ -24,18 +24,18 @@ def _weights_being_dropped(caller: types.FrameType) -> Iterable[torch.Tensor]:
 
 
 def _holder_counts(gradients: list[torch.Tensor], kept_storages: set[int]) -> set[tuple[int, int, int]]:
-    return {
-        (
-            sys.getrefcount(own),
-            own._use_count(),
-            torch._C._storage_Use_Count(storage := own.untyped_storage()._cdata) - (storage in kept_storages),
+    """A CUDA graph keeps its results for the next replay, which is no look at them."""
+    counts = set()
+    for own in gradients:
+        storage = own.untyped_storage()
+        is_kept = hasattr(storage, "lender") or storage._cdata in kept_storages
+        counts.add(
+            (sys.getrefcount(own), own._use_count(), torch._C._storage_Use_Count(storage._cdata) - is_kept)
         )
-        for own in gradients
-    }
+    return counts
 
 
-def _storages_of_replays(device: torch.device) -> set[int]:
-    """torch keeps a CUDA graph's outputs for its next replay, which is no look at them."""
+def _storages_of_torchs_replays(device: torch.device) -> set[int]:
     trees = sys.modules.get("torch._inductor.cudagraph_trees")
     manager = trees and device.type == "cuda" and trees.get_manager(device.index, create_if_none_exists=False)
     node = getattr(manager, "current_node", None)
@@ -51,7 +51,7 @@ def _holder_counts_if_alone() -> set[tuple[int, int, int]]:
 
 def are_only_reached_by_weights(weights: list[torch.Tensor], gradients: list[torch.Tensor]) -> bool:
     """`gradients` must be the caller's only reference to them."""
-    counts = _holder_counts(gradients, _storages_of_replays(gradients[0].device))
+    counts = _holder_counts(gradients, _storages_of_torchs_replays(gradients[0].device))
     return set(map(type, weights)) == {nn.Parameter} and counts == _holder_counts_if_alone()
 
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import torch
 
+from fusescope.switches.guards.rerun import gradients_of
+
 
 class OneNode(torch.autograd.Function):
     """`OneNode.apply(function, *args)`. The function returns a list, and changes no input that has a
@@ -29,10 +31,5 @@ class OneNode(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: Any) -> tuple[Any, ...]:
-        needs = ctx.needs_input_grad[1:]
-        pairs = [pair for pair in zip(ctx.outputs, gradients, strict=True) if pair[1] is not None]
-        wanted = [own for own, need in zip(ctx.inputs, needs, strict=True) if need]
-        ctx.inputs = ctx.outputs = None
-        ends, seeds = [end for end, _ in pairs], [seed for _, seed in pairs]
-        found = iter(torch.autograd.grad(ends, wanted, seeds, allow_unused=True) if pairs else ())
-        return None, *(next(found, None) if need else None for need in needs)
+        inputs, outputs, ctx.inputs, ctx.outputs = ctx.inputs, ctx.outputs, None, None
+        return None, *gradients_of(outputs, gradients, inputs, ctx.needs_input_grad[1:])

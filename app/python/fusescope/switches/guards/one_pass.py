@@ -17,6 +17,7 @@ from fusescope.switches.guards.late_scaling import LateScaling, are_only_reached
 from fusescope.switches.guards.layouts import are_laid_out_alike
 
 _MOST_TABLES = 64
+_STATE_OF = operator.itemgetter("step", "exp_avg", "exp_avg_sq")
 
 
 def _addresses(tensors: list[torch.Tensor]) -> list[int]:
@@ -107,11 +108,14 @@ class OnePass:
         ):
             return False
         weights, gradients = _with_gradients(group["params"])
-        states = list(map(optimizer.state.get, weights))
+        by_id = dict(
+            zip(map(id, optimizer.state), optimizer.state.values(), strict=True)
+        )  # Tensors hash slowly.
+        states: list[Any] = list(map(by_id.get, map(id, weights)))
         if not (weights and all(states)):  # torch makes the state in its first step.
             return False
-        counts, *moments = ([own[name] for own in states] for name in ("step", "exp_avg", "exp_avg_sq"))
-        others = [*counts, *weights, *moments[0], *moments[1]]
+        counts, first, second = zip(*map(_STATE_OF, states), strict=True)
+        others = [*counts, *weights, *first, *second]
         if (table := self._table_for(gradients, others)) is None:
             return False
         addresses = _addresses(gradients), _addresses(others)

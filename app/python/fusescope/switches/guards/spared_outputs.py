@@ -8,8 +8,9 @@ import torch
 from torch import fx
 
 from fusescope.adapters.graphs import copy_of
-from fusescope.switches.guards.graph import GuardedGraph, generators_of
+from fusescope.switches.guards.graph import GuardedGraph
 from fusescope.switches.guards.guard import Guard
+from fusescope.switches.guards.rerun import generators_of, gradients_of
 
 
 class SparingGraph(GuardedGraph):
@@ -73,7 +74,7 @@ class SparingGraph(GuardedGraph):
                 generator.set_state(state)
             return self._whole(*inputs)
 
-        return self.rerun(args, run)
+        return self.rerun(run, args)
 
 
 class _Attached(torch.autograd.Function):
@@ -87,23 +88,11 @@ class _Attached(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: Any) -> tuple[Any, ...]:
-        seeds = {
-            index: own for index, own in zip(ctx.graph.spared, gradients, strict=True) if own is not None
-        }
-        needs = ctx.needs_input_grad[3:]
-        if not seeds:
+        if all(own is None for own in gradients):
             return (None,) * len(ctx.needs_input_grad)
         pairs = zip(ctx.saved_tensors, ctx.others, strict=True)
         inputs, outputs = ctx.graph.run_whole(
             ctx.chance, tuple(other if own is None else own for own, other in pairs)
         )
-        found = iter(
-            torch.autograd.grad(
-                [outputs[index] for index in seeds],
-                [own for own, need in zip(inputs, needs, strict=True) if need],
-                list(seeds.values()),
-                create_graph=torch.is_grad_enabled(),
-                allow_unused=True,
-            )
-        )
-        return None, None, None, *(next(found) if need else None for need in needs)
+        ends = [outputs[index] for index in ctx.graph.spared]
+        return None, None, None, *gradients_of(ends, gradients, inputs, ctx.needs_input_grad[3:])
