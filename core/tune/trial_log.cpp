@@ -117,6 +117,9 @@ std::vector<TrialResult> TrialLog::start(const std::vector<TrialRequest>& reques
     for (TrialResult& result : start_together({first, end})) {
       // It may have lacked memory, or a port that another had.
       if (are_several && result.end == TrialEnd::kFailed) {
+        options_.on_notice(fmt::format("Start {} is made again alone, since {}.",
+                                       options_.earlier_starts + result.record.number,
+                                       result.record.status.text()));
         result = start_together({*first}).front();
         if (result.ok()) room_ = (room_ + 1) / 2;
       }

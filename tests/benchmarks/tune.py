@@ -27,91 +27,101 @@ STOCK = ("llama", "gpt2", "bert", "vit")
 SCRIPTS = PROGRAMS | {name: f"{WORKLOADS}/stock_train.py {name} --steps 600 --compile" for name in STOCK}
 LEAST_RATIOS = {"finetune": 3, "generate": 4}
 MOST_TUNING_S, MOST_S_TO_FIRST_GAIN = 300, 90
+SIDE_BY_SIDE = 4  # Scripts whose runs are in memory at once
 LONG_JOB = ["--job-steps", "1000000"]  # These scripts stand for long jobs.
 
 
 def started(command, cache, variables=(), **options):
-    """Without a folder for them, it has torch's usual caches."""
     names = ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH")
-    variables = os.environ | dict(variables) | {name: f"{cache}/{name}" for name in names if cache}
+    variables = os.environ | dict(variables) | {name: f"{cache}/{name}" for name in names}
     return subprocess.Popen(list(map(str, command)), env=variables, cwd=GIVEN.programs, text=True, **options)
 
 
-def tuned(words, plan, cache):
-    """The seconds that it took, and those until the first firm gain."""
-    began_s, first_gain_s = time.time(), float("inf")
-    with started(
-        [*COMMAND, "tune", *LONG_JOB, "--force", "-o", plan, *words], cache, stderr=subprocess.PIPE
-    ) as tuning:
-        for line in tuning.stderr:
-            if line.startswith("fusescope"):
-                print(line, end="", flush=True)
-            if " is kept: " in line:
-                first_gain_s = min(first_gain_s, time.time() - began_s)
-    assert tuning.returncode == 0
-    return time.time() - began_s, first_gain_s
+class Script:
+    def __init__(self, name, cache):
+        self.name, self.cache, self.words = name, cache, SCRIPTS[name].split()
+        self.plan = Path(GIVEN.keep or cache, f"{name}.plan.json")
+        self.first_gain_s, self.runs = float("inf"), []
+
+    def tune(self):
+        began_s = time.time()
+        command = [*COMMAND, "tune", *LONG_JOB, "--force", "-o", self.plan, *self.words]
+        with started(command, self.cache, stderr=subprocess.PIPE) as tuning:
+            for line in tuning.stderr:
+                if line.startswith("fusescope"):
+                    print(line, end="", flush=True)
+                if " is kept: " in line:
+                    self.first_gain_s = min(self.first_gain_s, time.time() - began_s)
+        assert tuning.returncode == 0
+        self.tuning_s = time.time() - began_s
+        rows = fusescope.open(self.plan.with_suffix(".fusescope")).view("summary")
+        [summary] = [row["finding"] for row in rows if row["topic"] == "tuned"]
+        self.said = re.search(r"([\d.]+) times as fast .* over steps (\d+) to (\d+)", summary)
+
+    def start_runs(self):
+        """Each stops itself once it has warmed up."""
+        sides = {"plain": ([], self.words), "tuned": ([*COMMAND, "apply", self.plan, "--"], self.words)}
+        if self.name in STOCK:
+            sides["by hand"] = [], [*self.words[:-1], "--by-hand"]
+        for turn in range(GIVEN.runs):
+            for side in list(sides)[:: -1 if turn % 2 else 1]:
+                (prefix, words), clock = sides[side], Path(self.cache, f"{side}-{turn}.json")
+                command = [*prefix, sys.executable, "-c", CLOCK, clock, self.said[3], self.name != "generate"]
+                run = started([*command, *words], self.cache, {"CLOCK_WAITS": "1"}, stdout=subprocess.DEVNULL)
+                self.runs.append((side, clock, run))
+
+    def mean_steps_ms(self):
+        times_ms = {}
+        for side, clock, run in self.runs:
+            run.send_signal(signal.SIGCONT)
+            assert run.wait() == 0
+            ends_s = json.loads(clock.read_text())[int(self.said[2]) - 2 : int(self.said[3])]
+            times_ms.setdefault(side, []).append(1e3 * (ends_s[-1] - ends_s[0]) / (len(ends_s) - 1))
+        print(f"{self.name}, in ms:", {side: [round(ms, 2) for ms in own] for side, own in times_ms.items()})
+        return {side: statistics.mean(own) for side, own in times_ms.items()}
+
+    def verdict(self):
+        """Whether it meets its own targets, and its step over that by hand."""
+        if not self.said:
+            return False, None
+        name, printed, times_ms = self.name, float(self.said[1]), self.mean_steps_ms()
+        plain_ms, tuned_ms = times_ms["plain"], times_ms["tuned"]
+        ratio = plain_ms / tuned_ms
+        print(
+            f"{name}: {plain_ms:.2f} to {tuned_ms:.2f} ms, {ratio:.2f} times, where tune printed {printed:.2f}"
+        )
+        print(
+            f"  tuned in {self.tuning_s:.0f} s, with a first firm gain at {self.first_gain_s:.0f} s",
+            flush=True,
+        )
+        is_met = abs(printed / ratio - 1) <= 0.05 and ratio > LEAST_RATIOS.get(name, 1)
+        if name in LEAST_RATIOS:
+            is_met &= self.tuning_s <= MOST_TUNING_S and self.first_gain_s <= MOST_S_TO_FIRST_GAIN
+        if name not in STOCK:
+            return is_met, None
+        by_hand_ms = times_ms["by hand"]
+        print(f"  by hand {by_hand_ms:.2f} ms: {tuned_ms / by_hand_ms - 1:+.1%}", flush=True)
+        return is_met and tuned_ms <= by_hand_ms, tuned_ms / by_hand_ms
 
 
-def clocked_ms(name, sides, steps, folder):
-    """The mean step of each side, which is a prefix, the script's words and a cache. All runs warm up side
-    by side, and are then timed alone, in turn.
-    """
-    first, last = steps
-    runs = []
-    for turn in range(GIVEN.runs):
-        for side in list(sides)[:: -1 if turn % 2 else 1]:
-            prefix, words, cache = sides[side]
-            clock = Path(folder, f"{side}-{turn}.json")
-            command = [*prefix, sys.executable, "-c", CLOCK, clock, last, name not in ("words", "generate")]
-            run = started([*command, *words], cache, {"CLOCK_WAITS": "1"}, stdout=subprocess.DEVNULL)
-            runs.append((side, clock, run))
-    for _, _, run in runs:
+def verdicts_on(scripts):
+    """Each is tuned alone. Their runs warm up side by side, and are then timed alone, in turn."""
+    for script in scripts:
+        script.tune()
+    for script in scripts:
+        if script.said:
+            script.start_runs()
+    for _, _, run in (own for script in scripts for own in script.runs):
         os.waitid(os.P_PID, run.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-    times_ms = {side: [] for side in sides}
-    for side, clock, run in runs:
-        run.send_signal(signal.SIGCONT)
-        assert run.wait() == 0
-        ends_s = json.loads(clock.read_text())[first - 2 : last]
-        times_ms[side].append(1e3 * (ends_s[-1] - ends_s[0]) / (len(ends_s) - 1))
-    print(f"{name}, in ms:", {side: [round(ms, 2) for ms in own] for side, own in times_ms.items()})
-    return {side: statistics.mean(own) for side, own in times_ms.items()}
-
-
-def measure(name, cache):
-    """Whether it meets its own targets, and its step over that by hand."""
-    words, plan = SCRIPTS[name].split(), Path(GIVEN.keep or cache, f"{name}.plan.json")
-    tuning_s, first_gain_s = tuned(words, plan, cache)
-    [summary] = [
-        row["finding"]
-        for row in fusescope.open(plan.with_suffix(".fusescope")).view("summary")
-        if row["topic"] == "tuned"
-    ]
-    if not (said := re.search(r"([\d.]+) times as fast .* over steps (\d+) to (\d+)", summary)):
-        return False, None
-    printed, steps = float(said[1]), (int(said[2]), int(said[3]))
-    sides = {"plain": ([], words, cache), "tuned": ([*COMMAND, "apply", plan, "--"], words, cache)}
-    if name in STOCK:
-        sides["by hand"] = [], [*words[:-1], "--by-hand"], None
-    times_ms = clocked_ms(name, sides, steps, cache)
-    plain_ms, tuned_ms = times_ms["plain"], times_ms["tuned"]
-    ratio = plain_ms / tuned_ms
-    print(f"{name}: {plain_ms:.2f} to {tuned_ms:.2f} ms, {ratio:.2f} times, where tune printed {printed:.2f}")
-    print(f"  tuning took {tuning_s:.0f} s, and its first firm gain {first_gain_s:.0f} s", flush=True)
-    is_met = abs(printed / ratio - 1) <= 0.05 and ratio > LEAST_RATIOS.get(name, 1)
-    if name in LEAST_RATIOS:
-        is_met &= tuning_s <= MOST_TUNING_S and first_gain_s <= MOST_S_TO_FIRST_GAIN
-    if name not in STOCK:
-        return is_met, None
-    by_hand_ms = times_ms["by hand"]
-    print(f"  by hand {by_hand_ms:.2f} ms: {tuned_ms / by_hand_ms - 1:+.1%}", flush=True)
-    return is_met and tuned_ms <= by_hand_ms, tuned_ms / by_hand_ms
+    return [script.verdict() for script in scripts]
 
 
 def main():
-    results = []
-    for name in GIVEN.names or [name for name in SCRIPTS if name != "words"]:
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
-            results.append(measure(name, cache))
+    names, results = GIVEN.names or [name for name in SCRIPTS if name != "words"], []
+    for first in range(0, len(names), SIDE_BY_SIDE):
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as caches:
+            group = names[first : first + SIDE_BY_SIDE]
+            results += verdicts_on([Script(name, tempfile.mkdtemp(dir=caches)) for name in group])
     shares = [share for _, share in results if share]
     if shares:
         print(f"Over the steps by hand: {statistics.geometric_mean(shares) - 1:+.1%} (target -10%)")

@@ -73,7 +73,7 @@ def test_a_large_output_that_is_kept_only_later_is_not_overwritten(tmp_path):
     plain, graphed = (
         cli("apply", plan_of(tmp_path, own), script) for own in ([], ["compile", "cuda graphs"])
     )
-    assert "fusescope" not in graphed.stderr
+    assert "The switch" not in graphed.stderr
     assert list(map(float, graphed.stdout.split())) == pytest.approx(
         list(map(float, plain.stdout.split())), 1e-3
     )

@@ -7,6 +7,7 @@ import pytest
 import torch
 from torch import nn
 from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.aot_autograd import make_boxed_func
 from torch._inductor.compile_fx import compile_fx
 
 from fusescope.switches.guards.compiling import Compiler
@@ -97,3 +98,20 @@ def test_inductor_draws_the_same_masks_when_the_call_is_made_again(monkeypatch):
     whole = gradients(model, both, compile_fx)
     monkeypatch.setattr(SparingGraph, "LARGE_BYTES", 0)
     torch.testing.assert_close(gradients(model, both, compile_fx), whole)
+
+
+@pytest.mark.parametrize("is_real", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_weights_that_are_added_up_get_gradients_of_their_own(is_real):
+    def as_inductor_does(graph, _):
+        return make_boxed_func(
+            lambda *inputs: [own if own is None else own.detach() for own in graph(*inputs)]
+        )
+
+    imitation = aot_autograd(fw_compiler=lambda graph, _: graph, bw_compiler=as_inductor_does)
+    backend = functools.partial(
+        SparingGraph, compile_graph=compile_fx if is_real else imitation, guard=Guard("")
+    )
+    x, first, second = torch.rand(4, 8), *(nn.Parameter(torch.rand(8)) for _ in range(2))
+    for _ in range(2):
+        torch.compile(lambda: (x * (first + second)).sum(), backend=backend)().backward()
+    torch.testing.assert_close([first.grad, second.grad], [2 * x.sum(0)] * 2)

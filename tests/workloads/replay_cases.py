@@ -19,6 +19,7 @@ from fusescope.switches.guards.recording import Recordable
 
 STEPS, LATE, WIDTH = 8, 5, 8
 CASES = []
+SHARES_A_GRADIENT = "inductor" not in sys.argv  # Its plain calls are wrong then.
 
 
 def case(replays_in_last_step, reason=""):
@@ -27,7 +28,9 @@ def case(replays_in_last_step, reason=""):
 
 def layer(x, weight, bias, more_bias):
     """Two weights get one and the same gradient, and the input's passes through."""
-    hidden = F.dropout(torch.tanh(x @ weight) * (bias + more_bias), 0.25)
+    hidden = F.dropout(
+        torch.tanh(x @ weight) * (bias + (more_bias if SHARES_A_GRADIENT else 2 * more_bias)), 0.25
+    )
     return x + hidden, hidden.square().mean()
 
 
@@ -97,6 +100,14 @@ def accumulation(job):
 @case(2)
 def three_sizes(job):
     job.call(0, job.batch(2 + job.number % 3))[1].backward()
+    job.update()
+
+
+@case(2)
+def short_batches_under_dynamic_sizes(job):
+    x = job.batch(3 if job.number % 4 == 2 else 4)
+    torch._dynamo.mark_dynamic(x, 0)
+    job.call(0, x)[1].backward()
     job.update()
 
 

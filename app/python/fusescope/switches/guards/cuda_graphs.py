@@ -1,5 +1,6 @@
 """Replays graphs as CUDA graphs. A call that cannot be replayed is made as it would be without them."""
 
+import functools
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import torch
 from torch import fx, nn
 from torch._inductor.compile_fx import compile_fx
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 from torch.multiprocessing.reductions import StorageWeakRef
 
 from fusescope.switches.guards.capturing import Capturer
@@ -17,15 +19,17 @@ from fusescope.switches.guards.rerun import written_inputs
 
 
 def _obstacle_in(graph: fx.GraphModule, inputs: list[Any]) -> str | None:
-    if any(isinstance(own, torch.SymInt) for own in inputs):
-        return "whose sizes change"
     nodes = [
         node for part in graph.modules() if isinstance(part, fx.GraphModule) for node in part.graph.nodes
     ]
     values = [*inputs, *(node.meta.get("example_value") for node in nodes)]
     devices = {own.device for own in values if torch.is_tensor(own)}
-    if [own.type for own in devices] != [Capturer.DEVICE_TYPE] or not all(map(torch.is_tensor, inputs)):
+    if [own.type for own in devices] != [Capturer.DEVICE_TYPE] or not all(
+        isinstance(own, torch.Tensor | torch.SymInt) for own in inputs
+    ):
         return "that takes a changing number, or works on the CPU"
+    if any(free_unbacked_symbols(own) for own in values if isinstance(own, torch.Tensor | torch.SymInt)):
+        return "whose sizes depend on values"
     for target in (node.target for node in nodes):
         kinds = (
             [getattr(target, own) for own in target]
@@ -67,7 +71,9 @@ class CudaGraphs:
         if obstacle or not inputs:
             return function
         self.graphs += 1
-        return _ReplayedGraph(self, function, inputs[0].device, written)
+        if all(map(torch.is_tensor, inputs)):
+            return _ReplayedGraph(self, function, inputs[0].device, written)
+        return _GraphOfManySizes(self, function, inputs, written)
 
     def free_memory(self) -> None:
         self._pools.clear()
@@ -173,6 +179,50 @@ class _ReplayedGraph(Recordable):
         )
         if not self._can_be_recorded:
             self.guard.say(
-                "leaves out a graph that changes an activation in place, or gives a view of an input"
+                "leaves out a graph that changes an activation in place, or gives more than new tensors"
             )
         return outputs
+
+
+class _GraphOfManySizes:
+    """After one short batch, Dynamo runs the usual ones through such a graph too. So it is recorded for the
+    first few sizes that come again.
+    """
+
+    _MOST_SIZES, _MOST_SEEN = 4, 1024
+
+    def __init__(
+        self, owner: CudaGraphs, function: Callable[..., Any], inputs: list[Any], written: set[int]
+    ) -> None:
+        self._owner, self._function = owner, function
+        self._tensors = [place for place, own in enumerate(inputs) if torch.is_tensor(own)]
+        self._numbers = [place for place, own in enumerate(inputs) if not torch.is_tensor(own)]
+        self._data = [place for place in self._tensors if not isinstance(inputs[place], nn.Parameter)]
+        self._written = set(map(self._tensors.index, written))
+        self._seen: set[Any] = set()
+        self._graphs: dict[Any, _ReplayedGraph] = {}
+
+    def _call_with(self, numbers: tuple[int, ...], *tensors: Any) -> Any:
+        args = list(tensors)
+        for place, number in zip(self._numbers, numbers, strict=True):
+            args.insert(place, number)
+        return self._function(*args)
+
+    def __call__(self, *args: Any) -> Any:
+        numbers, tensors = (
+            tuple(map(args.__getitem__, self._numbers)),
+            list(map(args.__getitem__, self._tensors)),
+        )
+        if not all(type(own) is int for own in numbers) or not all(
+            _is_plain_tensor(args[own]) for own in self._data
+        ):
+            return self._function(*args)
+        sizes = numbers, *((args[own].shape, args[own].stride()) for own in self._data)
+        if sizes in self._seen and sizes not in self._graphs and len(self._graphs) < self._MOST_SIZES:
+            function = functools.partial(self._call_with, numbers)
+            self._graphs[sizes] = _ReplayedGraph(self._owner, function, tensors[0].device, self._written)
+        if sizes in self._graphs:
+            return self._graphs[sizes](*tensors)
+        if len(self._seen) < self._MOST_SEEN:
+            self._seen.add(sizes)
+        return self._function(*args)

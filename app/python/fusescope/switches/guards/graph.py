@@ -29,6 +29,20 @@ def _edge_of(tensor: torch.Tensor) -> tuple[Any, int]:
     return tuple(get_gradient_edge(tensor))[:2]
 
 
+def _each_in_its_own_memory(gradients: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Inductor gives two weights that are added up one buffer, which clipping would then scale twice."""
+    addresses = [
+        own.data_ptr() if type(own) is torch.Tensor and not own.is_sparse else 0 for own in gradients
+    ]
+    if len({0, *addresses}) == len(addresses) - addresses.count(0) + 1:
+        return gradients
+    last_places = {address: place for place, address in enumerate(addresses)}
+    return tuple(
+        own.clone() if address and last_places[address] != place else own
+        for place, (own, address) in enumerate(zip(gradients, addresses, strict=True))
+    )
+
+
 class GuardedGraph:
     """`like_eager` is for a script that is eager itself. One that compiles has torch's own ways already."""
 
@@ -146,7 +160,8 @@ class _Call:
                     results = (
                         kind.apply(node, *gradients) if boxed is None else kind.apply_boxed(node, [*boxed])
                     )
-                results = self._without_unreached(node, results) if graph.like_eager else results
+                if graph.like_eager:
+                    results = _each_in_its_own_memory(self._without_unreached(node, results))
             except graph.COMPILERS_ERROR as error:
                 refusal = f"compiling a backward failed ({first_line_of(error)})"
         if refusal:
