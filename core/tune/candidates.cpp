@@ -6,6 +6,7 @@
 #include "core/findings/finding.h"
 #include "core/launch/machine.h"
 #include "core/model/strings.h"
+#include "core/tune/epochs.h"
 
 namespace fusescope {
 namespace {
@@ -106,7 +107,7 @@ std::vector<SwitchCandidate> candidates_for(const TrialResult& first, bool allow
   for (const Switch which : all_values<Switch>()) {
     const SwitchTraits what = traits_of(which);
     std::optional<SwitchCandidate> candidate = candidate_for(which, step, findings);
-    if (which == Switch::kPersistentWorkers && !first.obstacles.contains(which))
+    if (which == Switch::kPersistentWorkers && short_epoch_steps(first))
       candidate = SwitchCandidate{.which = which, .hope_ns = hope_for_kept_workers(candidates, step)};
     const bool compiles = which == Switch::kCompile || compiles_quickly(which);
     if (!candidate || (compiles && is_compiled(first.traced))) continue;

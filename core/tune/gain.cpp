@@ -94,6 +94,7 @@ bool has_uneven_steps(const TrialResult& trial) {
 // Every start has the same seeds, so steps with one number have the same batch.
 Gain gain_of(const TrialResult& trial, const TrialResult& earlier) {
   Gain gain = gain_of_medians(trial.record.steps_ns, earlier.record.steps_ns);
+  if (trial.is_timed_by_epochs && earlier.is_timed_by_epochs) return gain;
   std::vector<double> now_ns;
   std::vector<double> then_ns;
   for (std::size_t index = 0; index < std::min(trial.steps.size(), earlier.steps.size()); ++index) {

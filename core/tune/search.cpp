@@ -9,6 +9,7 @@
 #include "core/model/strings.h"
 #include "core/stats/quantile.h"
 #include "core/tune/confirmation.h"
+#include "core/tune/epochs.h"
 #include "core/tune/gain.h"
 #include "core/tune/rounds.h"
 #include "core/tune/value_check.h"
@@ -28,7 +29,7 @@ class Search {
         values_(first, [this](const TrialRequest& request) { return log_.checked(request); }),
         job_steps_(options.job_steps ? options.job_steps : first.job_steps),
         rounds_(entries_, kept_, log_, is_compiled(first.traced)) {
-    if (log_.room() > 1 || has_uneven_steps(first)) log_.forget_first_times();
+    if (log_.room() > 1 || has_uneven_steps(first) || short_epoch_steps(first)) log_.forget_first_times();
     for (const SwitchCandidate& own : candidates) {
       entries_.push_back({own,
                           {use_text(own.which, own.use),
@@ -168,7 +169,11 @@ class Search {
     const Uses uses = log_.effective(attempt.uses);
     if ((base != kept_ || attempt.uses != rounds_.with(kept_, entry)) &&
         (gain.is_firm || gain.needs_repeat)) {
-      if (gain.is_firm && can_take_over(attempt, losers) && !keep(uses)) return note_kept(entry, reason);
+      // Small gains may be firm only together.
+      const std::string whole = gain_of(result, log_.timed(kept_)).text + " with the switches below it";
+      const bool is_needed = gain.is_firm || !gain_of(log_.timed(base), log_.timed(kept_)).is_firm;
+      if (is_needed && can_take_over(attempt, losers) && !keep(uses))
+        return note_kept(entry, gain.is_firm ? reason : whole);
       return entry.note_win(gain.ns);
     }
     entry.is_final = gain.is_firm || gain.is_firm_loss;
@@ -202,6 +207,7 @@ class Search {
 
   // Returns why not, if their values are not known to be right.
   std::optional<std::string> keep(const Uses& uses) {
+    log_.expect_checks(values_.likely_requests(uses));
     const CheckedValues checked = values_.check(uses, log_.timed(uses));
     if (checked.verdict != CheckedValues::Verdict::kRight) return checked.text;
     kept_ = uses;

@@ -9,19 +9,37 @@
 #include "core/launch/machine.h"
 #include "core/launch/tracing.h"
 #include "core/stats/quantile.h"
+#include "core/tune/epochs.h"
 #include "core/tune/switches.h"
 
 namespace fusescope {
 namespace {
 
+constexpr int kFewestWatchedSteps = 12;
+constexpr double kEpochsWatchS = 4;
+
+bool times_epochs(const TrialRequest& request) {
+  return request.epoch_steps && !request.values_only && request.watch_s == 0;
+}
+
 TracingTask task_for(const TrialRequest& request, const Plan& plan, bool is_alone) {
-  return {.steps = request.values_only ? kCheckedSteps : request.last_step.value_or(kUnlimitedSteps),
+  // A short last batch compiles again, which is better done side by side.
+  const int epoch_steps = request.epoch_steps.value_or(0);
+  const int untimed_steps = std::max(kCheckedSteps, epoch_steps);
+  const int last_step = request.values_only ? kCheckedSteps
+                        : times_epochs(request)
+                            ? first_timed_step(epoch_steps) + kMostTimedEpochs * epoch_steps
+                            : request.last_step.value_or(kUnlimitedSteps);
+  return {.steps = last_step,
           .plan = request.uses.empty() ? Json() : Json::parse(plan_json(plan)),
           .is_eager = request.eager,
           .is_shown = request.is_first,
           .waits_for_turn = !is_alone && !request.values_only,
-          .trial = {{"watch_s", request.watch_s},
-                    {"checked_steps", kCheckedSteps},
+          .trial = {{"watch_s", times_epochs(request) ? kEpochsWatchS : request.watch_s},
+                    {"checked_steps", request.watch_s > 0 ? 0 : kCheckedSteps},
+                    {"steps_before_turn", untimed_steps},
+                    {"fewest_steps", std::max(kFewestWatchedSteps, first_timed_step(epoch_steps) +
+                                                                       kFewestTimedEpochs * epoch_steps)},
                     {"obstacles_to", request.is_first || request.is_traced ? all_names<Switch>()
                                                                            : std::vector<std::string>()},
                     {"without_chance", request.without_chance},
@@ -49,6 +67,7 @@ void take_findings(const Json& found, bool is_timed, TrialResult& result) {
   for (const Json& step : found.at("steps"))
     result.steps.push_back({step.at("ns"), step.at("compile_ns"), step.at("profiled"), step.at("has_event")});
   result.job_steps = found.at("job_steps").get<std::optional<std::int64_t>>();
+  result.epoch_batches = found.at("epoch_batches").get<std::optional<int>>();
   result.threads = found.at("threads");
   result.values = found.at("values").get<Sketches>();
   result.model_draws = found.at("model_draws");
@@ -97,6 +116,7 @@ class RunningTrial {
     if (result_.ok() && script.message("trial").is_null())
       end_as(TrialEnd::kFailed, "it made no step that fusescope can see");
     if (result_.ok()) take_findings(script.message("trial").at("result"), !request_.values_only, result_);
+    if (result_.ok() && times_epochs(request_)) time_by_epochs(*request_.epoch_steps, result_);
     if (result_.ok() && !script.is_done()) result_.job_steps = std::ssize(result_.steps);
     if (request_.is_first || request_.is_traced) result_.traced = script.take_news();
     // Ranks would ask for the same port.

@@ -27,6 +27,7 @@ struct TrialRequest {
   std::optional<double> patience_s;  // For a silence in which nothing compiles
   double watch_s = 0;                // If given, it runs for so long, and its values are not read.
   std::optional<int> last_step;
+  std::optional<int> epoch_steps;           // If given, whole epochs after the first are timed.
   bool is_judged_alone = false;             // No confirmation follows, so a busy machine matters now.
   bool is_traced = false;                   // Like the first, but unseen
   int batch_divisor = 1;                    // Above 1, only that part of each batch is kept.
@@ -46,11 +47,13 @@ struct TrialResult {
   TrialEnd end = TrialEnd::kDone;
   ScriptTrial record;   // Where steps take turns at being slow, its times are the means of such rounds.
   double waited_s = 0;  // For its turn, of its wall time
+  bool is_timed_by_epochs = false;
   bool lives_on_prefetch = false;
   bool shared_gpu = false;
   bool shared_cores = false;
   std::vector<TrialStep> steps;           // All of them
   std::optional<std::int64_t> job_steps;  // If the script has ended, or its framework says so
+  std::optional<int> epoch_batches;       // Of the loader that it trains on
   int threads = 0;                        // That torch uses
   int room_for_starts = 1;                // Of the first trial
   Sketches values;

@@ -17,6 +17,7 @@ class TrialLog {
   // Starts those that have not been timed, and with them the checks of values that are likely to be asked
   // for. Checks that find no room wait for the first that is asked for.
   void time(const std::vector<Uses>& combinations, const std::vector<TrialRequest>& checks = {});
+  void expect_checks(std::vector<TrialRequest> checks) { likely_checks_ = std::move(checks); }
   const TrialResult& timed(const Uses& uses);
   const TrialResult& checked(const TrialRequest& request);
   // Without the switches that changed nothing in its trial, which then stands for the rest too.

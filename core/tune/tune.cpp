@@ -11,6 +11,7 @@
 #include "core/model/quantity_text.h"
 #include "core/model/strings.h"
 #include "core/stats/quantile.h"
+#include "core/tune/epochs.h"
 #include "core/tune/fitting.h"
 #include "core/tune/gain.h"
 #include "core/tune/search.h"
@@ -118,9 +119,11 @@ Tuned tune_script(const TuneOptions& options, const RecordObserver& observer) {
   first.room_for_starts = options.side_by_side.value_or(first.room_for_starts);
   const Plan choices = options.choices.value_or(Plan{});
   std::vector<Problem> doubts;
-  const TrialsRunner run = [&, seeds = first.seeds](std::vector<TrialRequest> requests) {
+  const TrialsRunner run = [&, seeds = first.seeds,
+                            epoch_steps = short_epoch_steps(first)](std::vector<TrialRequest> requests) {
     for (TrialRequest& request : requests) {
       request.seeds = seeds;
+      request.epoch_steps = epoch_steps;
       request.limit_bytes = options.fit_bytes();
       if (fitting) request.uses.insert(fitting->uses.begin(), fitting->uses.end());
     }

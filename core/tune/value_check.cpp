@@ -104,16 +104,18 @@ CheckedValues ValueCheck::check(const Uses& uses, const TrialResult& result) {
 
 bool ValueCheck::may_differ(const Uses& uses) const {
   return std::ranges::any_of(uses, [&](const auto& use) {
-    return traits_of(use.first).redraws && !std::ranges::count(accepted_.uses, use);
+    const SwitchTraits traits = traits_of(use.first);
+    return (traits.redraws || (first_.loader_draws && use.first == Switch::kLoaderWorkers)) &&
+           !std::ranges::count(accepted_.uses, use);
   });
 }
 
 std::vector<TrialRequest> ValueCheck::likely_requests(const Uses& uses) const {
   if (!may_differ(uses)) return {};
   std::vector<TrialRequest> requests;
-  if (first_.model_draws) requests = {request_without_chance(uses), reference_request(true, 0)};
-  if (computes_narrowly(first_.traced))
-    requests.push_back(reference_request(first_.model_draws, kNarrowNudge));
+  const bool draws = first_.model_draws || (first_.loader_draws && uses.contains(Switch::kLoaderWorkers));
+  if (draws) requests = {request_without_chance(uses), reference_request(true, 0)};
+  if (computes_narrowly(first_.traced)) requests.push_back(reference_request(draws, kNarrowNudge));
   return requests;
 }
 

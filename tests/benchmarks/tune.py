@@ -87,9 +87,7 @@ class Script:
         name, printed, times_ms = self.name, float(self.said[1]), self.mean_steps_ms()
         plain_ms, tuned_ms = times_ms["plain"], times_ms["tuned"]
         ratio = plain_ms / tuned_ms
-        print(
-            f"{name}: {plain_ms:.2f} to {tuned_ms:.2f} ms, {ratio:.2f} times, where tune printed {printed:.2f}"
-        )
+        print(f"{name}: {plain_ms:.2f} to {tuned_ms:.2f} ms, {ratio:.2f} times, printed as {printed:.2f}")
         print(
             f"  tuned in {self.tuning_s:.0f} s, with a first firm gain at {self.first_gain_s:.0f} s",
             flush=True,

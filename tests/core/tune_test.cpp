@@ -4,6 +4,7 @@
 #include <cmath>
 #include <random>
 
+#include "core/tune/epochs.h"
 #include "core/tune/search.h"
 #include "core/views/tuning_summary.h"
 
@@ -258,6 +259,30 @@ TEST(Search, WhatASwitchDoesToTheStartOfEachEpochCounts) {
   };
   EXPECT_THAT(tuned(script, {kLoaderWorkers}).outcomes[0].reason, testing::StartsWith("slower"));
   EXPECT_EQ(tuned(script, {kPersistentWorkers, kLoaderWorkers}).kept.size(), 2);
+}
+
+TEST(Search, GainsThatAreFirmOnlyTogetherAreKeptTogether) {
+  const auto script = [](const TrialRequest& request, TrialResult& result) {
+    set_step(result, 100 - 7 * static_cast<double>(request.uses.size()));
+    result.record.steps_ns.resize(3);  // Too few for an interval
+  };
+  EXPECT_EQ(tuned(script, {kFusedOptimizer, kCudaGraphs}, 45, 4).kept.size(), 2);
+}
+
+TEST(Search, ShortEpochsAreTimedWholeFromTheSecondOn) {
+  TrialResult result{.epoch_batches = 10};
+  for (int step = 0; step < 45; ++step)
+    result.steps.push_back({step == 9 ? 9e8 : step % 10 == 0 ? 11e7 : 1e7});
+  result.steps[12].compile_ns = 1;
+  ASSERT_EQ(short_epoch_steps(result), 10);
+  time_by_epochs(10, result);
+  EXPECT_THAT(result.record.steps_ns, testing::ElementsAre(2e7, 2e7));
+
+  result.epoch_batches = 201;
+  EXPECT_EQ(short_epoch_steps(result), std::nullopt);
+  result.epoch_batches = 10;
+  result.obstacles[kPersistentWorkers] = "no DataLoader starts workers in each epoch";
+  EXPECT_EQ(short_epoch_steps(result), std::nullopt);
 }
 
 TEST(Search, UnevenStepsAreComparedInPairs) {

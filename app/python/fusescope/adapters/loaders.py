@@ -47,6 +47,13 @@ def starts_workers_each_epoch(loader: Any) -> bool:
     return bool(loader.num_workers) and not loader.persistent_workers
 
 
+def batches_per_epoch(iterator: Any) -> int | None:
+    try:
+        return len(iterator)
+    except (TypeError, NotImplementedError):  # It is a stream, or there is no loader.
+        return None
+
+
 def collates(iterator: Any) -> bool:
     """Whether its batches have the samples along their first axis, unless a collate_fn says otherwise."""
     return bool(iterator._auto_collation)

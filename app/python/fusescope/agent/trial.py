@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from fusescope import native
-from fusescope.adapters import frameworks, inductor, profiling
+from fusescope.adapters import frameworks, inductor, loaders, profiling
 from fusescope.adapters.tensors import used_device
 from fusescope.agent import variants
 from fusescope.agent.turns import TracerInTurn
@@ -19,7 +19,7 @@ from fusescope.watch.events import Call, Phase
 from fusescope.watch.hooks import Watch
 from fusescope.watch.module_names import live_modules
 
-_FEWEST_WATCHED_STEPS, _MOST_WATCHED_STEPS = 12, 20_000
+_MOST_WATCHED_STEPS = 20_000
 
 
 class TrialTracer(TracerInTurn):
@@ -28,14 +28,14 @@ class TrialTracer(TracerInTurn):
     def __init__(self, watch: Watch, spool: Spool, on_done: Callable[[], None], settings: Json) -> None:
         self._request = request = settings["trial"]
         super().__init__(watch, spool, on_done, settings)
-        self._values = ValueProbe(0 if request["watch_s"] else request["checked_steps"])
-        self._steps_before_turn = request["checked_steps"]
+        self._values = ValueProbe(request["checked_steps"])
+        self._steps_before_turn = request["steps_before_turn"]
         self._steps: list[tuple[Json, Json]] = []  # The log's facts, and ours
         self._step_compile_ns = 0
-        self._has_started_workers = False  # In this step
         self._watched_s = 0.0
         self._last_watched: int | None = None
         self._job_steps: int | None = None
+        self._epoch_batches: int | None = None
         self._lengths: set[int] = set()
         watch.add(self._values)
         self._traces_early = False
@@ -68,8 +68,7 @@ class TrialTracer(TracerInTurn):
 
     def iterator_of(self, loader: Any, make: Callable[[], Any]) -> Any:
         self._loaders += [loader] * (self._script is None)
-        self._has_started_workers |= loader.num_workers > 0
-        return make()
+        return super().iterator_of(loader, make)
 
     def _compile_ends(self, start_ns: int, end_ns: int) -> None:
         super()._compile_ends(start_ns, end_ns)
@@ -89,12 +88,12 @@ class TrialTracer(TracerInTurn):
                 self._log.device, optimizers, self._loaders, frameworks.is_generating(), has_lengths
             )
             self._job_steps = frameworks.planned_steps()
+            self._epoch_batches = loaders.batches_per_epoch(self.loader)
         return super()._advance()
 
     def _end_step(self) -> bool:
         step, is_plain = self._log.end_step(self.loader), self.take_notes().is_plain
-        has_event, self._has_started_workers = self._has_started_workers or not is_plain, False
-        own = {"compile_ns": self._step_compile_ns, "has_event": has_event, "waited_ns": self._waited_ns}
+        own = {"compile_ns": self._step_compile_ns, "has_event": not is_plain, "waited_ns": self._waited_ns}
         self._steps.append((self._log.last.facts, own))
         self._step_compile_ns = self._waited_ns = 0
         if len(self._log) == self._steps_before_turn:
@@ -113,7 +112,9 @@ class TrialTracer(TracerInTurn):
         if self._watched_s < self._request["watch_s"] / 2:
             return False
         if self._last_watched is None:  # Ranks have to end at one step.
-            self._last_watched = max(2 * len(self._log) - self._steps_before_turn, _FEWEST_WATCHED_STEPS)
+            self._last_watched = max(
+                2 * len(self._log) - self._steps_before_turn, self._request["fewest_steps"]
+            )
             if self._spool.rank is not None:
                 self._last_watched = profiling.agreed_number(
                     "fusescope last watched step", self._last_watched
@@ -157,6 +158,7 @@ class TrialTracer(TracerInTurn):
                 facts | own | {"ns": max(0, facts["ns"] - own["waited_ns"])} for facts, own in self._steps
             ],
             "job_steps": self._job_steps,
+            "epoch_batches": self._epoch_batches,
             "threads": torch.get_num_threads(),
             "core_wait_share": self._core_wait_share,
             "gpu_wait_share": self._gpu_wait_share,

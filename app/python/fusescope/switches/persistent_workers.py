@@ -1,6 +1,5 @@
 """Keeps a loader's own workers from one epoch to the next."""
 
-import operator
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -10,14 +9,10 @@ from fusescope.switches.board import Script, Switch
 from fusescope.switches.guards import kept_workers
 from fusescope.watch.events import Listener
 
-_MOST_BATCHES_OF_A_TRIAL = 48
-
 
 def obstacle(script: Script) -> str | None:
-    lengths = [operator.length_hint(own) for own in script.loaders if starts_workers_each_epoch(own)]
-    if not lengths:
-        return "no DataLoader starts workers in each epoch"
-    return None if min(lengths) < _MOST_BATCHES_OF_A_TRIAL else "no epoch ends within a trial"
+    restarts = any(map(starts_workers_each_epoch, script.loaders))
+    return None if restarts else "no DataLoader starts workers in each epoch"
 
 
 class _Loaders(Listener):
