@@ -67,7 +67,8 @@ Functions tracing_functions() {
   return {
       {"steady_steps", steady_steps_in},
       {"watch_cores", watch_cores},
-      {"core_wait_share", [](const Json&) -> Json { return watched_cores().share(); }},
+      {"core_wait_share",
+       [](const Json& request) -> Json { return watched_cores().share(request.at("paused_s")); }},
       {"free_host_bytes", [](const Json&) -> Json { return free_host_bytes(); }},
       {"gpu_wait_share", gpu_wait_share},
       {"save_real_step", save_real_step},

@@ -25,6 +25,7 @@ class Script {
   // Empty while it runs. Kills it and throws MeasureError if the scratch disk is full, or if it runs torch
   // without the agent.
   [[nodiscard]] std::optional<ProcessExit> poll();
+  void set_paused(bool is_paused) const { process_->set_paused(is_paused); }
   ProcessExit kill() { return process_->kill(); }
 
   // What it has tried that cannot be diverted, as a sentence with its remedy.

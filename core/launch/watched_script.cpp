@@ -99,6 +99,11 @@ void WatchedScript::grant_device() {
   if (std::exchange(has_device_, true)) return;
   std::ofstream(spool_.parent_path() / "quiet").close();
   last_heard_ = std::chrono::steady_clock::now();
+  if (std::exchange(is_paused_, false)) script_->set_paused(false);
+}
+
+void WatchedScript::pause() {
+  if (script_ && !std::exchange(is_paused_, true)) script_->set_paused(true);
 }
 
 Json WatchedScript::message(const std::string& event) const {

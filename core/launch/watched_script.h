@@ -47,6 +47,8 @@ class WatchedScript {
   [[nodiscard]] bool wants_device() const { return wants_device_ && !finished_; }
   [[nodiscard]] bool has_device() const { return has_device_ && !finished_; }
   void grant_device();
+  // Until then, its workers and threads stand still too.
+  void pause();
 
   [[nodiscard]] const std::optional<Interpreter>& interpreter() const { return interpreter_; }
   // What the script had left when it first called a model. Known with the interpreter, if it uses a GPU.
@@ -102,6 +104,7 @@ class WatchedScript {
   bool is_compiling_ = false;
   bool wants_device_ = false;
   bool has_device_ = false;
+  bool is_paused_ = false;
   bool is_done_ = false;
   bool finished_ = false;
 };

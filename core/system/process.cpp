@@ -126,6 +126,10 @@ std::optional<ProcessExit> Process::poll() {
   return exit_;
 }
 
+void Process::set_paused(bool is_paused) const {
+  if (!exit_) killpg(pid_, is_paused ? SIGSTOP : SIGCONT);
+}
+
 ProcessExit Process::kill() {
   if (!exit_) {
     kill_processes({.group = pid_, .variable = mark_});

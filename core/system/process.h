@@ -60,6 +60,8 @@ class Process {
 
   // Empty while it runs.
   [[nodiscard]] std::optional<ProcessExit> poll();
+  // Stops the group, or lets it go on.
+  void set_paused(bool is_paused) const;
   ProcessExit kill();
 
  private:

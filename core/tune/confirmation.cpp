@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/stats/quantile.h"
 #include "core/tune/gain.h"
 
 namespace fusescope {
@@ -58,6 +59,13 @@ ScriptTrial figures_of(const TrialResult& run, const StepRange& range) {
   return trial;
 }
 
+// A shared host's speed wanders within seconds, so all runs go through the same steps at about one time.
+int steps_per_turn_of(const TrialResult& plain) {
+  constexpr double kTurnNs = 1e9;
+  constexpr double kFewestSteps = 32;  // The GPU's queue is emptied after each turn.
+  return static_cast<int>(std::max(kFewestSteps, kTurnNs / median(plain.record.steps_ns).value_or(kTurnNs)));
+}
+
 // The first run to get that far fills caches, such as cuDNN's, for all later ones.
 void drop_cold_run(std::vector<ScriptTrial>& trials) {
   std::vector<double> plain_ns;
@@ -75,13 +83,17 @@ Confirmation confirm_plan(const Uses& uses, TrialLog& log) {
   Confirmation found;
   std::vector<TrialResult> runs;
   std::optional<int> last_step;
+  const int steps_per_turn = steps_per_turn_of(log.timed({}));
   for (std::size_t pairs = 0; pairs < kMostRuns;) {
     std::vector<TrialRequest> requests;
     const std::size_t end =
         std::min(kMostRuns, pairs + std::clamp<std::size_t>(log.room() / 2, 1, kUsualRuns));
     for (; pairs < end; ++pairs) {  // Each side goes first in turn, so that a drift cancels.
       for (const bool is_planned : {pairs % 2 == 1, pairs % 2 == 0})
-        requests.push_back({.uses = is_planned ? uses : Uses{}, .watch_s = kWatchS, .last_step = last_step});
+        requests.push_back({.uses = is_planned ? uses : Uses{},
+                            .watch_s = kWatchS,
+                            .last_step = last_step,
+                            .steps_per_turn = steps_per_turn});
     }
     double took_s = 0;
     for (TrialResult& run : log.start(requests)) {

@@ -16,6 +16,7 @@ namespace {
 constexpr std::size_t kFewestPairs = 6;
 constexpr double kUnevenShare = 0.25;
 constexpr double kPlainGain = 0.1;
+constexpr double kLuckyGain = 0.2;  // Two starts on a restless host can differ by so much.
 constexpr double kPlainPauseRatio = 1.5;
 constexpr double kCalmSpread = 0.02;
 
@@ -45,7 +46,7 @@ Gain gain_of_medians(const std::vector<double>& steps_ns, const std::vector<doub
   Gain gain{then_ns - now_ns, is_faster(steps_ns, earlier_ns), is_faster(earlier_ns, steps_ns)};
   const double share = gain.ns / then_ns;
   gain.needs_repeat = share > kLeastGain &&
-                      (!gain.is_firm || (share < kPlainGain && !(is_calm(steps_ns) && is_calm(earlier_ns))));
+                      (!gain.is_firm || (share < kLuckyGain && !(is_calm(steps_ns) && is_calm(earlier_ns))));
   gain.text = fmt::format("{} against {}", time_text(now_ns / 1000), time_text(then_ns / 1000));
   return gain;
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <chrono>
+#include <climits>
 #include <list>
 #include <thread>
 
@@ -40,6 +41,7 @@ TracingTask task_for(const TrialRequest& request, const Plan& plan, bool is_alon
                     {"steps_before_turn", untimed_steps},
                     {"fewest_steps", std::max(kFewestWatchedSteps, first_timed_step(epoch_steps) +
                                                                        kFewestTimedEpochs * epoch_steps)},
+                    {"steps_per_turn", is_alone ? std::nullopt : request.steps_per_turn},
                     {"obstacles_to", request.is_first || request.is_traced ? all_names<Switch>()
                                                                            : std::vector<std::string>()},
                     {"without_chance", request.without_chance},
@@ -89,7 +91,11 @@ class RunningTrial {
   [[nodiscard]] bool is_waiting() const {
     return !has_ended() && start_.script.wants_device() && !start_.script.has_device();
   }
-  void give_turn() { start_.script.grant_device(); }
+  [[nodiscard]] int place_in_line() const { return is_waiting() ? turns_ : INT_MAX; }
+  void give_turn() {
+    ++turns_;
+    start_.script.grant_device();
+  }
 
   void poll(bool wants_stop) {
     if (has_ended()) return;
@@ -100,6 +106,7 @@ class RunningTrial {
     WatchedScript& script = start_.script;
     script.poll();
     if (script.finished()) return;
+    if (is_waiting() && turns_ > 0) script.pause();  // Its loader must not get ahead.
     if (wants_stop) {
       end_as(TrialEnd::kStopped, "stopped by Ctrl-C");
     } else if (result_.record.wall_s - result_.waited_s > request_.limit_s.value_or(INFINITY)) {
@@ -136,6 +143,7 @@ class RunningTrial {
 
   TrialRequest request_;
   std::chrono::steady_clock::time_point polled_ = std::chrono::steady_clock::now();
+  int turns_ = 0;
   TrialResult result_;
   TracedStart start_;
 };
@@ -168,13 +176,13 @@ std::vector<TrialResult> run_trials(const std::vector<TrialRequest>& requests, c
     for (const TrialRequest& request : requests)
       trials.emplace_back(request, choices, options, observer, requests.size() == 1);
     while (!std::ranges::all_of(trials, &RunningTrial::has_ended)) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      std::this_thread::sleep_for(std::chrono::milliseconds(requests.front().steps_per_turn ? 5 : 20));
       const bool wants_stop = observer.wants_stop();
       for (RunningTrial& trial : trials) trial.poll(wants_stop);
       const bool is_quiet = std::ranges::all_of(
           trials, [](const RunningTrial& own) { return own.has_ended() || own.is_waiting(); });
-      if (const auto next = std::ranges::find_if(trials, &RunningTrial::is_waiting);
-          is_quiet && next != trials.end())
+      if (const auto next = std::ranges::min_element(trials, {}, &RunningTrial::place_in_line);
+          is_quiet && next->is_waiting())
         next->give_turn();
     }
     for (RunningTrial& trial : trials) results.push_back(trial.take_result());

@@ -27,6 +27,7 @@ struct TrialRequest {
   std::optional<double> patience_s;  // For a silence in which nothing compiles
   double watch_s = 0;                // If given, it runs for so long, and its values are not read.
   std::optional<int> last_step;
+  std::optional<int> steps_per_turn;        // If given, it lets the other trials go on after so many.
   std::optional<int> epoch_steps;           // If given, whole epochs after the first are timed.
   bool is_judged_alone = false;             // No confirmation follows, so a busy machine matters now.
   bool is_traced = false;                   // Like the first, but unseen

@@ -139,6 +139,24 @@ optimizer.register_step_pre_hook(note)
 
 
 @pytest.mark.slow
+def test_confirming_runs_take_short_turns_in_which_nothing_else_of_theirs_runs(tmp_path):
+    source = planted("""
+import threading
+step = 0
+def note():
+    while time.sleep(0.1) is None:
+        if step > 60:
+            with open("turns", "a") as file: print(os.getpid(), file=file)
+threading.Thread(target=note, daemon=True).start()
+""").replace("range(40)", "range(200)")
+    plan, _, _ = tune(tmp_path, source, "--side-by-side", 4, "--budget", 70, "--keep-writes", "turns")
+    notes = (tmp_path / "turns").read_text().split()
+    turns = [pid for pid, _ in itertools.groupby(notes)]
+    assert "fused optimizer" in plan["switches"]
+    assert 2 * len(set(turns)) < len(turns) < len(notes) / 2
+
+
+@pytest.mark.slow
 def test_a_candidate_that_crashes_costs_only_itself(tmp_path):
     crash = "def fail(*_, **__): raise torch.OutOfMemoryError('planted')\ntorch._fused_adamw_ = fail"
     _, outcomes, _ = tune(tmp_path, planted(crash))

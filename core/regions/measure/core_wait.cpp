@@ -19,14 +19,14 @@ std::map<std::string, double> CoreWait::waited_ns_by_thread() {
   return waited_ns;
 }
 
-std::optional<double> CoreWait::share() const {
+std::optional<double> CoreWait::share(double paused_s) const {
   if (start_ns_.empty()) return std::nullopt;
   double longest_ns = 0;
   for (const auto& [thread, waited_ns] : waited_ns_by_thread()) {
     longest_ns = std::max(longest_ns, waited_ns - (start_ns_.contains(thread) ? start_ns_.at(thread) : 0));
   }
-  return longest_ns /
-         std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start_).count();
+  const double watched_s = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  return longest_ns / 1e9 / (watched_s - paused_s);
 }
 
 }  // namespace fusescope

@@ -12,7 +12,7 @@ namespace fusescope {
 class CoreWait {
  public:
   // The longest wait of any thread since construction, as a share of that time. Empty where Linux hides it.
-  [[nodiscard]] std::optional<double> share() const;
+  [[nodiscard]] std::optional<double> share(double paused_s = 0) const;
 
  private:
   [[nodiscard]] static std::map<std::string, double> waited_ns_by_thread();

@@ -104,7 +104,14 @@ class TrialTracer(TracerInTurn):
         self.scopes.clear()
         if len(self._log) > self._steps_before_turn:
             self._watched_s += (step[2] - step[1] - own["compile_ns"]) / 1e9
-        return len(self._log) != self._last_step and not self._has_watched_enough()
+        if len(self._log) == self._last_step or self._has_watched_enough():
+            return False
+        steps, per_turn = len(self._log) - self._steps_before_turn, self._request["steps_per_turn"]
+        if per_turn and steps > 0 and steps % per_turn == 0:
+            self._log.last.has_finished(waits=True)
+            self._paused_s += self._await_turn() / 1e9
+            self._log.begin_step(is_restart=True)
+        return True
 
     def _has_watched_enough(self) -> bool:
         if len(self._log) >= _MOST_WATCHED_STEPS:

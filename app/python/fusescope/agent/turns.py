@@ -30,6 +30,7 @@ class TracerInTurn(Tracer):
         self._waited_ns = 0  # In the step at whose end its turn came
         self._heard_s = 0.0
         self.board: Any = None
+        self._turn = self.enter_context(contextlib.ExitStack())
         self._first_step = self.enter_context(contextlib.ExitStack())
         if settings["eager"]:
             torch.compiler.set_stance("force_eager")
@@ -64,13 +65,18 @@ class TracerInTurn(Tracer):
             return True
         if self._waits_for_turn and len(self._log) + 1 >= self._steps_before_turn:
             self._waits_for_turn = False
-            began_ns = time.time_ns()
-            self.enter_context(self._spool.device_to_ourselves())
-            self._waited_ns = time.time_ns() - began_ns
+            self._waited_ns = self._await_turn()
         goes_on = self._end_step()
         if self._graph_times and len(self._log) == _STEPS_THAT_COMPILE and not self._running_pass():
             self._graph_times.start()
         return goes_on
+
+    def _await_turn(self) -> int:
+        """Returns the nanoseconds that it has waited."""
+        began_ns = time.time_ns()
+        self._turn.close()
+        self._turn.enter_context(self._spool.device_to_ourselves())
+        return time.time_ns() - began_ns
 
     def _end_step(self) -> bool:
         return super()._advance()

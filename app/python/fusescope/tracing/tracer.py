@@ -59,6 +59,7 @@ class Tracer(JobMarks, contextlib.ExitStack):
         self._steady: Json | None = None
         self._memory: Json | None = None
         self._core_wait_share: float | None = None
+        self._paused_s = 0.0  # While other starts had their turn
         self._gpu_wait_share: float | None = None
         self._passes: list[Pass] = []  # That have started
         self._planned: list[Pass] = []
@@ -246,7 +247,7 @@ class Tracer(JobMarks, contextlib.ExitStack):
 
     def _look_for_neighbours(self) -> None:
         """Right after the timed steps, since the probe would disturb them."""
-        self._core_wait_share = native.call("core_wait_share")
+        self._core_wait_share = native.call("core_wait_share", paused_s=self._paused_s)
         try:
             self._gpu_wait_share = hardware.gpu_wait_share(self._log.device)
         except native.MeasureError as error:
