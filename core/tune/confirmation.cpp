@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/stats/quantile.h"
 #include "core/tune/gain.h"
@@ -11,6 +12,7 @@ namespace fusescope {
 namespace {
 
 constexpr double kWatchS = 8;
+constexpr double kTurnS = 1;
 constexpr std::size_t kFewestRuns = 2;  // Of each side
 constexpr std::size_t kUsualRuns = 3;
 constexpr std::size_t kMostRuns = 5;
@@ -59,11 +61,19 @@ ScriptTrial figures_of(const TrialResult& run, const StepRange& range) {
   return trial;
 }
 
-// A shared host's speed wanders within seconds, so all runs go through the same steps at about one time.
-int steps_per_turn_of(const TrialResult& plain) {
-  constexpr double kTurnNs = 1e9;
+int steps_in(double seconds, const TrialResult& plain) {
   constexpr double kFewestSteps = 32;  // The GPU's queue is emptied after each turn.
-  return static_cast<int>(std::max(kFewestSteps, kTurnNs / median(plain.record.steps_ns).value_or(kTurnNs)));
+  return static_cast<int>(
+      std::max(kFewestSteps, 1e9 * seconds / median(plain.record.steps_ns).value_or(INFINITY)));
+}
+
+// A shared host's speed wanders within seconds, so all runs go through the same steps in short turns.
+TrialRequest request_for(const Uses& uses, std::size_t pair, std::optional<int> last_step,
+                         const TrialResult& plain) {
+  // One planned run shows what comes later. The others need no steps that the plain ones will lack.
+  if (!last_step && !uses.empty() && pair > 0) last_step = steps_in(1.5 * kWatchS, plain);
+  return {
+      .uses = uses, .watch_s = kWatchS, .last_step = last_step, .steps_per_turn = steps_in(kTurnS, plain)};
 }
 
 // The first run to get that far fills caches, such as cuDNN's, for all later ones.
@@ -83,17 +93,13 @@ Confirmation confirm_plan(const Uses& uses, TrialLog& log) {
   Confirmation found;
   std::vector<TrialResult> runs;
   std::optional<int> last_step;
-  const int steps_per_turn = steps_per_turn_of(log.timed({}));
   for (std::size_t pairs = 0; pairs < kMostRuns;) {
     std::vector<TrialRequest> requests;
     const std::size_t end =
         std::min(kMostRuns, pairs + std::clamp<std::size_t>(log.room() / 2, 1, kUsualRuns));
     for (; pairs < end; ++pairs) {  // Each side goes first in turn, so that a drift cancels.
       for (const bool is_planned : {pairs % 2 == 1, pairs % 2 == 0})
-        requests.push_back({.uses = is_planned ? uses : Uses{},
-                            .watch_s = kWatchS,
-                            .last_step = last_step,
-                            .steps_per_turn = steps_per_turn});
+        requests.push_back(request_for(is_planned ? uses : Uses{}, pairs, last_step, log.timed({})));
     }
     double took_s = 0;
     for (TrialResult& run : log.start(requests)) {

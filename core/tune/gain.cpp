@@ -103,7 +103,10 @@ Gain gain_of(const TrialResult& trial, const TrialResult& earlier) {
     now_ns.push_back(trial.steps[index].ns);
     then_ns.push_back(earlier.steps[index].ns);
   }
-  if (now_ns.size() < kFewestPairs || !has_uneven_steps(earlier)) return with_pauses(gain, trial, earlier);
+  // Early steps live on what workers have prefetched, and their later bursts do not come in the same steps.
+  const bool is_starved = trial.waits_for_workers || earlier.waits_for_workers;
+  if (is_starved || now_ns.size() < kFewestPairs || !has_uneven_steps(earlier))
+    return with_pauses(gain, trial, earlier);
   const Interval range = speed_up_of_pairs(then_ns, now_ns)->range;
   gain.ns = mean_of(then_ns) - mean_of(now_ns);
   const double share = gain.ns / mean_of(then_ns);

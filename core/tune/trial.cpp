@@ -63,6 +63,7 @@ void take_findings(const Json& found, bool is_timed, TrialResult& result) {
   result.record.compile_s = found.at("compile_s").get<double>();
   result.record.cached_graphs = found.at("cached_graphs");
   result.record.peak_bytes = found.at("peak_bytes").get<std::int64_t>();
+  result.waits_for_workers = steady.at("period") > 1 && !steady.at("keeps_compiling").get<bool>();
   result.lives_on_prefetch = steady.at("lives_on_prefetch");
   result.shared_gpu = is_timed && found.at("gpu_wait_share").get<std::optional<double>>() > kMostWaitShare;
   result.shared_cores = is_timed && found.at("core_wait_share").get<std::optional<double>>() > kMostWaitShare;

@@ -49,6 +49,7 @@ struct TrialResult {
   ScriptTrial record;   // Where steps take turns at being slow, its times are the means of such rounds.
   double waited_s = 0;  // For its turn, of its wall time
   bool is_timed_by_epochs = false;
+  bool waits_for_workers = false;
   bool lives_on_prefetch = false;
   bool shared_gpu = false;
   bool shared_cores = false;

@@ -17,6 +17,11 @@ bool compiles_model(const Uses& uses) {
   return uses.contains(Switch::kCompile) || uses.contains(Switch::kStaticCache);
 }
 
+Uses without_idle_switches(Uses uses, const TrialResult& result) {
+  std::erase_if(uses, [&](const auto& use) { return result.ok() && !result.code.contains(use.first); });
+  return uses;
+}
+
 auto key_of(const TrialRequest& check) { return std::tuple(check.uses, check.without_chance, check.nudge); }
 
 std::string purpose_of(const TrialRequest& request) {
@@ -41,7 +46,10 @@ TrialLog::TrialLog(const TrialResult& first, const TrialsRunner& run, const Sear
       compile_s_(first.record.compile_s.value_or(0)),
       first_s_(first.record.wall_s) {
   records_.front().number = 1;
-  timed_[{}] = {.record = records_.front(), .steps = first.steps, .values = first.values};
+  timed_[{}] = {.record = records_.front(),
+                .waits_for_workers = first.waits_for_workers,
+                .steps = first.steps,
+                .values = first.values};
 }
 
 double TrialLog::whole_budget_s() const {
@@ -89,8 +97,9 @@ std::vector<TrialResult> TrialLog::start_together(std::vector<TrialRequest> requ
                        TrialResult{.end = TrialEnd::kOutOfTime, .record = {.status = status}});
   }
   std::int64_t number = options_.earlier_starts + std::ssize(records_);
+  const bool sets_budget = !options_.budget_s && compile_s_ == 0 &&
+                           std::ranges::any_of(requests, compiles_model, &TrialRequest::uses);
   for (TrialRequest& request : requests) {
-    const bool sets_budget = !options_.budget_s && compile_s_ == 0 && compiles_model(request.uses);
     if (is_limited && !sets_budget) request.limit_s = left_s;
     // An evaluation is silent, and only the long runs meet one.
     request.patience_s = is_limited ? kLeastPatienceS + 2 * records_.front().wall_s : whole_budget_s();
@@ -130,6 +139,12 @@ std::vector<TrialResult> TrialLog::start(const std::vector<TrialRequest>& reques
   return results;
 }
 
+void TrialLog::note_checked(TrialRequest request, const TrialResult& result) {
+  checked_[key_of(request)] = result;
+  request.uses = without_idle_switches(request.uses, result);
+  if (!request.uses.empty()) checked_.try_emplace(key_of(request), result);  // No switch means the reference.
+}
+
 void TrialLog::fill_with_checks(std::vector<TrialRequest>& requests) const {
   for (const TrialRequest& check : likely_checks_) {
     const bool is_asked =
@@ -153,7 +168,7 @@ void TrialLog::time(const std::vector<Uses>& combinations, const std::vector<Tri
   for (std::size_t index = 0; index < results.size(); ++index) {
     const TrialRequest& request = requests[index];
     if (request.values_only && results[index].ok())
-      checked_[key_of(request)] = std::move(results[index]);
+      note_checked(request, results[index]);
     else if (!request.values_only && (!request.uses.empty() || !results[index].record.steps_ns.empty()))
       timed_[request.uses] = std::move(results[index]);
   }
@@ -165,15 +180,14 @@ const TrialResult& TrialLog::checked(const TrialRequest& request) {
     fill_with_checks(requests);
     std::vector<TrialResult> results = start(requests);
     for (std::size_t index = 0; index < results.size(); ++index)
-      checked_[key_of(requests[index])] = std::move(results[index]);
+      note_checked(requests[index], results[index]);
   }
   return checked_.at(key_of(request));
 }
 
 Uses TrialLog::effective(const Uses& uses) {
   const TrialResult& result = timed(uses);
-  Uses rest = uses;
-  std::erase_if(rest, [&](const auto& use) { return result.ok() && !result.code.contains(use.first); });
+  Uses rest = without_idle_switches(uses, result);
   timed_.try_emplace(rest, result);
   return rest;
 }

@@ -46,6 +46,7 @@ class TrialLog {
   [[nodiscard]] double whole_budget_s() const;
   std::vector<TrialResult> start_together(std::vector<TrialRequest> requests);
   void note(const TrialRequest& request, TrialResult& result);
+  void note_checked(TrialRequest request, const TrialResult& result);
   void fill_with_checks(std::vector<TrialRequest>& requests) const;
 
   const TrialsRunner& run_;

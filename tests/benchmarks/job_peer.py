@@ -32,16 +32,20 @@ MOST_ERROR = 0.05
 WARM_UP_STEPS = 250
 
 # Notes when the last optimizer steps. For a program that has none, it notes when its model is called.
-# With CLOCK_WAITS, it stops itself after its fourth step, and goes on at SIGCONT.
+# With CLOCK_TURN_STEPS, it stops its process group after its fourth step, and then after each so many.
 CLOCK = """
 import json, os, runpy, signal, sys, time, torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 output, last_step, has_optimizer = sys.argv[1], int(sys.argv[2]), sys.argv[3] == "True"
-times_s, optimizers, too_early = [], {}, []
+times_s, optimizers, too_early, pauses_s = [], {}, [], [0]
+turn_steps = int(os.environ.get("CLOCK_TURN_STEPS", 0))
 def note():
-    if len(times_s) == 3 and "CLOCK_WAITS" in os.environ:
-        signal.raise_signal(signal.SIGSTOP)
-    times_s.append(time.perf_counter())
+    if turn_steps and len(times_s) % turn_steps == 3:
+        if torch.cuda.is_initialized(): torch.cuda.synchronize()
+        began_s = time.perf_counter()
+        os.killpg(0, signal.SIGSTOP)
+        pauses_s[0] += time.perf_counter() - began_s
+    times_s.append(time.perf_counter() - pauses_s[0])
     if len(times_s) > last_step:
         json.dump(times_s, open(output, "w"))
         os._exit(0)

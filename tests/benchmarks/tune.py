@@ -7,6 +7,8 @@ to itself, and exits with 1 if it misses a target.
 """
 
 import argparse
+import atexit
+import contextlib
 import json
 import os
 import re
@@ -28,6 +30,7 @@ SCRIPTS = PROGRAMS | {name: f"{WORKLOADS}/stock_train.py {name} --steps 600 --co
 LEAST_RATIOS = {"finetune": 3, "generate": 4}
 MOST_TUNING_S, MOST_S_TO_FIRST_GAIN = 300, 90
 SIDE_BY_SIDE = 4  # Scripts whose runs are in memory at once
+STEPS_PER_TURN = 40  # A shared host's speed wanders, so the runs take short turns.
 LONG_JOB = ["--job-steps", "1000000"]  # These scripts stand for long jobs.
 
 
@@ -35,6 +38,16 @@ def started(command, cache, variables=(), **options):
     names = ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH")
     variables = os.environ | dict(variables) | {name: f"{cache}/{name}" for name in names}
     return subprocess.Popen(list(map(str, command)), env=variables, cwd=GIVEN.programs, text=True, **options)
+
+
+def kill_group(run):
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(run.pid, signal.SIGKILL)
+
+
+def has_stopped(run):
+    """Waits until it does, or ends."""
+    return os.waitid(os.P_PID, run.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT).si_code == os.CLD_STOPPED
 
 
 class Script:
@@ -67,13 +80,22 @@ class Script:
             for side in list(sides)[:: -1 if turn % 2 else 1]:
                 (prefix, words), clock = sides[side], Path(self.cache, f"{side}-{turn}.json")
                 command = [*prefix, sys.executable, "-c", CLOCK, clock, self.said[3], self.name != "generate"]
-                run = started([*command, *words], self.cache, {"CLOCK_WAITS": "1"}, stdout=subprocess.DEVNULL)
+                turns = {"CLOCK_TURN_STEPS": str(STEPS_PER_TURN)}
+                run = started(
+                    [*command, *words], self.cache, turns, stdout=subprocess.DEVNULL, start_new_session=True
+                )
+                atexit.register(kill_group, run)
                 self.runs.append((side, clock, run))
 
     def mean_steps_ms(self):
-        times_ms = {}
+        times_ms, waiting = {}, [run for _, _, run in self.runs]
+        while waiting:
+            os.killpg((run := waiting.pop(0)).pid, signal.SIGCONT)
+            if has_stopped(run):
+                waiting.append(run)
+            else:
+                kill_group(run)  # Its workers
         for side, clock, run in self.runs:
-            run.send_signal(signal.SIGCONT)
             assert run.wait() == 0
             ends_s = json.loads(clock.read_text())[int(self.said[2]) - 2 : int(self.said[3])]
             times_ms.setdefault(side, []).append(1e3 * (ends_s[-1] - ends_s[0]) / (len(ends_s) - 1))
@@ -110,7 +132,7 @@ def verdicts_on(scripts):
         if script.said:
             script.start_runs()
     for _, _, run in (own for script in scripts for own in script.runs):
-        os.waitid(os.P_PID, run.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        assert has_stopped(run)
     return [script.verdict() for script in scripts]
 
 

@@ -269,6 +269,16 @@ TEST(Search, GainsThatAreFirmOnlyTogetherAreKeptTogether) {
   EXPECT_EQ(tuned(script, {kFusedOptimizer, kCudaGraphs}, 45, 4).kept.size(), 2);
 }
 
+TEST(Search, StepsThatLiveOnPrefetchedBatchesShowNoGain) {
+  const auto script = [](const TrialRequest& request, TrialResult& result) {
+    set_step(result, 44);
+    result.waits_for_workers = true;
+    for (int step = 0; step < 40; ++step)
+      result.steps[step].ns = step < 24 ? (request.uses.empty() ? 30e6 : 15e6) : step % 8 == 0 ? 240e6 : 16e6;
+  };
+  EXPECT_EQ(tuned(script, {kCudaGraphs}).outcomes[0].reason, "not firmly faster, 44.0 ms against 44.0 ms");
+}
+
 TEST(Search, ShortEpochsAreTimedWholeFromTheSecondOn) {
   TrialResult result{.epoch_batches = 10};
   for (int step = 0; step < 45; ++step)
