@@ -67,6 +67,13 @@ def test_more_trainings_end_alike(tmp_path, seed):
     )
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(SEEDS_FOR_ALL_CHANGES, 4 * SEEDS_FOR_ALL_CHANGES))
+def test_more_trainings_end_alike_under_replays(tmp_path, seed):
+    plans = [COMPILED | {"cuda graphs": "on"}, {"eager graphs": "on", "fused optimizer": "on"}]
+    assert "were replayed" in assert_trains_alike(tmp_path, seed, plans, PLAYS_GRAPHS="1")
+
+
 def test_one_pass_scales_gradients_only_for_those_who_look(tmp_path):
     pytest.importorskip("triton")
     done = forked.run(

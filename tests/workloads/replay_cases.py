@@ -16,6 +16,7 @@ from torch.utils.checkpoint import checkpoint
 from fusescope.switches.guards.cuda_graphs import CudaGraphs
 from fusescope.switches.guards.guard import Guard
 from fusescope.switches.guards.recording import Recordable
+from fusescope.switches.guards.replay_memory import is_lent
 
 STEPS, LATE, WIDTH = 8, 5, 8
 CASES = []
@@ -166,6 +167,25 @@ def output_changed_late(job):
 def gradient_kept_late(job):
     job.call()[1].backward()
     job.seen += [job.weights[0].grad] * (job.number >= LATE)
+    job.update()
+
+
+@case(2)
+def gradients_of_the_last_step(job):
+    job.gradients = torch.autograd.grad(job.call()[1], job.layers[0])
+    job.seen.append(job.gradients[0].clone())
+    assert job.number < LATE or not is_lent(job.gradients[0])
+
+
+@case(4)
+def weight_gathered_again_for_backward(job):
+    loss, weight = job.call(0, job.call(1)[0])[1], job.weights[0]
+    if job.number == LATE:
+        values, storage = weight.detach().clone(), weight.untyped_storage()
+        weight.data.fill_(torch.nan)
+        storage.resize_(2 * storage.nbytes())
+        weight.data.copy_(values)
+    loss.backward()
     job.update()
 
 

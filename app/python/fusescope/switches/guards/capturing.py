@@ -50,9 +50,9 @@ class Capturer:
 
     def _mend_after(self, graph: Any) -> None:
         """A capture that CUDA has refused leaves the allocator and the generator as if it went on."""
-        self._failed_graphs.append(graph)
-        with contextlib.suppress(RuntimeError):
+        with contextlib.suppress(RuntimeError):  # It has ended in the usual way.
             torch._C._cuda_endAllocateToPool(self._device.index, self._handle)
+            self._failed_graphs.append(graph)
         with (
             contextlib.suppress(RuntimeError),
             torch.cuda.graph(torch.cuda.CUDAGraph(), None, self._stream, "thread_local"),

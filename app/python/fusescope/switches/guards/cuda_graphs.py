@@ -92,7 +92,7 @@ class CudaGraphs:
         return self._users.setdefault(device, user) == user
 
     def recording_for(self, graph: "_ReplayedGraph", args: Sequence[Any]) -> Recording | None:
-        key = graph, *map(torch.Tensor.data_ptr, map(args.__getitem__, graph.fixed))
+        key = graph, graph.fixed_addresses(args)
         known = self._recordings.get(key, [])
         for recording in known:
             if recording.can_replay(args):

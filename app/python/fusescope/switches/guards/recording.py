@@ -48,7 +48,11 @@ class Recordable:
         self.fixed: list[int] = []  # The inputs that are used where they lie
         self.written: list[int] = []
         self.dropped: set[int] = set()  # Large outputs that the script does not keep, so they need no copy
+        self.copies_gradients = False  # Since the script keeps them
         self.seeded: set[int] = set()  # The outputs that have been given a gradient
+
+    def fixed_addresses(self, args: Sequence[Any]) -> tuple[int, ...]:
+        return tuple(map(torch.Tensor.data_ptr, map(args.__getitem__, self.fixed)))
 
     def is_used_in_place(self, tensor: torch.Tensor) -> bool:
         return tensor.nbytes >= self.LARGE_BYTES and is_lent(tensor)
@@ -92,11 +96,13 @@ class Recording:
     def can_replay(self, args: Sequence[Any]) -> bool:
         if self._saved.call() is None and self._outputs.is_in_use():
             self._graph.dropped.clear()
-        return (
+        is_possible = (
             all(args[place].data_ptr() == address for place, address in self._lent.items())
             and not self.is_of_no_use()
             and self._pool.can_replay(self._forward)
         )
+        self._graph.copies_gradients |= self._backward is not None and self._gradients.was_kept
+        return is_possible
 
     def replay(self, args: Sequence[Any]) -> Any:
         for blank, place in zip(self._saved.tensors, self._copied, strict=True):
@@ -126,6 +132,7 @@ class Recording:
 
     def _capture_backward(self, call: PendingCall, given: Sequence[Any], needs: Sequence[bool]) -> None:
         inputs, outputs = self._saved.owners
+        self._backward_addresses = self._graph.fixed_addresses(inputs)
         self._lent_seeds = {
             place: _form_of(own)
             for place, own in enumerate(given)
@@ -168,6 +175,7 @@ class Recording:
                 graph.guard.step_aside(f"a backward could not be captured ({first_line_of(error)})")
         return (
             self._backward is not None
+            and graph.fixed_addresses(call.args) == self._backward_addresses  # Sharding moves weights.
             and places <= {*self._copied_seeds, *self._lent_seeds}
             and all(_form_of(given[place]) == form for place, form in self._lent_seeds.items())
             and self._pool.can_replay(self._backward)
@@ -188,7 +196,8 @@ class Recording:
         assert self._backward
         self._pool.replay(self._backward, self._gradients)
         # A weight takes over a gradient that nothing else holds, and copies one that it shares.
-        handed = {key: own.detach() for key, own in self._distinct_gradients.items()}
+        hand_out = torch.clone if self._graph.copies_gradients else torch.detach
+        handed = {key: hand_out(own) for key, own in self._distinct_gradients.items()}
         return list(map(handed.get, map(id, self._gradients.tensors)))
 
 

@@ -20,6 +20,7 @@ class Loan:
         self.owners: Any = tensors  # While it has them, a capture takes other memory.
         self.call: Callable[[], Any] = lambda: None  # The call whose backward is still to come
         self.leaves: list[weakref.ref[torch.Tensor]] = []  # If the tensors are gradients
+        self.was_kept = False  # Whether the script has held such gradients by more than their weights
         self._storages: dict[int, Any] = {}
         distinct = {id(own): own for own in tensors if own is not None}
         with torch.inference_mode(False):
@@ -54,6 +55,7 @@ class Loan:
         gradients = [getattr(leaf(), "grad", None) for leaf in self.leaves]
         held = [own for own in gradients if own is not None and own.untyped_storage()._cdata in handles]
         if len(held) != self._other_holders():
+            self.was_kept = True
             return False
         with torch.inference_mode(False), torch.no_grad():
             for gradient, copy in zip(held, torch._foreach_mul(held, 1), strict=True):
