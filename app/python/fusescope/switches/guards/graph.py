@@ -1,7 +1,8 @@
 """Makes a compiled graph behave as the eager one does, whatever a script later asks of its backward."""
 
 import contextlib
-from collections.abc import Callable
+import contextvars
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -82,10 +83,19 @@ class GuardedGraph:
             with self.keeping_saved_tensors(True):
                 self.compiled = compile_graph(graph, inputs)
 
-    def keeping_saved_tensors(self, is_needed: bool) -> Any:
+    @contextlib.contextmanager
+    def keeping_saved_tensors(self, is_needed: bool) -> Iterator[None]:
         """By default a compiled backward overwrites them, which rules out retain_graph."""
-        keeps = is_needed and self.like_eager
-        return torch._functorch.config.patch(donated_buffer=False) if keeps else contextlib.nullcontext()
+        with contextlib.ExitStack() as stack:
+            if is_needed and self.like_eager:
+                stack.enter_context(torch._functorch.config.patch(donated_buffer=False))
+                # In later releases, a backward reads the settings as they were when it began.
+                context = torch._C._is_key_in_tls("context") and torch._C._get_obj_in_tls("context")
+                if isinstance(context, contextvars.Context):
+                    patch = torch._functorch.config.patch(donated_buffer=False)
+                    context.run(patch.__enter__)
+                    stack.callback(context.run, patch.__exit__, None, None, None)
+            yield
 
     def __call__(self, *args: Any) -> Any:
         if self.guard.reason_to_stay_aside:

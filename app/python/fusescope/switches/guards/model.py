@@ -40,7 +40,7 @@ class UsualCalls:
             self._guard.reason_to_stay_aside
             or torch.compiler.is_compiling()
             or torch.jit.is_tracing()
-            or torch.fx._symbolic_trace._is_fx_tracing_flag
+            or torch.fx._symbolic_trace.is_fx_symbolic_tracing()
             or torch._C._functorch.peek_interpreter_stack() is not None
             or torch.autograd.forward_ad._current_level >= 0
         ):
