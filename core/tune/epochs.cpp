@@ -17,7 +17,7 @@ std::optional<int> short_epoch_steps(const TrialResult& first) {
     return std::nullopt;
   std::vector<double> steps_ns;
   for (const TrialStep& step : first.steps) {
-    if (!step.is_disturbed && step.compile_ns == 0) steps_ns.push_back(step.ns);
+    if (step.is_undisturbed()) steps_ns.push_back(step.ns);
   }
   const int batches = *first.epoch_batches;
   const bool is_short = batches * median(steps_ns).value_or(INFINITY) <= kLongestShortEpochNs;
@@ -26,12 +26,14 @@ std::optional<int> short_epoch_steps(const TrialResult& first) {
   return is_short && !ends_early ? first.epoch_batches : std::nullopt;
 }
 
-int first_timed_step(int epoch_steps) { return std::max(kCheckedSteps + 1, epoch_steps); }
+int steps_for_timed_epochs(int count, int epoch_steps) {
+  return std::max(kCheckedSteps + 1, epoch_steps) + count * epoch_steps;
+}
 
 // Any run of so many steps holds one epoch's start, or as many as gradients are accumulated over.
 void time_by_epochs(int epoch_steps, TrialResult& result) {
   std::vector<double> means_ns;
-  for (std::size_t first = first_timed_step(epoch_steps); first + epoch_steps <= result.steps.size();
+  for (std::size_t first = steps_for_timed_epochs(0, epoch_steps); first + epoch_steps <= result.steps.size();
        first += epoch_steps) {
     const auto epoch = std::span(result.steps).subspan(first, epoch_steps);
     if (std::ranges::any_of(epoch, [](const TrialStep& step) { return step.compile_ns > 0; })) continue;

@@ -12,8 +12,8 @@ inline constexpr int kMostTimedEpochs = 10;
 // Empty unless the script is of that kind.
 [[nodiscard]] std::optional<int> short_epoch_steps(const TrialResult& first);
 
-// From 0. The first epoch and the checked steps are left out.
-[[nodiscard]] int first_timed_step(int epoch_steps);
+// With the first epoch and the checked steps, which are not timed.
+[[nodiscard]] int steps_for_timed_epochs(int count, int epoch_steps);
 
 // Its times become the mean steps of its epochs, if it has enough of them.
 void time_by_epochs(int epoch_steps, TrialResult& result);

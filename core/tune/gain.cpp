@@ -31,10 +31,7 @@ bool is_calm(const std::vector<double>& steps_ns) {
   return *interquartile_range(steps_ns) <= kCalmSpread * *median(steps_ns);
 }
 
-bool is_undisturbed(const TrialStep& step) {
-  return step.compile_ns == 0 && !step.is_disturbed && step.ns > 0;
-}
-bool is_usual(const TrialStep& step) { return is_undisturbed(step) && !step.has_event; }
+bool is_usual(const TrialStep& step) { return step.is_undisturbed() && !step.has_event; }
 
 double mean_of(const std::vector<double>& values) {
   return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
@@ -62,7 +59,7 @@ Gain with_pauses(const Gain& gain, const TrialResult& trial, const TrialResult& 
        ++index) {
     const TrialStep& now = trial.steps[index];
     const TrialStep& then = earlier.steps[index];
-    if (!is_undisturbed(now) || !is_undisturbed(then)) continue;
+    if (!now.is_undisturbed() || !then.is_undisturbed()) continue;
     now_ns.push_back(now.ns);
     then_ns.push_back(then.ns);
     if (!now.has_event && !then.has_event) continue;

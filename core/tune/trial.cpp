@@ -27,10 +27,9 @@ TracingTask task_for(const TrialRequest& request, const Plan& plan, bool is_alon
   // A short last batch compiles again, which is better done side by side.
   const int epoch_steps = request.epoch_steps.value_or(0);
   const int untimed_steps = std::max(kCheckedSteps, epoch_steps);
-  const int last_step = request.values_only ? kCheckedSteps
-                        : times_epochs(request)
-                            ? first_timed_step(epoch_steps) + kMostTimedEpochs * epoch_steps
-                            : request.last_step.value_or(kUnlimitedSteps);
+  const int last_step = request.values_only     ? kCheckedSteps
+                        : times_epochs(request) ? steps_for_timed_epochs(kMostTimedEpochs, epoch_steps)
+                                                : request.last_step.value_or(kUnlimitedSteps);
   return {.steps = last_step,
           .plan = request.uses.empty() ? Json() : Json::parse(plan_json(plan)),
           .is_eager = request.eager,
@@ -39,8 +38,8 @@ TracingTask task_for(const TrialRequest& request, const Plan& plan, bool is_alon
           .trial = {{"watch_s", times_epochs(request) ? kEpochsWatchS : request.watch_s},
                     {"checked_steps", request.watch_s > 0 ? 0 : kCheckedSteps},
                     {"steps_before_turn", untimed_steps},
-                    {"fewest_steps", std::max(kFewestWatchedSteps, first_timed_step(epoch_steps) +
-                                                                       kFewestTimedEpochs * epoch_steps)},
+                    {"fewest_steps",
+                     std::max(kFewestWatchedSteps, steps_for_timed_epochs(kFewestTimedEpochs, epoch_steps))},
                     {"steps_per_turn", is_alone ? std::nullopt : request.steps_per_turn},
                     {"obstacles_to", request.is_first || request.is_traced ? all_names<Switch>()
                                                                            : std::vector<std::string>()},

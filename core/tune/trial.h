@@ -42,6 +42,8 @@ struct TrialStep {
   double compile_ns = 0;
   bool is_disturbed = false;  // By a probe or a profiler
   bool has_event = false;     // It evaluates, saves, starts workers or reads a prompt.
+
+  [[nodiscard]] bool is_undisturbed() const { return compile_ns == 0 && !is_disturbed && ns > 0; }
 };
 
 struct TrialResult {

@@ -23,6 +23,10 @@ bool has_switch_that(bool SwitchTraits::*trait, const Uses& uses) {
   return std::ranges::any_of(uses, [&](const auto& entry) { return traits_of(entry.first).*trait; });
 }
 
+bool adds_workers_that_draw(const TrialResult& first, const Uses& uses) {
+  return first.loader_draws && uses.contains(Switch::kLoaderWorkers);
+}
+
 // Without dropout the script's graphs would be compiled anew, and eager is as good a reference.
 TrialRequest reference_request(bool without_chance, double nudge) {
   return {.values_only = true, .without_chance = without_chance, .eager = without_chance, .nudge = nudge};
@@ -85,7 +89,7 @@ CheckedValues ValueCheck::check(const Uses& uses, const TrialResult& result) {
   if (has_switch_that(&SwitchTraits::touches_data, uses) && agreement.find(kBatchGroup) == nullptr)
     return unchecked("its batches hold nothing that can be compared");
   const GroupAgreement* start = agreement.find(kFirstWeightGroup);
-  const bool may_redraw = first_.loader_draws && uses.contains(Switch::kLoaderWorkers);
+  const bool may_redraw = adds_workers_that_draw(first_, uses);
   CheckedValues checked =
       verdict_of(agreement, "",
                  may_redraw ? " If items draw at random, the workers give them other random numbers." : "");
@@ -104,8 +108,7 @@ CheckedValues ValueCheck::check(const Uses& uses, const TrialResult& result) {
 
 bool ValueCheck::may_differ(const Uses& uses) const {
   return std::ranges::any_of(uses, [&](const auto& use) {
-    const SwitchTraits traits = traits_of(use.first);
-    return (traits.redraws || (first_.loader_draws && use.first == Switch::kLoaderWorkers)) &&
+    return (traits_of(use.first).redraws || adds_workers_that_draw(first_, {use})) &&
            !std::ranges::count(accepted_.uses, use);
   });
 }
@@ -113,7 +116,7 @@ bool ValueCheck::may_differ(const Uses& uses) const {
 std::vector<TrialRequest> ValueCheck::likely_requests(const Uses& uses) const {
   if (!may_differ(uses)) return {};
   std::vector<TrialRequest> requests;
-  const bool draws = first_.model_draws || (first_.loader_draws && uses.contains(Switch::kLoaderWorkers));
+  const bool draws = first_.model_draws || adds_workers_that_draw(first_, uses);
   if (draws) requests = {request_without_chance(uses), reference_request(true, 0)};
   if (computes_narrowly(first_.traced)) requests.push_back(reference_request(draws, kNarrowNudge));
   return requests;

@@ -12,6 +12,7 @@ from torch._inductor.compile_fx import compile_fx
 
 from fusescope.switches.guards.compiling import Compiler
 from fusescope.switches.guards.guard import Guard
+from fusescope.switches.guards.recording import copy_with_strides
 from fusescope.switches.guards.spared_outputs import SparingGraph
 
 
@@ -98,6 +99,14 @@ def test_inductor_draws_the_same_masks_when_the_call_is_made_again(monkeypatch):
     whole = gradients(model, both, compile_fx)
     monkeypatch.setattr(SparingGraph, "LARGE_BYTES", 0)
     torch.testing.assert_close(gradients(model, both, compile_fx), whole)
+
+
+def test_the_copy_of_a_replayed_output_keeps_its_padding():
+    base = torch.rand(4, 8)
+    copied = copy_with_strides(base[:, :5])
+    assert (copied.stride(), copied.equal(base[:, :5])) == ((8, 1), True)
+    assert copied.data_ptr() != base.data_ptr()
+    assert copy_with_strides(base[:1].expand(3, 8)).equal(base[:1].expand(3, 8))
 
 
 @pytest.mark.parametrize("is_real", [False, pytest.param(True, marks=pytest.mark.slow)])

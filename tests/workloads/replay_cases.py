@@ -203,6 +203,14 @@ def overlapping_input(job):
 
 
 @case(2)
+def padded_output(job):
+    output = job.compile(lambda x, weight: (x @ weight)[:, :5])(job.batch(), job.weights[0])
+    job.seen += [output.detach(), torch.tensor(output.stride())]
+    output.square().sum().backward()
+    job.update()
+
+
+@case(2)
 def statistics_that_are_no_buffers(job):
     job.compile(normalized)(job.batch(), *job.statistics, job.weights[0]).square().sum().backward()
     job.seen.append(job.statistics[0].clone())

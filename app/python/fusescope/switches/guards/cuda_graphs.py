@@ -14,7 +14,7 @@ from torch.multiprocessing.reductions import StorageWeakRef
 from fusescope.switches.guards.capturing import Capturer
 from fusescope.switches.guards.guard import Guard, first_line_of
 from fusescope.switches.guards.recording import Recordable, Recording
-from fusescope.switches.guards.replay_memory import GraphPool
+from fusescope.switches.guards.replay_memory import GraphPool, memory_of
 from fusescope.switches.guards.rerun import written_inputs
 
 
@@ -44,10 +44,6 @@ def _obstacle_in(graph: fx.GraphModule, inputs: list[Any]) -> str | None:
 def _is_plain_tensor(value: Any) -> bool:
     is_dense = type(value) in (torch.Tensor, nn.Parameter) and value.layout == torch.strided
     return is_dense and not (value.is_nested or value.is_conj() or value.is_neg())
-
-
-def _memory_of(tensor: torch.Tensor) -> int:
-    return tensor.untyped_storage()._cdata
 
 
 class CudaGraphs:
@@ -169,13 +165,13 @@ class _ReplayedGraph(Recordable):
         had_gradients = torch.is_grad_enabled()
         outputs = self.function(*args)
         changed = [place for place, own in before.items() if not own.isclose(args[place], 0, 0, True).all()]
-        written = {_memory_of(args[place]) for place in [*self.written, *changed]}
-        self.fixed = [at for at, own in enumerate(args) if at not in before or _memory_of(own) in written]
+        written = {memory_of(args[place]) for place in [*self.written, *changed]}
+        self.fixed = [at for at, own in enumerate(args) if at not in before or memory_of(own) in written]
         self._can_be_recorded = (
             torch.is_grad_enabled() == had_gradients
-            and not (had_gradients and any(own.requires_grad and _memory_of(own) in written for own in args))
+            and not (had_gradients and any(own.requires_grad and memory_of(own) in written for own in args))
             and all(_is_plain_tensor(own) and (own.grad_fn or not own.requires_grad) for own in outputs)
-            and set(map(_memory_of, outputs)).isdisjoint(map(_memory_of, args))
+            and set(map(memory_of, outputs)).isdisjoint(map(memory_of, args))
         )
         if not self._can_be_recorded:
             self.guard.say(

@@ -35,8 +35,6 @@ def _each_in_its_own_memory(gradients: tuple[Any, ...]) -> tuple[Any, ...]:
     addresses = [
         own.data_ptr() if type(own) is torch.Tensor and not own.is_sparse else 0 for own in gradients
     ]
-    if len({0, *addresses}) == len(addresses) - addresses.count(0) + 1:
-        return gradients
     last_places = {address: place for place, address in enumerate(addresses)}
     return tuple(
         own.clone() if address and last_places[address] != place else own

@@ -108,9 +108,8 @@ class OnePass:
         ):
             return False
         weights, gradients = _with_gradients(group["params"])
-        by_id = dict(
-            zip(map(id, optimizer.state), optimizer.state.values(), strict=True)
-        )  # Tensors hash slowly.
+        # Tensors hash slowly.
+        by_id = dict(zip(map(id, optimizer.state), optimizer.state.values(), strict=True))
         states: list[Any] = list(map(by_id.get, map(id, weights)))
         if not (weights and all(states)):  # torch makes the state in its first step.
             return False

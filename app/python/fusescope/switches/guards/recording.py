@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from fusescope.switches.guards.guard import Guard, first_line_of
-from fusescope.switches.guards.replay_memory import Captured, GraphPool, is_lent
+from fusescope.switches.guards.replay_memory import Captured, GraphPool, is_lent, memory_of
 from fusescope.switches.guards.rerun import Rerun, gradients_of
 
 
@@ -107,11 +107,11 @@ class Recording:
     def replay(self, args: Sequence[Any]) -> Any:
         for blank, place in zip(self._saved.tensors, self._copied, strict=True):
             _fill(blank, args[place])
-        generator = self._pool.capturer.generator
-        call = PendingCall(self, args, [(generator, generator.get_state())])
+        has_backward, generator = any(self._are_differentiable), self._pool.capturer.generator
+        call = PendingCall(self, args, [(generator, generator.get_state())]) if has_backward else None
         self._pool.replay(self._forward, self._saved, self._outputs)
         torch.autograd.graph.increment_version([args[own] for own in self._graph.written])
-        if not any(self._are_differentiable):
+        if call is None:
             return self._outputs_for_script()
         self._saved.call = self._outputs.call = weakref.ref(call)
         return Replayed.apply(call, *args)
@@ -146,10 +146,9 @@ class Recording:
                 seeds[place] = torch.empty_like(outputs[place] if given[place] is None else given[place])
             found = gradients_of(outputs, seeds, inputs, needs)
             # A gradient that merely passes through would lie in another loan.
-            foreign = {own.untyped_storage()._cdata for own in [*seeds, *inputs] if own is not None}
+            foreign = {memory_of(own) for own in [*seeds, *inputs] if own is not None}
             return [seeds[own] for own in self._copied_seeds], [
-                own.clone() if own is not None and own.untyped_storage()._cdata in foreign else own
-                for own in found
+                own.clone() if own is not None and memory_of(own) in foreign else own for own in found
             ]
 
         backward_graph, (seeds, gradients) = self._pool.capture(backward)
@@ -172,7 +171,7 @@ class Recording:
             try:
                 self._capture_backward(call, given, needs)
             except Exception as error:
-                graph.guard.step_aside(f"a backward could not be captured ({first_line_of(error)})")
+                self.guard.step_aside(f"a backward could not be captured ({first_line_of(error)})")
         return (
             self._backward is not None
             and graph.fixed_addresses(call.args) == self._backward_addresses  # Sharding moves weights.
@@ -184,7 +183,7 @@ class Recording:
     def gradients(self, call: PendingCall, given: Sequence[Any], needs: Sequence[bool]) -> list[Any]:
         if all(own is None for own in given):
             return [None] * len(needs)
-        if self._graph.guard.reason_to_stay_aside or not self._can_replay_backward(call, given, needs):
+        if self.guard.reason_to_stay_aside or not self._can_replay_backward(call, given, needs):
             self._is_outdated = True
             args = list(call.args)
             for kept, place in zip(self._saved.tensors, self._copied, strict=True):

@@ -13,6 +13,10 @@ import torch
 from fusescope.switches.guards.capturing import Capturer
 
 
+def memory_of(tensor: torch.Tensor) -> int:
+    return tensor.untyped_storage()._cdata
+
+
 class Loan:
     """Tensors that a graph leaves in its pool. They point to that memory without owning it."""
 
@@ -53,7 +57,7 @@ class Loan:
         """Those that accumulate. It can only if nothing but their weights holds the memory."""
         handles = set(self._handles)
         gradients = [getattr(leaf(), "grad", None) for leaf in self.leaves]
-        held = [own for own in gradients if own is not None and own.untyped_storage()._cdata in handles]
+        held = [own for own in gradients if own is not None and memory_of(own) in handles]
         if len(held) != self._other_holders():
             self.was_kept = True
             return False
