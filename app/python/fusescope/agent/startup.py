@@ -43,6 +43,7 @@ def _start_task(watch: Watch, spool: Spool, settings: Json) -> None:
 
         Rehearsal(watch, spool, stop)
         return
+    from fusescope.agent.long_trial import LongTrial
     from fusescope.agent.trial import TrialTracer
     from fusescope.agent.turns import TracerInTurn
     from fusescope.tracing.job_tracer import JobTracer
@@ -51,8 +52,10 @@ def _start_task(watch: Watch, spool: Spool, settings: Json) -> None:
     if settings["window_s"] or settings["from_step"] > 1:
         limits = (settings[key] for key in ("window_s", "from_step", "steps", "script_steps"))
         tracer = JobTracer(watch, spool, stop, *limits)
+    elif settings["task"] == "trial":
+        tracer = (LongTrial if settings["trial"]["watch_s"] else TrialTracer)(watch, spool, stop, settings)
     else:
-        tracer = (TrialTracer if settings["task"] == "trial" else TracerInTurn)(watch, spool, stop, settings)
+        tracer = TracerInTurn(watch, spool, stop, settings)
     atexit.register(tracer.close)
     atexit.register(tracer.report)
 

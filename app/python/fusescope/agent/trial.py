@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from fusescope import native
-from fusescope.adapters import frameworks, inductor, loaders, profiling
+from fusescope.adapters import frameworks, inductor, loaders
 from fusescope.adapters.tensors import used_device
 from fusescope.agent import variants
 from fusescope.agent.turns import TracerInTurn
@@ -15,11 +15,10 @@ from fusescope.native import Json
 from fusescope.spool import Spool
 from fusescope.switches.board import Script, obstacle_to
 from fusescope.tracing import capacity, hardware
+from fusescope.tracing.scopes import Scope
 from fusescope.watch.events import Call, Phase
 from fusescope.watch.hooks import Watch
 from fusescope.watch.module_names import live_modules
-
-_MOST_WATCHED_STEPS = 20_000
 
 
 class TrialTracer(TracerInTurn):
@@ -27,20 +26,17 @@ class TrialTracer(TracerInTurn):
 
     def __init__(self, watch: Watch, spool: Spool, on_done: Callable[[], None], settings: Json) -> None:
         self._request = request = settings["trial"]
+        self._looks_for_clues = bool(request["obstacles_to"])
         super().__init__(watch, spool, on_done, settings)
         self._values = ValueProbe(request["checked_steps"])
         self._steps_before_turn = request["steps_before_turn"]
         self._steps: list[tuple[Json, Json]] = []  # The log's facts, and ours
         self._step_compile_ns = 0
-        self._watched_s = 0.0
-        self._last_watched: int | None = None
         self._job_steps: int | None = None
         self._epoch_batches: int | None = None
         self._lengths: set[int] = set()
         watch.add(self._values)
         self._traces_early = False
-        if not request["obstacles_to"]:  # Only findings need them.
-            watch.remove(self._clues)
         self._log.only_times = not request["obstacles_to"]
         self._traces_memory = bool(request["obstacles_to"])
         self._compile_ns = 0
@@ -91,42 +87,18 @@ class TrialTracer(TracerInTurn):
             self._epoch_batches = loaders.batches_per_epoch(self.loader)
         return super()._advance()
 
-    def _end_step(self) -> bool:
+    def _log_step(self) -> tuple[Scope, bool]:
+        """The step that ends now, and whether it is plain."""
         step, is_plain = self._log.end_step(self.loader), self.take_notes().is_plain
         own = {"compile_ns": self._step_compile_ns, "has_event": not is_plain, "waited_ns": self._waited_ns}
         self._steps.append((self._log.last.facts, own))
         self._step_compile_ns = self._waited_ns = 0
         if len(self._log) == self._steps_before_turn:
             native.call("watch_cores")
-        if not self._request["watch_s"]:
-            return self._trace_on(step, is_plain)
-        self._spool.begin()
-        self.scopes.clear()
-        if len(self._log) > self._steps_before_turn:
-            self._watched_s += (step[2] - step[1] - own["compile_ns"]) / 1e9
-        if len(self._log) == self._last_step or self._has_watched_enough():
-            return False
-        steps, per_turn = len(self._log) - self._steps_before_turn, self._request["steps_per_turn"]
-        if per_turn and steps > 0 and steps % per_turn == 0:
-            self._log.last.has_finished(waits=True)
-            self._paused_s += self._await_turn() / 1e9
-            self._log.begin_step(is_restart=True)
-        return True
+        return step, is_plain
 
-    def _has_watched_enough(self) -> bool:
-        if len(self._log) >= _MOST_WATCHED_STEPS:
-            return True
-        if self._watched_s < self._request["watch_s"] / 2:
-            return False
-        if self._last_watched is None:  # Ranks have to end at one step.
-            self._last_watched = max(
-                2 * len(self._log) - self._steps_before_turn, self._request["fewest_steps"]
-            )
-            if self._spool.rank is not None:
-                self._last_watched = profiling.agreed_number(
-                    "fusescope last watched step", self._last_watched
-                )
-        return len(self._log) >= (self._last_watched or 0)
+    def _end_step(self) -> bool:
+        return self._trace_on(*self._log_step())
 
     def _plan_passes(self, on_gpu: bool) -> None:
         self._peak_bytes = self._peak_so_far()
@@ -152,8 +124,6 @@ class TrialTracer(TracerInTurn):
         steady = self._steady or self._log.steady_steps(is_over=True)
         assert steady
         self._log.steady_steps(is_over=True)  # It waits for the times of all steps.
-        if self._request["watch_s"]:
-            self._look_for_neighbours()
         if self._request["obstacles_to"]:
             super()._send_step()
         switches = self.board.switches if self.board else {}

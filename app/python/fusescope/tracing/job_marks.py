@@ -1,7 +1,9 @@
 """Notes, for each step, what holds it up besides training, and how much data it gets through."""
 
+import collections
 import contextlib
 import gc
+import operator
 import sys
 import threading
 import time
@@ -58,6 +60,10 @@ class StepNotes:
         total[0] += count
         total[1] += max(0, ns)
 
+    def add_call_without_gradients(self, call: Call) -> None:
+        self.calls_without_gradients += 1
+        self.prompt = self.prompt or _token_shape(call)
+
     @property
     def activity(self) -> str:
         if self.trains or self.replays_graph:
@@ -100,7 +106,7 @@ class JobMarks(PhaseMarks):
         self._restarted: weakref.WeakKeyDictionary[Any, Line | None] = weakref.WeakKeyDictionary()
         self._starting: weakref.WeakSet[Any] = weakref.WeakSet()
         self._evaluation: tuple[int, int, Line | None] | None = None  # Its end and the inner time so far
-        self._last_events: list[tuple[int, ...]] = []
+        self._last_events: collections.deque[tuple[int, ...]] = collections.deque(maxlen=8)
 
     def call_begins(self, call: Call) -> None:
         self._inner_before_call_ns = self._inner_ns
@@ -153,8 +159,7 @@ class JobMarks(PhaseMarks):
     def _evaluated(self, call: Call, ns: int) -> None:
         """What lies between two such calls is part of evaluating. If batches do, so is the first batch."""
         notes = self._notes
-        notes.calls_without_gradients += 1
-        notes.prompt = notes.prompt or _token_shape(call)
+        notes.add_call_without_gradients(call)
         if self._evaluation:
             since_ns, inner_ns, line = self._evaluation
             earlier_ns = sum(load.ns for load in self._loads[: self._loads_before_evaluation])
@@ -227,6 +232,6 @@ class JobMarks(PhaseMarks):
         if not self._notes.trains:
             self._keep_loads()
         notes, self._notes, self._evaluation = self._notes, StepNotes(), None
-        self._last_events = [*self._last_events[-7:], notes.events]
-        notes.is_plain = notes.events == tuple(map(min, zip(*self._last_events, strict=True)))
+        self._last_events.append(events := notes.events)
+        notes.is_plain = all(min(map(operator.sub, own, events)) >= 0 for own in set(self._last_events))
         return notes

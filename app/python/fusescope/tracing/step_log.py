@@ -85,8 +85,8 @@ class StepLog:
             "ns": scope[2] - scope[1],
             "compiled": self.compiles,
             "profiled": self.is_probed or profiling.is_profiling(),
-            "workers": loaders.workers_of(loader),
-            "ready_batches": loaders.ready_batches(loader),
+            "workers": 0 if loader is None else loaders.workers_of(loader),
+            "ready_batches": 0 if loader is None else loaders.ready_batches(loader),
         }
         arrivals, self._arrivals = self._arrivals, {}
         if self._last_event:

@@ -39,6 +39,8 @@ class Tracer(JobMarks, contextlib.ExitStack):
     That is after `last_step` at the latest. `script_steps` says that the script ends after so many.
     """
 
+    _looks_for_clues = True  # Only findings need them.
+
     def __init__(
         self,
         watch: Watch,
@@ -74,7 +76,9 @@ class Tracer(JobMarks, contextlib.ExitStack):
         self._traces_memory = True
         self._has_failed_call = False
         self._clues = self.enter_context(Clues(spool.workspace))
-        for listener in (self, self._clues):
+        if not self._looks_for_clues:
+            self._clues.close()
+        for listener in (self, self._clues)[: 1 + self._looks_for_clues]:
             watch.add(listener)
             self.callback(watch.remove, listener)
 
@@ -180,7 +184,8 @@ class Tracer(JobMarks, contextlib.ExitStack):
             has_paused = self._traces_memory and self._memory_watch.step_ends(
                 len(self._log), self._log.device
             )
-            self._clues.next_step(len(self._log) + 1, is_timed=not self._is_step_altered)
+            if self._looks_for_clues:
+                self._clues.next_step(len(self._log) + 1, is_timed=not self._is_step_altered)
             self._log.begin_step(is_restart=has_paused)
         else:
             self.report(is_ending=False)

@@ -49,6 +49,8 @@ class Listener:
 
     # Whether it hears of calls, which costs a little in each call of a module.
     hears_calls = False
+    # Whether those of models will do. It may still hear of others, which another listener wants.
+    hears_only_models = False
     # Whether it will stop before the script does. Dynamo is then shown torch without the hooks, as it will
     # stay.
     is_brief = False

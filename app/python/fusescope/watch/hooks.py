@@ -41,7 +41,7 @@ class Watch:
         self._listeners: list[Listener] = []
         self._call_listeners: list[Listener] = []
         self.is_inside: bool | None = False
-        self._hooks, self._call_hooks = contextlib.ExitStack(), contextlib.ExitStack()
+        self._hooks, self._call_hooks, self._phase_hooks = (contextlib.ExitStack() for _ in range(3))
         self._module_hook = self._told_of_modules()
         self._begin = dynamo.never_compiled(self._call_begins)
         self._end = dynamo.never_compiled(self._call_ends)
@@ -62,12 +62,19 @@ class Watch:
             self._hook_steps(self._hooks.enter_context)
         elif not listeners:
             self._hooks.close()
-        had_call_hooks = bool(self._call_listeners)
+        had_call_hooks, had_phase_hooks = bool(self._call_listeners), self._wants_phases()
         self._listeners, self._call_listeners = listeners, [own for own in listeners if own.hears_calls]
         if self._call_listeners and not had_call_hooks:
             self._hook_calls(self._call_hooks.enter_context)
         elif not self._call_listeners:
             self._call_hooks.close()
+        if not self._wants_phases():
+            self._phase_hooks.close()
+        elif not had_phase_hooks:
+            self._hook_phases(self._phase_hooks.enter_context)
+
+    def _wants_phases(self) -> bool:
+        return not all(own.hears_only_models for own in self._call_listeners)
 
     def _hook_steps(self, enter: Callable[[Any], Any]) -> None:
         enter(optimizers.after_creation(self._optimizer_made))
@@ -80,10 +87,12 @@ class Watch:
         self._call_hooks.callback(modules.route_calls, modules.call_module)
         enter(dynamo.replacing_compile(self._watched_compile(torch.compile)))
         enter(profiling.graph_replays_through(lambda run: self._told(run, Phase.FORWARD)))
+        enter(savers.around_saving(self._save))
+
+    def _hook_phases(self, enter: Callable[[Any], Any]) -> None:
         enter(profiling.backward_through(lambda run: self._told(run, Phase.BACKWARD)))
         enter(optimizers.zero_grad_through(lambda run: self._told(run, Phase.OPTIMIZER)))
         enter(loaders.batches_through(lambda run: self._told(run, Phase.INPUT)))
-        enter(savers.around_saving(self._save))
 
     @contextlib.contextmanager
     def as_torch_will_stay(self) -> Iterator[None]:
