@@ -105,6 +105,10 @@ Confirmation confirm_plan(const Uses& uses, TrialLog& log) {
     for (TrialResult& run : log.start(requests)) {
       if (log.was_stopped()) return found;
       if (!run.ok() && !run.record.switches.empty()) return {.failure = run.record.status.text()};
+      for (const auto& aside : run.asides) {
+        if (uses.contains(aside.first) && !log.timed(uses).asides.contains(aside.first))
+          return {.aside = aside};
+      }
       took_s = log.room() > 1 ? std::max(took_s, run.record.wall_s) : took_s + run.record.wall_s;
       if (run.job_steps) found.job_steps = run.job_steps;
       if (run.ok() && !run.steps.empty()) runs.push_back(std::move(run));

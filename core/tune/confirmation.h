@@ -10,6 +10,8 @@ struct Confirmation {
   std::vector<ScriptTrial> trials;  // Those that count, as kPlain and kPlanned
   std::optional<ConfirmedGain> gain;
   std::optional<std::string> failure;  // Of a run under the plan
+  // A switch whose gain does not last, and why it has stepped aside
+  std::optional<std::pair<Switch, std::string>> aside;
   std::optional<std::int64_t> job_steps;
   std::string steps;  // That were compared
 };

@@ -20,6 +20,12 @@ namespace {
 constexpr double kLeastCostS = 1;  // Starts differ by so much anyway.
 constexpr std::string_view kSuperseded = "the compiler does that by itself";
 
+bool needs(Switch one, Switch other) {
+  const SwitchTraits traits = traits_of(one);
+  return std::ranges::count(traits.brings, other) > 0 ||
+         (other == Switch::kCompile && traits.need == SwitchNeed::kCompiledModel);
+}
+
 class Search {
  public:
   Search(const TrialResult& first, const std::vector<SwitchCandidate>& candidates, const TrialsRunner& run,
@@ -218,11 +224,8 @@ class Search {
   // Empty if another switch needs this one.
   [[nodiscard]] std::optional<Uses> kept_without(const Entry& entry) const {
     const Switch which = entry.candidate.which;
-    const bool is_needed = std::ranges::any_of(kept_ | std::views::keys, [&](Switch other) {
-      const SwitchTraits traits = traits_of(other);
-      return std::ranges::count(traits.brings, which) > 0 ||
-             (which == Switch::kCompile && traits.need == SwitchNeed::kCompiledModel);
-    });
+    const bool is_needed =
+        std::ranges::any_of(kept_ | std::views::keys, [&](Switch other) { return needs(other, which); });
     Uses uses = kept_;
     uses.erase(which);
     const bool has_time =
@@ -246,22 +249,23 @@ class Search {
     }
   }
 
-  // Returns whether it has given anything up.
-  bool give_up(const std::string& reason, bool only_compiling = false) {
-    Uses rest;
-    for (const Entry& entry : entries_) {
-      const Switch which = entry.candidate.which;
-      if (entry.is_kept() && only_compiling && entry.candidate.traits().cost == SwitchCost::kStart)
-        rest[which] = kept_.at(which);
-    }
-    if (rest == kept_) return false;
+  // Returns whether it has given anything up. The rest goes too if it fails, or its values are wrong.
+  bool give_up(const std::string& reason, const std::function<bool(Switch)>& is_lost) {
+    Uses rest = kept_;
+    if (std::erase_if(rest, [&](const auto& use) { return is_lost(use.first); }) == 0) return false;
     if (rest.empty() || log_.timed(rest).record.steps_ns.empty() || keep(rest)) kept_.clear();
     for (Entry& entry : entries_) {
-      if (!entry.is_kept() || kept_.contains(entry.candidate.which)) continue;
-      if (!only_compiling) entry.outcome.gain_ns.reset();
-      settle(entry, Outcome::kRejected, reason);
+      if (entry.is_kept() && !kept_.contains(entry.candidate.which))
+        settle(entry, Outcome::kRejected, reason);
     }
     return true;
+  }
+
+  void give_up_all(const std::string& reason) {
+    for (Entry& entry : entries_) {
+      if (entry.is_kept()) entry.outcome.gain_ns.reset();
+    }
+    give_up(reason, [](Switch /*which*/) { return true; });
   }
 
   Confirmation confirm() {
@@ -270,22 +274,28 @@ class Search {
     if (!job_steps_) job_steps_ = found.job_steps;
     if (log_.was_stopped() && !(found.gain && found.gain->is_firm())) return {};
     if (found.failure) {
-      give_up("in a longer run " + *found.failure);
+      give_up_all("in a longer run " + *found.failure);
+    } else if (found.aside) {
+      const Switch aside = found.aside->first;
+      give_up(
+          fmt::format("in a longer run `{}` stepped aside, since {}", name_of(aside), found.aside->second),
+          [&](Switch which) { return which == aside || needs(which, aside); });
+      return confirm();
     } else if (!found.gain || !found.gain->is_firm()) {
-      give_up("fresh runs did not confirm the plan's gain" +
-              (found.gain ? ": " + found.gain->ratio_text() : ""));
+      give_up_all("fresh runs did not confirm the plan's gain" +
+                  (found.gain ? ": " + found.gain->ratio_text() : ""));
     } else if (job_steps_ && found.gain->cost_s > kLeastCostS &&
                found.gain->steps_to_pay_off() > *job_steps_) {
       const std::string reason = fmt::format(
           "its compiling pays off only after {} steps, and the job has {}; give --job-steps if the real one "
           "is longer",
           found.gain->steps_to_pay_off(), *job_steps_);
-      if (give_up(reason, true)) {
+      if (give_up(reason, [](Switch which) { return traits_of(which).cost != SwitchCost::kStart; })) {
         if (Entry* quick = rounds_.best_quick_winner())
           try_adding({quick, kept_, rounds_.with(kept_, *quick)}, {});
         return confirm();
       }
-      give_up(reason);
+      give_up_all(reason);
     }
     return found;
   }

@@ -5,11 +5,13 @@
 #include <algorithm>
 
 #include "core/model/strings.h"
+#include "core/stats/quantile.h"
 
 namespace fusescope {
 namespace {
 
 constexpr double kLongCompileFactor = 8;
+constexpr double kStartMargin = 1.2;  // A round that the budget cuts is wasted.
 constexpr double kLeastPatienceS = 10;
 constexpr double kSearchShare = 2.0 / 3;  // Of the budget. The rest confirms the plan.
 
@@ -20,6 +22,10 @@ bool compiles_model(const Uses& uses) {
 Uses without_idle_switches(Uses uses, const TrialResult& result) {
   std::erase_if(uses, [&](const auto& use) { return result.ok() && !result.code.contains(use.first); });
   return uses;
+}
+
+bool is_timed_candidate(const TrialRequest& request, const TrialResult& result) {
+  return result.ok() && !request.values_only && request.watch_s == 0;
 }
 
 auto key_of(const TrialRequest& check) { return std::tuple(check.uses, check.without_chance, check.nudge); }
@@ -69,8 +75,9 @@ bool TrialLog::has_time_to_confirm(double seconds) const {
 }
 
 double TrialLog::expected_s(SwitchCost cost) const {
-  if (cost == SwitchCost::kStart) return start_s_;
-  return start_s_ + (cost == SwitchCost::kCompile ? compile_s_ : kLongCompileFactor * compile_s_);
+  const double start_s = kStartMargin * start_s_;
+  if (cost == SwitchCost::kStart) return start_s;
+  return start_s + (cost == SwitchCost::kCompile ? compile_s_ : kLongCompileFactor * compile_s_);
 }
 
 void TrialLog::note(const TrialRequest& request, TrialResult& result) {
@@ -79,9 +86,7 @@ void TrialLog::note(const TrialRequest& request, TrialResult& result) {
   record.role = request.values_only ? TrialRole::kValueCheck : TrialRole::kCandidate;
   records_.push_back(record);
   was_stopped_ |= result.end == TrialEnd::kStopped;
-  if (!result.ok() || request.values_only || request.watch_s > 0) return;
-  start_s_ = std::min(start_s_, record.wall_s - record.compile_s.value_or(0));
-  if (compile_s_ == 0 && compiles_model(request.uses)) {
+  if (is_timed_candidate(request, result) && compile_s_ == 0 && compiles_model(request.uses)) {
     compile_s_ = record.compile_s.value_or(0);
     first_s_ = std::max(first_s_, record.wall_s - result.waited_s);
   }
@@ -108,12 +113,16 @@ std::vector<TrialResult> TrialLog::start_together(std::vector<TrialRequest> requ
   }
   std::vector<TrialResult> results = run_(requests);
   double took_s = 0;
+  std::vector<double> starts_s;
   for (std::size_t index = 0; index < results.size(); ++index) {
-    note(requests[index], results[index]);
+    TrialResult& result = results[index];
+    note(requests[index], result);
+    if (is_timed_candidate(requests[index], result))
+      starts_s.push_back(result.record.wall_s - result.waited_s - result.record.compile_s.value_or(0));
     // A candidate that hangs must not cost the others their turn.
-    if (results[index].end != TrialEnd::kHung || options_.budget_s)
-      took_s = std::max(took_s, results[index].record.wall_s);
+    if (result.end != TrialEnd::kHung || options_.budget_s) took_s = std::max(took_s, result.record.wall_s);
   }
+  start_s_ = median(starts_s).value_or(start_s_);
   spent_s_ += took_s;
   return results;
 }

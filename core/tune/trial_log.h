@@ -57,7 +57,7 @@ class TrialLog {
   std::vector<ScriptTrial> records_;
   std::size_t room_;
   double spent_s_;
-  double start_s_;    // Of the quickest trial, without its compiling
+  double start_s_;    // In the last round, without compiling and waiting
   double compile_s_;  // Of the first that compiled the model
   double first_s_;    // The whole of that trial, or of the first
   bool is_first_stale_ = false;

@@ -365,6 +365,30 @@ TEST(Search, ASwitchThatStepsAsideInItsTrialIsNotKept) {
             "it stepped aside, since the script keeps a graph");
 }
 
+TEST(Search, ASwitchThatStepsAsideOnlyLaterGoesWithThoseThatNeedIt) {
+  const auto script = [](const TrialRequest& request, TrialResult& result) {
+    set_step(result, 40 - 10 * static_cast<double>(request.uses.size()));
+    if (request.watch_s > 0 && request.uses.contains(kCompile)) result.asides[kCompile] = "compiling failed";
+  };
+  const Tuning tuning = tuned(script, {kFusedOptimizer, kCompile, kCudaGraphs}, 1000, 1, false);
+  EXPECT_EQ(tuning.kept, (Uses{{kFusedOptimizer, "on"}}));
+  EXPECT_EQ(tuning.outcomes[2].reason, "in a longer run `compile` stepped aside, since compiling failed");
+  EXPECT_NEAR(confirmed_gain(tuning.trials)->speed_up.ratio(), 40.0 / 30, 1e-9);
+}
+
+TEST(Search, NoRoundBeginsThatTheLastOneSaysWillBeCut) {
+  for (int budget_s = 60; budget_s < 200; budget_s += 5) {
+    const auto script = [&](const TrialRequest& request, TrialResult& result) {
+      set_step(result, 20 - 2 * static_cast<double>(request.uses.size()));
+      result.record = {.switches = result.record.switches,
+                       .steps_ns = result.record.steps_ns,
+                       .wall_s = request.is_first ? 10.0 : 25.0};  // Side by side, they slow each other.
+      EXPECT_GT(request.limit_s.value_or(INFINITY), result.record.wall_s) << budget_s;
+    };
+    EXPECT_FALSE(tuned(script, kEightSwitches, budget_s, 2).kept.empty());
+  }
+}
+
 TEST(Search, OtherBatchesAreNeverExcused) {
   const auto script = [](const TrialRequest& request, TrialResult& result) {
     set_step(result, request.uses.empty() ? 30 : 10);
