@@ -35,7 +35,7 @@ class PlayedGraph(TorchDispatchMode):
 
     def __torch_dispatch__(self, op, types, args=(), kwargs=None):
         kwargs = kwargs or {}
-        if op.name() in ("aten::_local_scalar_dense", "cases::waiting"):
+        if op.name() in ("aten::_local_scalar_dense", "cases::waiting", "cases::refusing"):
             raise RuntimeError("operation not permitted when stream is capturing")
         if op.is_view or torch.Tag.inplace_view in op.tags:
             return op(*args, **kwargs)

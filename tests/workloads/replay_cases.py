@@ -44,7 +44,14 @@ def waiting(x: torch.Tensor) -> torch.Tensor:
     return x * x.sum().item()
 
 
+@torch.library.custom_op("cases::refusing", mutates_args=())
+def refusing(x: torch.Tensor) -> torch.Tensor:
+    assert not (x.is_cuda and torch.cuda.is_current_stream_capturing())
+    return x * 2
+
+
 waiting.register_fake(torch.empty_like)
+refusing.register_fake(torch.empty_like)
 
 
 class Job:
@@ -243,6 +250,11 @@ def graph_kept_late(job):
 @case(0, "a graph could not be captured")
 def waits_for_the_device(job):
     job.seen.append(job.compile(lambda x: waiting(x) + torch.rand_like(x))(job.batch()))
+
+
+@case(0, "a graph could not be captured")
+def refuses_in_python(job):
+    job.seen.append(job.compile(lambda x: refusing(x + torch.rand_like(x)))(job.batch()))
 
 
 def drawn_order(seed):
