@@ -110,6 +110,7 @@ std::vector<Headline> tuning_headlines(const Run& run) {
   if (!steps->after_ns)
     return {{ns_text(steps->before_ns), "per step",
              tuning_doubt(run).value_or("No switch made it firmly faster. The plan is empty.")}};
+  const std::optional<std::string> wander = run.fact("run", kWanderFact);
   const auto change = [&](const auto& text_of) { return text_of(*before) + " → " + text_of(*after); };
   return {
       {ns_text(steps->before_ns) + " → " + ns_text(*steps->after_ns),
@@ -118,7 +119,7 @@ std::vector<Headline> tuning_headlines(const Run& run) {
                        ? steps->confirmed->ratio_text()
                        : fmt::format("{:.2f} times as fast", steps->before_ns / *steps->after_ns),
                    joined(after->switches, ", ")),
-       run.fact("run", "values").value_or("")},
+       (wander ? *wander + " " : "") + run.fact("run", "values").value_or("")},
       {change([](const ScriptTrial& trial) { return fmt::format("{:.0f} s", trial.compile_s.value_or(0)); }),
        "of compiling",
        before->cached_graphs + after->cached_graphs > 0 ? "Some graphs came from torch's cache." : ""},

@@ -111,7 +111,9 @@ Confirmation confirm_plan(const Uses& uses, TrialLog& log) {
       }
       took_s = log.room() > 1 ? std::max(took_s, run.record.wall_s) : took_s + run.record.wall_s;
       if (run.job_steps) found.job_steps = run.job_steps;
-      if (run.ok() && !run.steps.empty()) runs.push_back(std::move(run));
+      if (!run.ok() || run.steps.empty()) continue;
+      if (run.record.switches.empty()) found.wander = wander_between(log.timed({}), run);
+      runs.push_back(std::move(run));
     }
     if (runs.empty()) return found;
     const StepRange range = compared_steps(runs);

@@ -14,6 +14,7 @@ struct Confirmation {
   std::optional<std::pair<Switch, std::string>> aside;
   std::optional<std::int64_t> job_steps;
   std::string steps;  // That were compared
+  std::optional<std::string> wander;
 };
 
 [[nodiscard]] Confirmation confirm_plan(const Uses& uses, TrialLog& log);

@@ -37,6 +37,24 @@ double mean_of(const std::vector<double>& values) {
   return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
 }
 
+struct PairedSteps {
+  std::vector<double> now_ns;
+  std::vector<double> then_ns;
+};
+
+// Every start has the same seeds, so steps with one number have the same batch. But early steps live on what
+// workers have prefetched, and their later bursts do not come in the same steps.
+std::optional<PairedSteps> paired_steps(const TrialResult& trial, const TrialResult& earlier) {
+  if (trial.waits_for_workers || earlier.waits_for_workers) return std::nullopt;
+  PairedSteps pairs;
+  for (std::size_t index = 0; index < std::min(trial.steps.size(), earlier.steps.size()); ++index) {
+    if (!is_usual(trial.steps[index]) || !is_usual(earlier.steps[index])) continue;
+    pairs.now_ns.push_back(trial.steps[index].ns);
+    pairs.then_ns.push_back(earlier.steps[index].ns);
+  }
+  return pairs.now_ns.size() < kFewestPairs ? std::nullopt : std::optional(pairs);
+}
+
 Gain gain_of_medians(const std::vector<double>& steps_ns, const std::vector<double>& earlier_ns) {
   const double now_ns = *median(steps_ns);
   const double then_ns = *median(earlier_ns);
@@ -89,21 +107,12 @@ bool has_uneven_steps(const TrialResult& trial) {
              kUnevenShare * *median(steps_ns);
 }
 
-// Every start has the same seeds, so steps with one number have the same batch.
 Gain gain_of(const TrialResult& trial, const TrialResult& earlier) {
   Gain gain = gain_of_medians(trial.record.steps_ns, earlier.record.steps_ns);
   if (trial.is_timed_by_epochs && earlier.is_timed_by_epochs) return gain;
-  std::vector<double> now_ns;
-  std::vector<double> then_ns;
-  for (std::size_t index = 0; index < std::min(trial.steps.size(), earlier.steps.size()); ++index) {
-    if (!is_usual(trial.steps[index]) || !is_usual(earlier.steps[index])) continue;
-    now_ns.push_back(trial.steps[index].ns);
-    then_ns.push_back(earlier.steps[index].ns);
-  }
-  // Early steps live on what workers have prefetched, and their later bursts do not come in the same steps.
-  const bool is_starved = trial.waits_for_workers || earlier.waits_for_workers;
-  if (is_starved || now_ns.size() < kFewestPairs || !has_uneven_steps(earlier))
-    return with_pauses(gain, trial, earlier);
+  const std::optional<PairedSteps> pairs = paired_steps(trial, earlier);
+  if (!pairs || !has_uneven_steps(earlier)) return with_pauses(gain, trial, earlier);
+  const auto& [now_ns, then_ns] = *pairs;
   const Interval range = speed_up_of_pairs(then_ns, now_ns)->range;
   gain.ns = mean_of(then_ns) - mean_of(now_ns);
   const double share = gain.ns / mean_of(then_ns);
@@ -112,6 +121,23 @@ Gain gain_of(const TrialResult& trial, const TrialResult& earlier) {
   gain.needs_repeat &= !gain.is_firm;
   gain.text = fmt::format("a mean of {} against {}", ns_text(mean_of(now_ns)), ns_text(mean_of(then_ns)));
   return with_pauses(gain, trial, earlier);
+}
+
+std::optional<std::string> wander_between(const TrialResult& earlier, const TrialResult& later) {
+  // The search watches a step more closely, which may account for less.
+  constexpr double kLeastRatio = 1.15;
+  constexpr double kLeastDifferenceNs = 1e6;
+  const std::optional<PairedSteps> pairs = paired_steps(later, earlier);
+  if (!pairs) return std::nullopt;
+  const SpeedUp change = *speed_up_of_pairs(pairs->then_ns, pairs->now_ns);
+  if ((change.range.low <= 1 && change.range.high >= 1) ||
+      std::max(change.ratio(), 1 / change.ratio()) < kLeastRatio ||
+      std::abs(change.before_ns - change.after_ns) < kLeastDifferenceNs)
+    return std::nullopt;
+  return fmt::format(
+      "The same steps of the plain script took {} during the search, and {} when the gain was confirmed. "
+      "So at another time the gain may lie outside its interval.",
+      ns_text(change.before_ns), ns_text(change.after_ns));
 }
 
 std::string doubt_about(const Gain& gain, bool shared_gpu, bool shared_cores) {

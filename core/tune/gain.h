@@ -20,6 +20,10 @@ struct Gain {
 // Whether its median says little about its mean, as when shapes change.
 [[nodiscard]] bool has_uneven_steps(const TrialResult& trial);
 
+// A sentence on how much the same steps differ between the search's start of the plain script and a later
+// one. Runs that take turns share the machine's speed, so their interval cannot show that it changes.
+[[nodiscard]] std::optional<std::string> wander_between(const TrialResult& earlier, const TrialResult& later);
+
 // A line on why a plan with this gain is not known to help. Empty if it is.
 [[nodiscard]] std::string doubt_about(const Gain& gain, bool shared_gpu, bool shared_cores = false);
 

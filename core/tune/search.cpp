@@ -54,7 +54,8 @@ class Search {
     drop_needless_switches();
     log_.end_search();
     Confirmation confirmed = confirm();
-    Tuning tuning{kept_, log_.records(kept_), {}, kept_.empty() ? "" : checked_, confirmed.steps};
+    Tuning tuning{kept_,           log_.records(kept_), {}, kept_.empty() ? "" : checked_,
+                  confirmed.steps, confirmed.wander};
     for (ScriptTrial& trial : confirmed.trials) tuning.trials.at(trial.number - 1) = std::move(trial);
     const std::map<Switch, std::string>& code = log_.timed(kept_).code;
     for (Entry& entry : entries_) {

@@ -27,6 +27,7 @@ struct Tuning {
   std::vector<SwitchOutcome> outcomes;
   std::string values;           // What was checked of the kept switches
   std::string confirmed_steps;  // "6 to 500"
+  std::optional<std::string> wander;
 };
 
 // Adds switches to the best combination so far, tries that without each of them, and confirms what is left

@@ -161,6 +161,7 @@ Tuned tune_script(const TuneOptions& options, const RecordObserver& observer) {
   if (!tuning.values.empty()) all.facts.push_back({"run", "values", tuning.values});
   if (!tuning.confirmed_steps.empty())
     all.facts.push_back({"run", std::string(kConfirmedStepsFact), tuning.confirmed_steps});
+  if (tuning.wander) all.facts.push_back({"run", std::string(kWanderFact), *tuning.wander});
   all.script_trials = std::move(tuning.trials);
   all.switches = std::move(tuning.outcomes);
   for (SwitchOutcome& outcome : all.switches) {

@@ -43,9 +43,10 @@ std::string gain_text(const Run& run, const TunedSteps& steps) {
     return fmt::format(
         "Tuned, the step takes {}, and is {:.2f} times as fast. No longer runs have confirmed that.", times,
         steps.before_ns / *steps.after_ns);
-  return fmt::format("Tuned, the mean step takes {}, and is {}, over steps {} of {} fresh runs.", times,
+  const std::optional<std::string> wander = run.fact("run", kWanderFact);
+  return fmt::format("Tuned, the mean step takes {}, and is {}, over steps {} of {} fresh runs.{}", times,
                      steps.confirmed->ratio_text(), run.fact("run", kConfirmedStepsFact).value_or(""),
-                     steps.confirmed->runs);
+                     steps.confirmed->runs, wander ? " " + *wander : "");
 }
 
 }  // namespace

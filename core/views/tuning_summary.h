@@ -9,6 +9,8 @@ inline constexpr std::string_view kSharedCoresProblem = "shared cores";
 // In the section "run", if `tune` has made the script fit. That form of it is then the one before tuning.
 inline constexpr std::string_view kFitFact = "fit";
 inline constexpr std::string_view kConfirmedStepsFact = "confirmed over steps";
+// If the plain script's speed changed between the search and the confirming runs.
+inline constexpr std::string_view kWanderFact = "wander";
 
 // From the runs that confirm a plan.
 struct ConfirmedGain {

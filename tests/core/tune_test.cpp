@@ -236,6 +236,24 @@ TEST(Search, ANoisyGainIsKeptAndItsIntervalHoldsTheTruth) {
   }
 }
 
+TEST(Search, AMachineThatChangesItsSpeedBeforeTheConfirmationIsPointedOut) {
+  const auto wander = [](double searched_ms, double confirmed_ms, bool waits_for_workers = false) {
+    const auto script = [=](const TrialRequest& request, TrialResult& result) {
+      set_step(result, !request.uses.empty() ? 0.5 : request.watch_s > 0 ? confirmed_ms : searched_ms);
+      result.waits_for_workers = waits_for_workers;
+    };
+    const Tuning tuning = tuned(script, {kCudaGraphs}, 1000, 4);
+    EXPECT_EQ(tuning.kept.size(), 1);
+    fusescope::Run run{.script_trials = tuning.trials};
+    if (tuning.wander) run.facts.push_back({"run", std::string(kWanderFact), *tuning.wander});
+    return tuning_summary(run).front().text;
+  };
+  EXPECT_THAT(wander(31.2, 25.5), HasSubstr("31.2 ms during the search, and 25.5 ms when"));
+  EXPECT_THAT(wander(25.5, 31.2), HasSubstr("25.5 ms during the search, and 31.2 ms when"));
+  for (const std::string& text : {wander(35.7, 32.5), wander(1.3, 1), wander(31.2, 25.5, true)})
+    EXPECT_THAT(text, testing::Not(HasSubstr("during the search")));
+}
+
 TEST(Search, TheGainIsOfTheMeanStepWithItsEvaluations) {
   const auto script = [](const TrialRequest& request, TrialResult& result) {
     set_step(result, request.uses.empty() ? 20 : 10);
