@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 
 def first_line_of(error: object) -> str:
-    return str(error).strip().partition("\n")[0][:200]
+    return str(error).strip().partition("\n")[0][:200] or type(error).__name__
 
 
 class Guard:
