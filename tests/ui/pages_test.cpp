@@ -299,6 +299,7 @@ class PagesTest : public QObject {
     const Session& session = app.window.session();
     QTRY_VERIFY_WITH_TIMEOUT(session.current() != nullptr && !session.current()->run.measurements.empty(),
                              kRecordingMs);
+    QVERIFY(app.settle());  // Pages are composed after the run has opened.
     QVERIFY(app.find<TableView>("regions").isVisible());
     app.find<QPushButton>("job stop").click();
     QTRY_COMPARE_WITH_TIMEOUT(app.label("job state"), "Finished", kRecordingMs);
