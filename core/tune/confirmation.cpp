@@ -112,10 +112,13 @@ Confirmation confirm_plan(const Uses& uses, TrialLog& log) {
       took_s = log.room() > 1 ? std::max(took_s, run.record.wall_s) : took_s + run.record.wall_s;
       if (run.job_steps) found.job_steps = run.job_steps;
       if (!run.ok() || run.steps.empty()) continue;
-      if (run.record.switches.empty()) found.wander = wander_between(log.timed({}), run);
       runs.push_back(std::move(run));
     }
     if (runs.empty()) return found;
+    // The last plain run, since the first may be cold.
+    const auto plain =
+        std::find_if(runs.rbegin(), runs.rend(), [](const auto& run) { return run.record.switches.empty(); });
+    if (plain != runs.rend()) found.wander = wander_between(log.timed({}), *plain);
     const StepRange range = compared_steps(runs);
     last_step =
         std::ssize(std::ranges::min(runs, {}, [](const TrialResult& run) { return run.steps.size(); }).steps);
