@@ -210,11 +210,14 @@ def test_signals_and_the_exit_status_are_the_scripts_own(tmp_path, number):
     assert (tmp_path / "preempted.pt").exists()
 
 
-def test_a_backward_that_fails_under_thunder_is_run_eagerly(monkeypatch):
+@pytest.mark.parametrize(
+    ("text", "cause"), [("nvFuser cannot schedule it", "nvFuser cannot schedule it"), ("", "RuntimeError")]
+)
+def test_a_backward_that_fails_under_thunder_is_run_eagerly(monkeypatch, text, cause):
     pytest.importorskip("thunder")
 
     def fail(*_):
-        raise RuntimeError("nvFuser cannot schedule it")
+        raise RuntimeError(text)
 
     monkeypatch.setattr(OneNode, "backward", fail)
     guard, weight = Guard("thunder"), torch.rand(4, requires_grad=True)
@@ -222,7 +225,7 @@ def test_a_backward_that_fails_under_thunder_is_run_eagerly(monkeypatch):
     for _ in range(2):
         sine(weight).sum().backward()
     torch.testing.assert_close(weight.grad, 2 * weight.detach().cos())
-    assert guard.reason_to_stay_aside == "compiling a backward failed (nvFuser cannot schedule it)"
+    assert guard.reason_to_stay_aside == f"compiling a backward failed ({cause})"
 
 
 def test_a_failure_to_compile_is_said_once_and_in_one_line(tmp_path):
