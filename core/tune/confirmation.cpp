@@ -111,8 +111,7 @@ Confirmation confirm_plan(const Uses& uses, TrialLog& log) {
       }
       took_s = log.room() > 1 ? std::max(took_s, run.record.wall_s) : took_s + run.record.wall_s;
       if (run.job_steps) found.job_steps = run.job_steps;
-      if (!run.ok() || run.steps.empty()) continue;
-      runs.push_back(std::move(run));
+      if (run.ok() && !run.steps.empty()) runs.push_back(std::move(run));
     }
     if (runs.empty()) return found;
     // The last plain run, since the first may be cold.
